@@ -1,0 +1,64 @@
+# Builds plumbline into $(BUILD). Installs nothing: ci/bootstrap does that.
+
+BUILD ?= build
+DEPS ?= build/deps
+CFLAGS ?= -O2 -g
+
+CAPSTONE_LIBRARY := $(firstword $(wildcard $(DEPS)/capstone/usr/lib/*/libcapstone.a))
+ifneq ($(CAPSTONE_LIBRARY),)
+CAPSTONE_FLAGS := -isystem $(DEPS)/capstone/usr/include
+else
+CAPSTONE_LIBRARY := -lcapstone
+endif
+
+PACKAGES := gio-2.0 libdw libelf jansson libzstd liblzma
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. $(CAPSTONE_FLAGS) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+LIBRARIES := $(CAPSTONE_LIBRARY) $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
+
+sources = $(sort $(shell find $(1) -name '*.c'))
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+
+LIBRARY_SOURCES := $(call sources,arch engine)
+PLUGIN_SOURCES := $(call sources,harness/recorder/plugin)
+HARNESS_SOURCES := $(filter-out harness/main.c $(PLUGIN_SOURCES),$(call sources,harness))
+ARCHIVES := $(BUILD)/libharness.a $(BUILD)/libplumbline.a
+
+.PHONY: all check clean distclean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/plumbline $(BUILD)/plumbline-recorder.so
+
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CFLAGS) -c $< -o $@
+
+$(BUILD)/libplumbline.a: $(call objects,$(LIBRARY_SOURCES))
+$(BUILD)/libharness.a: $(call objects,$(HARNESS_SOURCES))
+$(ARCHIVES):
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/plumbline: $(call objects,harness/main.c) $(ARCHIVES)
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+# QEMU has a capstone of its own loaded, so the plugin links nothing from arch/.
+$(BUILD)/plumbline-recorder.so: $(call objects,$(PLUGIN_SOURCES))
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(shell pkg-config --libs glib-2.0) -pthread -o $@
+
+check: all
+	@$(BUILD)/plumbline check $(CHECK_FLAGS)
+
+clean:
+	find $(BUILD) -mindepth 1 -maxdepth 1 ! -name deps -exec rm -rf {} +
+
+distclean:
+	rm -rf $(BUILD)
+
+include $(wildcard suites/*.mk)
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

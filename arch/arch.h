@@ -1,0 +1,144 @@
+/*
+ * What plumbline knows about an architecture: one const table, and one lifter.
+ *
+ * Nothing outside arch/ names an architecture. docs/architecture.md lists what a new one needs.
+ */
+#ifndef PLUMBLINE_ARCH_H
+#define PLUMBLINE_ARCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A register is an index into its architecture's table. Index 0 is no register. */
+typedef uint8_t pl_reg;
+
+enum {
+    PL_NO_REG = 0,
+    PL_MAX_REGS = 48, /* table entries, index 0 included; a set of them fits a uint64_t */
+    PL_NO_NUMBER = -1,
+};
+
+enum pl_register_role {
+    PL_ROLE_SCRATCH,   /* general; a call may change it */
+    PL_ROLE_PRESERVED, /* general; a call keeps it */
+    PL_ROLE_PC,
+    PL_ROLE_THREAD, /* the base of thread-local or per-cpu data */
+    PL_ROLE_STATUS, /* says which instruction set is running */
+};
+
+struct pl_register {
+    const char *name; /* as gdb and QEMU's plugin API spell it */
+    enum pl_register_role role;
+    /* Each of these is PL_NO_NUMBER where the register has none. */
+    int16_t dwarf;
+    int16_t perf;
+    int16_t gdb;         /* for QEMU 7.2's core register reader */
+    int16_t signal_slot; /* byte offset in the register block of a signal frame */
+    /* For a register that QEMU 7.2's reader lacks: its byte offset from the first general register
+     * in QEMU's state, and its size. Both are 0 otherwise. */
+    int16_t qemu_state_offset;
+    uint8_t qemu_state_size;
+};
+
+/* Code that a signal handler returns into, for when no unwind table describes it. */
+struct pl_signal_trampoline {
+    uint8_t code[12];
+    uint8_t size;
+    uint8_t span;      /* the entry holds for the instructions that start in the first span bytes */
+    int16_t registers; /* where the saved registers are, from the stack pointer */
+};
+
+/* System calls that the recorder follows. */
+enum pl_syscall {
+    PL_SYS_WRITE,
+    PL_SYS_MMAP,
+    PL_SYS_MPROTECT,
+    PL_SYS_MUNMAP,
+    PL_SYS_SIGACTION,
+    PL_SYS_SIGALTSTACK,
+    PL_SYS_SIGRETURN,
+    PL_SYS_RT_SIGRETURN,
+    PL_SYS_EXECVE,
+    PL_SYS_PRCTL,
+    PL_SYS_GETRANDOM,
+    PL_SYS_COUNT,
+};
+
+/* What it takes to build a program for the architecture, run it and follow it. */
+struct pl_guest {
+    const char *triplet;
+    const char *multiarch; /* the folder of its libraries under /lib */
+    const char *qemu;      /* the emulator's program name */
+    const char *qemu_reader;
+    const char *const *clang_flags; /* what clang needs besides --target; NULL-terminated */
+    int16_t syscalls[PL_SYS_COUNT];
+    bool mmap_arguments_in_memory;
+    /* On entry to a signal handler, the saved registers are at signal_base plus an offset, which
+     * depends on whether the handler was installed with SA_SIGINFO. */
+    pl_reg signal_base;
+    int16_t signal_offset;
+    int16_t siginfo_offset;
+};
+
+struct pl_lifter;
+
+struct pl_arch {
+    const char *name;
+    const char *const *machines; /* patterns for uname -m, the plain usual name first */
+    uint16_t elf_machine;
+    uint8_t word_size;
+    bool big_endian;
+    uint8_t instruction_alignment;
+    uint16_t cache_line_size;
+
+    const struct pl_register *registers;
+    uint8_t register_count; /* index 0 included */
+    pl_reg pc;
+    pl_reg sp;
+    pl_reg fp;
+    pl_reg link;   /* PL_NO_REG where a call pushes its return address */
+    pl_reg result; /* where a function returns an integer or a pointer */
+    pl_reg arguments[8];
+    uint8_t cfa_bias;         /* DWARF's frame address, less the caller's stack pointer */
+    uint8_t caller_save_area; /* bytes above the caller's stack pointer that a callee may write */
+
+    /* Bits of a code pointer that select an instruction set, and are no part of its address. The
+     * status register's status_mode_bit gives the same for the running instruction. */
+    uint8_t mode_mask;
+    pl_reg status;
+    uint8_t status_mode_bit;
+    /* Bits of a user-space return address that may hold a signature. */
+    uint64_t signature_mask;
+    /* Bytes from a function symbol to the entry that local callers use. May be NULL. */
+    unsigned (*local_entry_offset)(uint8_t st_other);
+
+    const struct pl_signal_trampoline *trampolines; /* ends with an entry of size 0 */
+    const struct pl_lifter *lifter;
+    struct pl_guest guest;
+};
+
+/* Every architecture, ending with NULL. */
+extern const struct pl_arch *const pl_architectures[];
+
+/* Each returns NULL if there is none such. */
+const struct pl_arch *pl_arch_by_name(const char *name);
+const struct pl_arch *pl_arch_by_machine(const char *machine);
+const struct pl_arch *pl_arch_by_elf(unsigned machine, unsigned word_size, bool big_endian);
+
+/* Each returns PL_NO_REG if there is none such. */
+pl_reg pl_reg_by_dwarf(const struct pl_arch *arch, uint64_t number);
+pl_reg pl_reg_by_perf(const struct pl_arch *arch, unsigned number);
+
+static inline uint64_t pl_word_mask(const struct pl_arch *arch)
+{
+    return arch->word_size == 8 ? UINT64_MAX : UINT32_MAX;
+}
+
+/* The address in a code pointer, without mode bits or signature. */
+static inline uint64_t pl_code_address(const struct pl_arch *arch, uint64_t pointer)
+{
+    return pointer & ~(arch->signature_mask | arch->mode_mask);
+}
+
+#endif

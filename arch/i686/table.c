@@ -1,0 +1,58 @@
+/* 32-bit x86, by the System V i386 psABI. */
+#include "arch/table.h"
+#include "arch/x86/registers.h"
+
+/* Name, role, then DWARF, perf and gdb numbers, and the offset in a signal frame. */
+static const struct pl_register registers[] = {
+    [X86_AX] = REGISTER("eax", SCRATCH, 0, 0, 0, 44),
+    [X86_CX] = REGISTER("ecx", SCRATCH, 1, 2, 1, 40),
+    [X86_DX] = REGISTER("edx", SCRATCH, 2, 3, 2, 36),
+    [X86_BX] = REGISTER("ebx", PRESERVED, 3, 1, 3, 32),
+    [X86_SP] = REGISTER("esp", PRESERVED, 4, 7, 4, 28),
+    [X86_BP] = REGISTER("ebp", PRESERVED, 5, 6, 5, 24),
+    [X86_SI] = REGISTER("esi", PRESERVED, 6, 4, 6, 20),
+    [X86_DI] = REGISTER("edi", PRESERVED, 7, 5, 7, 16),
+    [X86_IP] = REGISTER("eip", PC, 8, 8, 8, 56),
+    [X86_FS] = REGISTER("fs_base", THREAD, NONE, NONE, 16, NONE),
+    [X86_GS] = REGISTER("gs_base", THREAD, NONE, NONE, 17, NONE),
+};
+
+static const struct pl_signal_trampoline trampolines[] = {
+    /* pop %eax; mov $119, %eax; int $0x80 */
+    {{0x58, 0xb8, 0x77, 0x00, 0x00, 0x00, 0xcd, 0x80}, 8, 1, 4},
+    /* the same, after the pop */
+    {{0xb8, 0x77, 0x00, 0x00, 0x00, 0xcd, 0x80}, 7, 7, 0},
+    /* mov $173, %eax; int $0x80 */
+    {{0xb8, 0xad, 0x00, 0x00, 0x00, 0xcd, 0x80}, 7, 7, 160},
+    {.size = 0},
+};
+
+extern const struct pl_lifter pl_lifter_i686;
+
+const struct pl_arch pl_arch_i686 = {
+    .name = "i686",
+    .machines = STRINGS("i686", "i[3-5]86"),
+    .elf_machine = EM_386,
+    .word_size = 4,
+    .instruction_alignment = 1,
+    .cache_line_size = 64,
+    .pc = X86_IP,
+    .sp = X86_SP,
+    .fp = X86_BP,
+    .result = X86_AX,
+    .registers = registers,
+    .register_count = sizeof(registers) / sizeof(registers[0]),
+    .trampolines = trampolines,
+    .lifter = &pl_lifter_i686,
+    .guest =
+        {
+            .triplet = "i686-linux-gnu",
+            .multiarch = "i386-linux-gnu",
+            .qemu = "qemu-i386",
+            .qemu_reader = "x86_cpu_gdb_read_register",
+            .syscalls = CLASSIC_SYSCALLS(192, 355),
+            .signal_base = X86_SP,
+            .signal_offset = 8,
+            .siginfo_offset = 164,
+        },
+};

@@ -1,0 +1,75 @@
+/* 64-bit little-endian Power, by the ELFv2 ABI. */
+#include "arch/table.h"
+#include "arch/ppc64le/registers.h"
+
+#define R(n) [POWER_R0 + (n)] = REGISTER("r" #n, SCRATCH, n, n, n, 8 * (n))
+#define KEPT(n) [POWER_R0 + (n)] = REGISTER("r" #n, PRESERVED, n, n, n, 8 * (n))
+
+/* Name, role, then DWARF, perf and gdb numbers, and the offset in a signal frame. */
+// clang-format off
+static const struct pl_register registers[] = {
+    R(0), KEPT(1), KEPT(2), R(3), R(4), R(5), R(6), R(7), R(8), R(9), R(10), R(11), R(12),
+    [POWER_R0 + 13] = REGISTER("r13", THREAD, 13, 13, 13, 104),
+    KEPT(14), KEPT(15), KEPT(16), KEPT(17), KEPT(18), KEPT(19), KEPT(20), KEPT(21), KEPT(22),
+    KEPT(23), KEPT(24), KEPT(25), KEPT(26), KEPT(27), KEPT(28), KEPT(29), KEPT(30), KEPT(31),
+    [POWER_PC] = REGISTER("pc", PC, NONE, 32, 64, 256),
+    [POWER_LR] = REGISTER("lr", SCRATCH, 65, 36, 67, 288),
+    [POWER_CTR] = REGISTER("ctr", SCRATCH, 66, 35, 68, 280),
+};
+// clang-format on
+
+static const struct pl_signal_trampoline trampolines[] = {
+    /* li r0, 172; sc, with QEMU 7.2's frame. The kernel's frame differs, and its vdso has CFI. */
+    {{0xac, 0x00, 0x00, 0x38, 0x02, 0x00, 0x00, 0x44}, 8, 8, 376},
+    {.size = 0},
+};
+
+static unsigned local_entry_offset(uint8_t st_other)
+{
+    return PPC64_LOCAL_ENTRY_OFFSET(st_other);
+}
+
+extern const struct pl_lifter pl_lifter_ppc64le;
+
+const struct pl_arch pl_arch_ppc64le = {
+    .name = "ppc64le",
+    .machines = STRINGS("ppc64le"),
+    .elf_machine = EM_PPC64,
+    .word_size = 8,
+    .instruction_alignment = 4,
+    .cache_line_size = 128,
+    .pc = POWER_PC,
+    .sp = POWER_R0 + 1,
+    .fp = POWER_R0 + 31,
+    .link = POWER_LR,
+    .result = POWER_R0 + 3,
+    .arguments = {POWER_R0 + 3, POWER_R0 + 4, POWER_R0 + 5, POWER_R0 + 6, POWER_R0 + 7,
+                  POWER_R0 + 8, POWER_R0 + 9, POWER_R0 + 10},
+    .caller_save_area = 32,
+    .local_entry_offset = local_entry_offset,
+    .registers = registers,
+    .register_count = sizeof(registers) / sizeof(registers[0]),
+    .trampolines = trampolines,
+    .lifter = &pl_lifter_ppc64le,
+    .guest =
+        {
+            .triplet = "powerpc64le-linux-gnu",
+            .multiarch = "powerpc64le-linux-gnu",
+            .qemu = "qemu-ppc64le",
+            .qemu_reader = "ppc_cpu_gdb_read_register",
+            .syscalls = {[PL_SYS_WRITE] = 4,
+                         [PL_SYS_MMAP] = 90,
+                         [PL_SYS_MPROTECT] = 125,
+                         [PL_SYS_MUNMAP] = 91,
+                         [PL_SYS_SIGACTION] = 173,
+                         [PL_SYS_SIGALTSTACK] = 185,
+                         [PL_SYS_SIGRETURN] = NONE,
+                         [PL_SYS_RT_SIGRETURN] = 172,
+                         [PL_SYS_EXECVE] = 11,
+                         [PL_SYS_PRCTL] = 171,
+                         [PL_SYS_GETRANDOM] = 359},
+            .signal_base = POWER_R0 + 6,
+            .signal_offset = 232,
+            .siginfo_offset = 232,
+        },
+};

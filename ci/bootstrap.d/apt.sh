@@ -1,0 +1,76 @@
+# shellcheck shell=bash disable=SC2154
+# Getting Debian packages, for ci/bootstrap, which sets $deps and $codename.
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    else
+        command -v sudo >/dev/null || die "installing packages needs root or sudo"
+        sudo "$@"
+    fi
+}
+
+# install_packages PACKAGE...: installs those that are missing.
+install_packages() {
+    local package installed missing=()
+    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n')
+    for package in "$@"; do
+        grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "installing ${missing[*]}"
+    as_root apt-get -qq update
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq install --no-install-recommends "${missing[@]}" >&2
+}
+
+# The Debian mirror that the system itself uses.
+mirror() {
+    # shellcheck disable=SC2016 # apt expands these
+    apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT) $(REPO_URI)' |
+        awk -v codename="$codename" '
+            !found && $2 == "main" && ($1 == codename || $1 ~ /^(old)*stable$/) { found = $3 }
+            END { print found; exit !found }' ||
+        die "apt's sources name no mirror for Debian $codename"
+}
+
+# fetch TYPE SUITE ARCH APT-ARGUMENT...: runs apt-get in the current folder, with a state of its
+# own that knows one suite and one architecture. TYPE is deb or deb-src.
+fetch() {
+    local type=$1 suite=$2 arch=$3 state=$deps/apt/$1-$2-$3 uri
+    shift 3
+    local options=(
+        -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$state/lists" -o Dir::State::Status=/dev/null -o "Dir::Cache=$state"
+        -o "APT::Architecture=$arch" -o "APT::Architectures=$arch" -o Acquire::Languages=none
+        -o "APT::Sandbox::User=$(id -un)" -o Acquire::Retries=3 -o APT::Update::Error-Mode=any
+    )
+    uri=$(mirror)
+    mkdir -p "$state/lists/partial" "$state/archives/partial"
+    echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $uri $suite main" \
+        >"$state/sources.list"
+    apt-get "${options[@]}" update
+    apt-get "${options[@]}" "$@"
+}
+
+# unpack_packages FOLDER SUITE ARCH PACKAGE...: FOLDER appears whole or not at all.
+unpack_packages() {
+    local folder=$1 suite=$2 arch=$3 work=$1.partial file
+    shift 3
+    rm -rf "$work"
+    mkdir -p "$work/tree"
+    (cd "$work" && fetch deb "$suite" "$arch" download "$@")
+    for file in "$work"/*.deb; do
+        dpkg-deb -x "$file" "$work/tree"
+    done
+    # An absolute link would lead out of the folder.
+    while IFS= read -r -d '' file; do
+        ln -sfnr "$work/tree$(readlink "$file")" "$file"
+    done < <(find "$work/tree" -type l -lname '/*' -print0)
+    # Packages for a merged /usr count on links that they do not ship.
+    for file in lib lib64; do
+        [[ -e $work/tree/$file || ! -d $work/tree/usr/$file ]] || ln -s "usr/$file" "$work/tree/$file"
+    done
+    mv "$work/tree" "$folder"
+    rm -rf "$work"
+}

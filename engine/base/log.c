@@ -1,0 +1,38 @@
+/* Errors and warnings. */
+#include "engine/base/log.h"
+
+#include "engine/plumbline.h"
+
+#include <glib.h>
+
+static pl_log_handler *log_handler;
+static void *log_data;
+
+void pl_set_log_handler(pl_log_handler *handler, void *data)
+{
+    log_handler = handler;
+    log_data = data;
+}
+
+void pl_warn(const char *format, ...)
+{
+    va_list arguments;
+
+    if (!log_handler)
+        return;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    log_handler(log_data, message);
+}
+
+bool pl_fail(struct pl_error *error, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_strlcpy(error->message, message, sizeof(error->message));
+    return false;
+}

@@ -1,0 +1,6 @@
+#ifndef PLUMBLINE_ENGINE_LOG_H
+#define PLUMBLINE_ENGINE_LOG_H
+
+void pl_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

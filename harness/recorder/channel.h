@@ -1,0 +1,165 @@
+/*
+ * The memory that the plugin, inside every emulated process, shares with the recorder.
+ *
+ * Emulated threads append events to one buffer under one lock, which puts them in one order. A
+ * thread that finds the buffer full, or needs an answer, asks the recorder to drain it and waits.
+ * What a process has appended survives its crash, and the guest sees no descriptor of ours.
+ */
+#ifndef PLUMBLINE_RECORDER_CHANNEL_H
+#define PLUMBLINE_RECORDER_CHANNEL_H
+
+#include "arch/arch.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+
+enum {
+    CHANNEL_BUFFER_SIZE = 4 << 20,
+    CHANNEL_MAX_PROBES = 4096, /* in one mapping */
+    MAX_STACK_SIZE = 65528,    /* the most that a perf.data record can hold, rounded down */
+    MAX_TRUE_FRAMES = 20000,   /* more than the largest stack copy can hold */
+    MAX_NOTE_SIZE = 65536,
+    MAX_CODE_SIZE = 65536,
+    /* What a program writes to this descriptor is a note for the truth. */
+    NOTE_DESCRIPTOR = -0x706c,
+};
+
+enum record_mode {
+    RECORD_EVERY,    /* a sample every so many instructions of each thread */
+    RECORD_PROBE,    /* a sample at each of some addresses */
+    RECORD_DISTINCT, /* a sample for each pair of stack and instruction that a thread meets */
+    RECORD_MEMORY,   /* an access event for each memory access */
+    RECORD_STEPS,    /* a step event before each instruction, then its access events */
+};
+
+/* The parts of struct pl_arch that the plugin needs, without pointers. */
+struct guest_register {
+    char name[16];
+    int16_t gdb;
+    int16_t signal_slot;
+    int16_t state_offset;
+    uint8_t state_size;
+    bool sampled;
+};
+
+struct guest {
+    uint8_t word_size;
+    bool big_endian;
+    uint8_t mode_mask;
+    uint8_t caller_save_area;
+    uint8_t register_count;
+    pl_reg pc, sp, link, signal_base;
+    int16_t signal_offset, siginfo_offset;
+    bool mmap_arguments_in_memory;
+    int16_t syscalls[PL_SYS_COUNT];
+    char reader[64];
+    struct guest_register registers[PL_MAX_REGS];
+};
+
+enum event_kind {
+    EVENT_NAME,    /* text: the thread's name; empty for the first thread of all */
+    EVENT_FORK,    /* struct fork_event: a new thread or process */
+    EVENT_EXIT,    /* nothing */
+    EVENT_EXEC,    /* nothing: the process is about to leave the emulator */
+    EVENT_IMAGE,   /* struct map_event: part of a file that QEMU itself loaded; answered */
+    EVENT_MAP,     /* struct map_event; answered if it is executable and has a file */
+    EVENT_CODE,    /* struct code_event */
+    EVENT_SAMPLE,  /* struct sample_event */
+    EVENT_ACCESS,  /* struct access_event */
+    EVENT_STEP,    /* struct step_event */
+    EVENT_NOTE,    /* text */
+    EVENT_FAILURE, /* text: why the plugin cannot go on */
+    EVENT_KIND_COUNT,
+};
+
+/* The body follows, padded to 8 bytes with at least one zero byte if it is text. */
+struct event {
+    uint32_t kind;
+    uint32_t size; /* of the body, with its padding */
+    int32_t pid, tid;
+    uint64_t time; /* CLOCK_MONOTONIC nanoseconds, each later than the last */
+};
+
+struct fork_event {
+    int32_t parent_pid, parent_tid;
+};
+
+struct map_event {
+    uint64_t start, size, offset;
+    uint32_t protection;
+    uint32_t shared;
+    char path[]; /* empty if anonymous */
+};
+
+/* Code that QEMU gave the guest, and that has no file. */
+struct code_event {
+    uint64_t start, size;
+    uint8_t bytes[];
+};
+
+enum sample_flags {
+    SAMPLE_UNSETTLED = 1 << 0, /* in mid-longjmp or on a stack of the program's own: no truth */
+    SAMPLE_CUT = 1 << 1,       /* there are more callers than those given */
+};
+
+/* Set on a caller's address where a signal interrupted it, and it is no return address. */
+#define CALLER_INTERRUPTED (UINT64_C(1) << 63)
+
+struct sample_event {
+    uint64_t registers[PL_MAX_REGS];
+    uint32_t flags;
+    uint32_t caller_count;
+    uint32_t reachable; /* how many of the callers the stack copy covers */
+    uint32_t stack_size;
+    uint64_t callers[]; /* innermost first; the stack's bytes follow */
+};
+
+struct access_event {
+    uint64_t pc, address;
+    uint64_t value; /* in RECORD_STEPS: the first 8 bytes or fewer there, after the access */
+    uint32_t size;
+    uint32_t store;
+};
+
+struct step_event {
+    uint64_t registers[PL_MAX_REGS];
+    uint64_t known; /* a bit for each register that QEMU let us read */
+    uint8_t code[16];
+    uint32_t size;
+    uint32_t diverted; /* a signal or a return from one, not the last instruction, led here */
+};
+
+struct channel {
+    /* Set by the recorder before the emulator starts. */
+    struct guest guest;
+    enum record_mode mode;
+    uint64_t period;
+    uint32_t stack_size;
+    int32_t recorder_pid;
+
+    pthread_mutex_t lock; /* robust, for a process can die holding it */
+    atomic_bool draining; /* while set, the buffer and the answer are the recorder's */
+    sem_t wake_recorder;
+    sem_t wake_guest;
+    uint64_t last_time;
+
+    /* The answer to the last event: where in the mapping to probe. */
+    uint32_t probe_count;
+    uint64_t probes[CHANNEL_MAX_PROBES];
+
+    atomic_size_t used;
+    _Alignas(8) uint8_t buffer[CHANNEL_BUFFER_SIZE];
+};
+
+static inline const void *event_body(const struct event *event)
+{
+    return event + 1;
+}
+
+static inline const uint8_t *sample_event_stack(const struct sample_event *sample)
+{
+    return (const uint8_t *)(sample->callers + sample->caller_count);
+}
+
+#endif

@@ -1,0 +1,236 @@
+#include "harness/recorder/emulator.h"
+
+#include "harness/base/installation.h"
+#include "harness/recorder/channel_setup.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Where the plugin finds the channel. It closes this before the program starts. */
+enum {
+    CHANNEL_DESCRIPTOR = 3
+};
+
+struct run {
+    const struct emulation *emulation;
+    struct channel *channel;
+    GPid pid;
+    bool started;
+    enum event_outcome outcome;
+    struct pl_error *error;
+};
+
+static sem_t *waker;
+static volatile sig_atomic_t interrupted;
+
+static void on_signal(int signal)
+{
+    if (signal != SIGCHLD)
+        interrupted = 1;
+    sem_post(waker);
+}
+
+static void catch_signals(void (*handler)(int))
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+
+    sigaction(SIGCHLD, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static void prepare_child(void *data G_GNUC_UNUSED)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+}
+
+/* The guest would otherwise find the host's libraries through the host's ld.so.cache. */
+static char *library_setting(const struct pl_arch *arch, const char *sysroot)
+{
+    g_autofree char *ours = find_library_path(arch, sysroot);
+    const char *users = g_getenv("LD_LIBRARY_PATH");
+
+    if (!ours[0])
+        return NULL;
+    return g_strconcat("LD_LIBRARY_PATH=", users ? users : "", users && users[0] ? ":" : "", ours,
+                       NULL);
+}
+
+static GStrv command_line(const struct emulation *emulation, struct pl_error *error)
+{
+    g_autofree char *qemu = find_emulator(emulation->arch, error);
+    g_autofree char *plugin = qemu ? find_plugin(error) : NULL;
+    if (!plugin)
+        return NULL;
+
+    g_autofree char *sysroot = emulation->sysroot
+                                   ? g_canonicalize_filename(emulation->sysroot, NULL)
+                                   : find_sysroot(emulation->arch);
+    g_autofree char *libraries = library_setting(emulation->arch, sysroot);
+    if (libraries && strchr(libraries, ',')) {
+        pl_fail(error, "QEMU cannot pass on a setting with a comma: %s", libraries);
+        return NULL;
+    }
+
+    g_autoptr(GString) load = g_string_new(plugin);
+    g_string_replace(load, ",", ",,", 0);
+    g_string_prepend(load, "file=");
+    g_string_append_printf(load, ",channel=%d", CHANNEL_DESCRIPTOR);
+
+    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
+    g_strv_builder_add_many(argv, qemu, "-L", sysroot, "-seed", "1", "-plugin", load->str, "-U",
+                            "QEMU_SINGLESTEP", "-U", "QEMU_ONE_INSN_PER_TB", NULL);
+    if (libraries)
+        g_strv_builder_add_many(argv, "-E", libraries, NULL);
+    g_strv_builder_add_many(argv, "-0", emulation->argv[0], "--", emulation->program, NULL);
+    g_strv_builder_addv(argv, (const char **)emulation->argv + 1);
+    return g_strv_builder_end(argv);
+}
+
+static bool spawn(struct run *run, int descriptor)
+{
+    g_auto(GStrv) argv = command_line(run->emulation, run->error);
+    g_autoptr(GError) problem = NULL;
+
+    if (!argv)
+        return false;
+    /* The option has two names over QEMU's releases. Each release ignores the other's variable. */
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "QEMU_SINGLESTEP", "1", TRUE);
+    environment = g_environ_setenv(environment, "QEMU_ONE_INSN_PER_TB", "1", TRUE);
+    const int from[] = {descriptor, STDERR_FILENO}, to[] = {CHANNEL_DESCRIPTOR, STDOUT_FILENO};
+    return g_spawn_async_with_pipes_and_fds(
+               NULL, (const char *const *)argv, (const char *const *)environment,
+               G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN, prepare_child, NULL, -1,
+               -1, -1, from, to, G_N_ELEMENTS(from), &run->pid, NULL, NULL, NULL, &problem) ||
+           pl_fail(run->error, "%s", problem->message);
+}
+
+static enum event_outcome hand_over(struct run *run, const struct event *event, size_t available,
+                                    GArray *probes)
+{
+    const char *program = run->emulation->program;
+
+    if (!event_is_sound(event, available)) {
+        pl_fail(run->error, "%s: the program overwrote the recorder's memory", program);
+        return STOP_FAILED;
+    }
+    if (event->kind == EVENT_FAILURE) {
+        pl_fail(run->error, "%s: %s; ci/bootstrap provides a QEMU that serves", program,
+                (const char *)event_body(event));
+        return STOP_FAILED;
+    }
+    run->started = true;
+    probes->len = 0;
+    return run->emulation->handle(run->emulation->data, event, probes, run->error);
+}
+
+static void drain(struct run *run)
+{
+    struct channel *channel = run->channel;
+    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    size_t used = MIN(channel->used, sizeof(channel->buffer));
+
+    for (size_t at = 0; at < used && run->outcome == GO_ON;) {
+        const struct event *event = (const struct event *)(channel->buffer + at);
+        run->outcome = hand_over(run, event, used - at, probes);
+        if (run->outcome == GO_ON)
+            at += sizeof(*event) + event->size;
+    }
+    if (probes->len > CHANNEL_MAX_PROBES) {
+        pl_fail(run->error, "%s: more than %d functions to probe in one file",
+                run->emulation->program, CHANNEL_MAX_PROBES);
+        run->outcome = STOP_FAILED;
+        probes->len = 0;
+    }
+    for (unsigned i = 0; i < probes->len; i++)
+        channel->probes[i] = g_array_index(probes, uint64_t, i);
+    channel->probe_count = probes->len;
+    channel->used = 0;
+    channel->draining = false;
+    sem_post(&channel->wake_guest);
+}
+
+/* As a subreaper we inherit each orphan, so repeating this reaches every descendant. */
+static void kill_children(void)
+{
+    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+
+    for (const char *name; processes && (name = g_dir_read_name(processes));) {
+        pid_t pid = atoi(name);
+        siginfo_t info;
+        if (pid > 0 && waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0)
+            kill(pid, SIGKILL);
+    }
+}
+
+/* Returns whether any child is left. */
+static bool reap(const struct run *run, struct ending *ending)
+{
+    int status;
+    pid_t pid;
+
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+        if (pid == run->pid && ending->kind == ENDED_BY_EXIT)
+            *ending = WIFSIGNALED(status) ? (struct ending){ENDED_BY_SIGNAL, WTERMSIG(status)}
+                                          : (struct ending){ENDED_BY_EXIT, WEXITSTATUS(status)};
+    return pid == 0;
+}
+
+static void supervise(struct run *run, struct ending *ending)
+{
+    unsigned timeout = run->emulation->timeout;
+    gint64 deadline = timeout ? g_get_monotonic_time() + timeout * G_TIME_SPAN_SECOND : G_MAXINT64;
+
+    *ending = (struct ending){ENDED_BY_EXIT, 0};
+    while (reap(run, ending)) {
+        if (run->channel->draining)
+            drain(run);
+        if (run->outcome != GO_ON)
+            *ending = (struct ending){ENDED_BY_HANDLER, 0};
+        else if (interrupted)
+            *ending = (struct ending){ENDED_BY_USER, 0};
+        else if (g_get_monotonic_time() >= deadline)
+            *ending = (struct ending){ENDED_BY_TIMEOUT, (int)timeout};
+        if (ending->kind >= ENDED_BY_TIMEOUT)
+            kill_children();
+
+        gint64 until = g_get_monotonic_time() + 100 * G_TIME_SPAN_MILLISECOND;
+        sem_clockwait(&run->channel->wake_recorder, CLOCK_MONOTONIC,
+                      &(struct timespec){until / G_USEC_PER_SEC, until % G_USEC_PER_SEC * 1000});
+    }
+    drain(run);
+}
+
+bool emulate(const struct emulation *emulation, struct ending *ending, struct pl_error *error)
+{
+    int descriptor;
+    struct run run = {
+        .emulation = emulation,
+        .channel = channel_open(emulation, &descriptor, error),
+        .error = error,
+    };
+
+    if (!run.channel)
+        return false;
+    waker = &run.channel->wake_recorder;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    catch_signals(on_signal);
+    bool spawned = spawn(&run, descriptor);
+    if (spawned)
+        supervise(&run, ending);
+    catch_signals(SIG_DFL);
+    channel_close(run.channel, descriptor);
+
+    if (!spawned || run.outcome == STOP_FAILED)
+        return false;
+    return run.started || pl_fail(error,
+                                  "%s: %s did not start the program: it loads no plugins, or the "
+                                  "sysroot lacks the program's interpreter",
+                                  emulation->program, emulation->arch->guest.qemu);
+}

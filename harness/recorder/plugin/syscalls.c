@@ -1,0 +1,137 @@
+#include "harness/recorder/plugin/syscalls.h"
+
+#include "harness/recorder/plugin/mappings.h"
+#include "harness/recorder/plugin/send.h"
+#include "harness/recorder/plugin/thread.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+/* The flags used here have the same values on every guest as on the host. */
+
+enum {
+    PAGE = 4096,
+    LAST_ERRNO = 4095,
+    NAME_SIZE = 15
+};
+
+static enum pl_syscall identify(int64_t number)
+{
+    enum pl_syscall call = 0;
+    while (call < PL_SYS_COUNT && (guest.syscalls[call] != number || number < 0))
+        call++;
+    return call;
+}
+
+static uint64_t to_word(uint64_t value)
+{
+    return guest.word_size == 8 ? value : (uint32_t)value;
+}
+
+static struct range pages(uint64_t start, uint64_t size)
+{
+    return (struct range){start, (start + size + PAGE - 1) & ~(uint64_t)(PAGE - 1)};
+}
+
+static void send_text(enum event_kind kind, uint64_t address, size_t size)
+{
+    channel_lock();
+    event_end(memory_read(address, event_begin(kind, size), size));
+    channel_unlock();
+}
+
+void syscall_entered(uint64_t plugin G_GNUC_UNUSED, unsigned cpu G_GNUC_UNUSED, int64_t number,
+                     uint64_t a0, uint64_t a1, uint64_t a2, uint64_t a3, uint64_t a4 G_GNUC_UNUSED,
+                     uint64_t a5 G_GNUC_UNUSED, uint64_t a6 G_GNUC_UNUSED,
+                     uint64_t a7 G_GNUC_UNUSED)
+{
+    enum pl_syscall call = identify(number);
+    uint64_t *arguments = this_thread->arguments;
+    const uint64_t given[] = {a0, a1, a2, a3};
+
+    for (unsigned i = 0; i < G_N_ELEMENTS(given); i++)
+        arguments[i] = call == PL_SYS_MMAP && guest.mmap_arguments_in_memory
+                           ? memory_word(a0 + i * guest.word_size)
+                           : to_word(given[i]);
+
+    /* The call may overwrite its own argument with the old action. */
+    if (call == PL_SYS_SIGACTION && arguments[1]) {
+        arguments[2] = memory_word(arguments[1]);
+        arguments[3] = memory_word(arguments[1] + guest.word_size);
+    }
+    if (call == PL_SYS_WRITE && (int32_t)a0 == NOTE_DESCRIPTOR)
+        send_text(EVENT_NOTE, arguments[1], MIN(arguments[2], MAX_NOTE_SIZE));
+    if (call == PL_SYS_EXECVE)
+        event_send(EVENT_EXEC, "", 0);
+}
+
+static void set_alternate_stack(uint64_t address)
+{
+    uint8_t flags[4] = {0};
+    uint64_t start = memory_word(address);
+    uint64_t size = memory_word(address + 2U * guest.word_size);
+
+    memory_read(address + guest.word_size, flags, sizeof(flags));
+    if (guest_number(flags, sizeof(flags)) & SS_DISABLE)
+        size = 0;
+    this_thread->shadow.alternate = (struct range){start, start + size};
+}
+
+/* libc seeds malloc from getrandom, so real random bytes would make two runs differ. */
+static void replace_random_bytes(uint64_t address, size_t size)
+{
+    static GRand *source;
+    uint8_t *bytes = memory_at(address);
+
+    channel_lock();
+    if (!source)
+        source = g_rand_new_with_seed(1);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = g_rand_int(source);
+    channel_unlock();
+}
+
+void syscall_returned(uint64_t plugin G_GNUC_UNUSED, unsigned cpu G_GNUC_UNUSED, int64_t number,
+                      int64_t result)
+{
+    enum pl_syscall call = identify(number);
+    const uint64_t *arguments = this_thread->arguments;
+
+    if ((call == PL_SYS_SIGRETURN || call == PL_SYS_RT_SIGRETURN) &&
+        result != QEMU_SYSCALL_RESTARTS)
+        shadow_leave_signal(&this_thread->shadow);
+    if (result < 0 && result >= -LAST_ERRNO)
+        return;
+
+    switch (call) {
+    case PL_SYS_MMAP:
+        mappings_changed(pages(to_word(result), arguments[1]), arguments[2],
+                         arguments[3] & MAP_ANONYMOUS);
+        break;
+    case PL_SYS_MPROTECT:
+        mappings_changed(pages(arguments[0], arguments[1]), arguments[2], false);
+        break;
+    case PL_SYS_MUNMAP:
+        mappings_removed(pages(arguments[0], arguments[1]));
+        break;
+    case PL_SYS_SIGACTION:
+        if (arguments[1])
+            shadow_set_handler(arguments[0], arguments[2] & ~(uint64_t)guest.mode_mask,
+                               arguments[3] & SA_SIGINFO);
+        break;
+    case PL_SYS_SIGALTSTACK:
+        if (arguments[0])
+            set_alternate_stack(arguments[0]);
+        break;
+    case PL_SYS_PRCTL:
+        if (arguments[0] == PR_SET_NAME)
+            send_text(EVENT_NAME, arguments[1], NAME_SIZE);
+        break;
+    case PL_SYS_GETRANDOM:
+        replace_random_bytes(arguments[0], result);
+        break;
+    default:
+        break;
+    }
+}

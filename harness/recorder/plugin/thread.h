@@ -1,0 +1,28 @@
+/* An emulated thread, and the events that it sends about itself. */
+#ifndef PLUMBLINE_PLUGIN_THREAD_H
+#define PLUMBLINE_PLUGIN_THREAD_H
+
+#include "harness/recorder/plugin/shadow.h"
+
+struct thread {
+    struct registers registers;
+    struct shadow shadow;
+    uint64_t countdown;    /* instructions until the next sample */
+    GHashTable *seen;      /* hashes of the stacks already sampled */
+    uint64_t arguments[4]; /* of the system call in progress */
+};
+
+/* QEMU runs each guest thread on a host thread of its own. NULL before its first instruction. */
+extern __thread struct thread *this_thread;
+
+/* Sets up for threads and forks. */
+void threads_start(void);
+
+/* To be called at a thread's first instruction. */
+void thread_begin(unsigned cpu);
+
+/* These are about the instruction that the shadow stack was last brought to. */
+void thread_send_sample(struct thread *thread);
+void thread_send_step(struct thread *thread, bool diverted);
+
+#endif

@@ -1,7 +1,9 @@
-#include "arch/lift.h"
+#include "arch/x86/lift.h"
 
 const struct pl_lifter pl_lifter_i686 = {
     .capstone = CS_ARCH_X86,
     .modes = {CS_MODE_32},
-    .lift = lift_clobber_all,
+    .syntax = CS_OPT_SYNTAX_ATT,
+    .lift = x86_lift,
+    .measure = x86_measure,
 };

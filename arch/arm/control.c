@@ -1,0 +1,50 @@
+/* Branches, calls and exceptions, for ARM and Thumb alike. */
+#include "arch/arm/lifter.h"
+
+#include <glib.h>
+
+static void link_next(struct lift *lift)
+{
+    lift_copy(lift, 4, A32_LR, lift_address(lift_next(lift) | a32_is_thumb(lift)));
+}
+
+void a32_branch(struct lift *lift, int64_t offset)
+{
+    arm_transfer_to(lift, PL_OP_BRANCH, (a32_pc(lift) + offset) | a32_is_thumb(lift));
+}
+
+void a32_call(struct lift *lift, int64_t offset, bool changes_set)
+{
+    uint32_t pc = changes_set ? a32_aligned_pc(lift) : a32_pc(lift);
+
+    link_next(lift);
+    arm_transfer_to(lift, PL_OP_CALL, (pc + offset) | (a32_is_thumb(lift) != changes_set));
+}
+
+void a32_branch_to_register(struct lift *lift, unsigned rm)
+{
+    lift_transfer(lift, rm == A32_NUMBER_LR ? PL_OP_RETURN : PL_OP_BRANCH, a32_read(lift, rm));
+}
+
+void a32_call_register(struct lift *lift, unsigned rm)
+{
+    struct pl_operand target = a32_read(lift, rm);
+
+    if (rm == A32_NUMBER_LR)
+        target = lift_extend(lift, 4, PL_FILL_ZERO, target);
+    link_next(lift);
+    lift_transfer(lift, PL_OP_CALL, target);
+}
+
+void a32_lift_system_call(struct lift *lift, uint32_t word G_GNUC_UNUSED)
+{
+    lift_clobber(lift, A32_R0);
+    lift_transfer(lift, PL_OP_SYSCALL, lift_register(A32_R0 + 7));
+}
+
+/* The SMC Calling Convention lets firmware answer in r0 to r7. */
+void a32_lift_firmware_call(struct lift *lift, uint32_t word G_GNUC_UNUSED)
+{
+    for (unsigned i = 0; i <= 7; i++)
+        lift_clobber(lift, A32_R0 + i);
+}

@@ -21,17 +21,22 @@ void a32_call(struct lift *lift, int64_t offset, bool changes_set)
     arm_transfer_to(lift, PL_OP_CALL, (pc + offset) | (a32_is_thumb(lift) != changes_set));
 }
 
+/* Going through a temporary keeps "bx pc" apart from direct branches, whose text has a target. */
+static struct pl_operand held(struct lift *lift, unsigned rm)
+{
+    return lift_extend(lift, 4, PL_FILL_ZERO, a32_read(lift, rm));
+}
+
 void a32_branch_to_register(struct lift *lift, unsigned rm)
 {
-    lift_transfer(lift, rm == A32_NUMBER_LR ? PL_OP_RETURN : PL_OP_BRANCH, a32_read(lift, rm));
+    lift_transfer(lift, rm == A32_NUMBER_LR ? PL_OP_RETURN : PL_OP_BRANCH,
+                  rm == A32_NUMBER_PC ? held(lift, rm) : a32_read(lift, rm));
 }
 
 void a32_call_register(struct lift *lift, unsigned rm)
 {
-    struct pl_operand target = a32_read(lift, rm);
+    struct pl_operand target = rm >= A32_NUMBER_LR ? held(lift, rm) : a32_read(lift, rm);
 
-    if (rm == A32_NUMBER_LR)
-        target = lift_extend(lift, 4, PL_FILL_ZERO, target);
     link_next(lift);
     lift_transfer(lift, PL_OP_CALL, target);
 }

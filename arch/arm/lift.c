@@ -66,6 +66,7 @@ static void lift_instruction(struct lift *lift)
         a32_lift_thumb32(lift, word);
 }
 
+/* Nothing is rescued, but an undecoded instruction still takes its place in an IT block. */
 static bool rescue(struct lift *lift)
 {
     advance_it_state(lift);

@@ -64,7 +64,9 @@ void a32_access(struct lift *lift, struct a32_access access, struct a32_address 
     bool writes_back = address.writes_back || address.post_indexed;
     struct pl_memory memory = address.post_indexed ? a32_memory(lift, address.rn, 0, size)
                                                    : offset_memory(lift, address, size);
-    struct pl_operand offset = writes_back ? signed_offset(lift, address) : lift_unknown();
+    struct pl_operand offset = memory.index >= PL_TEMP ? lift_register(memory.index)
+                               : writes_back           ? signed_offset(lift, address)
+                                                       : lift_unknown();
     pl_reg registers[] = {PL_NO_REG, a32_destination(access.rt2)};
     struct pl_operand values[] = {a32_read(lift, access.rt), a32_read(lift, access.rt2)};
 

@@ -1,0 +1,56 @@
+/* An ELF file, its separate debug file, and what the engine has worked out about them. */
+#ifndef PLUMBLINE_ENGINE_IMAGE_H
+#define PLUMBLINE_ENGINE_IMAGE_H
+
+#include "arch/arch.h"
+#include "engine/base/cursor.h"
+#include "engine/base/file.h"
+
+#include <elfutils/libdw.h>
+
+struct pl_image {
+    char *path;
+    char *sysroot;
+    GBytes *memory; /* the contents, if they are no file's */
+    Elf *elf;
+    GElf_Ehdr header;
+    const struct pl_arch *arch; /* NULL if unsupported */
+    char *build_id;             /* in hexadecimal; NULL if it has none */
+    GArray *segments;           /* GElf_Phdr: the loadable ones */
+    GArray *parts;
+};
+
+/* name stands in for a path. */
+struct pl_image *pl_image_open_memory(const char *name, GBytes *contents, const char *sysroot,
+                                      struct pl_error *error);
+
+/*
+ * Something that a module works out about an image on first use, and that lives as long as the
+ * image. Each module defines its own, so that the image knows none of them. A part is freed before
+ * those that it used while it was made.
+ */
+struct image_part {
+    void *(*make)(struct pl_image *image);
+    void (*free)(void *part);
+};
+
+void *pl_image_part(struct pl_image *image, const struct image_part *kind);
+
+/* The bytes that are loaded at address, up to the end of their segment; empty if there are none.
+ * Relocations are not applied. */
+struct cursor pl_image_bytes(const struct pl_image *image, uint64_t address);
+
+/* The same, but only from an executable segment. */
+struct cursor pl_image_code(const struct pl_image *image, uint64_t address);
+
+/* The address at which a file offset is loaded. Where segments share bytes, code wins. */
+bool pl_image_address_of_offset(const struct pl_image *image, uint64_t offset, uint64_t *address);
+
+/* A section's contents, decompressed; empty if elf, which may be NULL, has no such section. */
+struct cursor pl_section_bytes(Elf *elf, const char *name, uint64_t *address);
+
+/* Each is NULL if the image has none. */
+Elf *pl_image_debug_elf(struct pl_image *image);
+Dwarf *pl_image_dwarf(struct pl_image *image);
+
+#endif

@@ -1,0 +1,24 @@
+/* The fields of a sample record, and those that follow any other record. */
+#ifndef PLUMBLINE_ENGINE_PERF_SAMPLE_H
+#define PLUMBLINE_ENGINE_PERF_SAMPLE_H
+
+#include "engine/perfdata/perf_file.h"
+
+struct perf_sample {
+    struct pl_sample public;
+    const struct perf_attributes *attributes;
+    uint16_t misc;
+    struct cursor callchain; /* 64-bit entries */
+    uint64_t register_abi;   /* PERF_SAMPLE_REGS_ABI_* */
+    struct cursor registers; /* 64-bit entries, for the bits of attributes->user_registers */
+    struct cursor stack;
+};
+
+/* Fails if the record is too short for its fields, or names no known event. Leaves comm unset. */
+bool pl_perf_sample_parse(const struct perf_file *file, const struct perf_record *record,
+                          struct perf_sample *sample);
+
+/* 0 if the record has none. */
+uint64_t pl_perf_record_time(const struct perf_file *file, const struct perf_record *record);
+
+#endif

@@ -1,0 +1,231 @@
+#include "engine/symbolize/scopes.h"
+
+#include "engine/base/log.h"
+#include "engine/base/sorted.h"
+
+#include <dwarf.h>
+
+/* A range of addresses that belongs to a unit or a scope. */
+struct span {
+    uint64_t start, end;
+    unsigned depth;
+    void *owner;
+};
+
+struct unit_index {
+    GPtrArray *units;
+    GArray *spans;
+};
+
+/* A linker leaves what it discards in the debug info, at address 0 or 1, or at the top. */
+static bool is_discarded(const struct pl_image *image, uint64_t start)
+{
+    return start <= 1 && image->header.e_type != ET_REL &&
+           (start == 1 || !image->segments->len ||
+            g_array_index(image->segments, GElf_Phdr, 0).p_offset == 0);
+}
+
+static bool add_spans(const struct pl_image *image, GArray *spans, Dwarf_Die *die, unsigned depth,
+                      void *owner)
+{
+    uint64_t mode_mask = image->arch ? image->arch->mode_mask : 0;
+    unsigned before = spans->len;
+    Dwarf_Addr base, start, end;
+
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+        struct span span = {start & ~mode_mask, end & ~mode_mask, depth, owner};
+        if (span.start < span.end && !is_discarded(image, start))
+            g_array_append_val(spans, span);
+    }
+    return spans->len > before;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+    return a->start != b->start ? compare_addresses(a, b) : (int)a->depth - (int)b->depth;
+}
+
+/* Turns nested spans, which it frees, into disjoint ones, each owned by the innermost. */
+static GArray *flatten(GArray *nested)
+{
+    GArray *flat = g_array_sized_new(FALSE, FALSE, sizeof(struct span), nested->len);
+    g_autoptr(GPtrArray) open = g_ptr_array_new();
+    uint64_t done = 0;
+
+    g_array_sort(nested, compare_spans);
+    for (unsigned i = 0; i <= nested->len; i++) {
+        struct span *next = i < nested->len ? &g_array_index(nested, struct span, i) : NULL;
+        uint64_t until = next ? next->start : UINT64_MAX;
+
+        while (open->len && done < until) {
+            const struct span *top = open->pdata[open->len - 1];
+            struct span piece = {done, MIN(top->end, until), 0, top->owner};
+            if (piece.start < piece.end) {
+                g_array_append_val(flat, piece);
+                done = piece.end;
+            }
+            if (top->end <= until)
+                open->len--;
+        }
+        done = until;
+        g_ptr_array_add(open, next);
+    }
+    g_array_unref(nested);
+    return flat;
+}
+
+static void *owner_at(const GArray *spans, uint64_t address)
+{
+    const struct span *span = sorted_floor(spans, address);
+    return span && address < span->end ? span->owner : NULL;
+}
+
+static void unit_free(void *data)
+{
+    struct unit *unit = data;
+
+    g_clear_pointer(&unit->scopes, g_ptr_array_unref);
+    g_clear_pointer(&unit->spans, g_array_unref);
+    g_free(unit);
+}
+
+static void *index_make(struct pl_image *image)
+{
+    struct unit_index *index = g_new0(struct unit_index, 1);
+    GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+    Dwarf *dwarf = pl_image_dwarf(image);
+    Dwarf_Die die;
+    uint8_t type;
+    int status = 1;
+
+    index->units = g_ptr_array_new_with_free_func(unit_free);
+    for (Dwarf_CU *cu = NULL;
+         dwarf && (status = dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL)) == 0;) {
+        if (type != DW_UT_compile && type != DW_UT_skeleton)
+            continue;
+        struct unit *unit = g_new0(struct unit, 1);
+        unit->skeleton = unit->root = die;
+        g_ptr_array_add(index->units, unit);
+        add_spans(image, spans, &die, 0, unit);
+    }
+    if (status < 0)
+        pl_warn("%s: its debug info is damaged: %s", image->path, dwarf_errmsg(-1));
+    index->spans = flatten(spans);
+    return index;
+}
+
+static void index_free(void *part)
+{
+    struct unit_index *index = part;
+
+    g_ptr_array_unref(index->units);
+    g_array_unref(index->spans);
+    g_free(index);
+}
+
+struct walk {
+    const struct pl_image *image;
+    struct unit *unit;
+    GArray *spans;
+    bool types_hold_code; /* as C++'s local classes and Rust's structs do */
+};
+
+static bool may_hold_code(const struct walk *walk, int tag)
+{
+    switch (tag) {
+    case DW_TAG_subprogram:
+    case DW_TAG_inlined_subroutine:
+    case DW_TAG_lexical_block:
+    case DW_TAG_try_block:
+    case DW_TAG_catch_block:
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+        return true;
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+    case DW_TAG_union_type:
+    case DW_TAG_enumeration_type:
+        return walk->types_hold_code;
+    default:
+        return false;
+    }
+}
+
+/*
+ * Visits the children of parent. Returns the address of the null entry that ends them, or NULL if
+ * that is not known; going on from there saves libdw from walking them again to find a sibling.
+ */
+static void *walk_children(struct walk *walk, Dwarf_Die *parent, const struct scope *caller,
+                           unsigned depth)
+{
+    Dwarf *dwarf = dwarf_cu_getdwarf(parent->cu);
+    Dwarf_Die die, next;
+
+    if (depth > MAX_DIE_DEPTH || dwarf_child(parent, &die) != 0)
+        return NULL;
+    for (;; die = next) {
+        int tag = dwarf_tag(&die);
+        const struct scope *inner = caller;
+
+        if (tag == DW_TAG_subprogram || (tag == DW_TAG_inlined_subroutine && caller)) {
+            struct scope *scope = g_new(struct scope, 1);
+            *scope = (struct scope){die, tag == DW_TAG_subprogram ? NULL : caller};
+            if (add_spans(walk->image, walk->spans, &die, depth, scope))
+                g_ptr_array_add(walk->unit->scopes, scope);
+            else
+                g_clear_pointer(&scope, g_free);
+            inner = scope || tag == DW_TAG_subprogram ? scope : caller;
+        }
+
+        uint8_t *end =
+            may_hold_code(walk, tag) ? walk_children(walk, &die, inner, depth + 1) : NULL;
+        if (end && dwarf_die_addr_die(dwarf, end + 1, &next) && next.cu == die.cu) {
+            if (end[1] == 0)
+                return end + 1;
+            continue;
+        }
+        int status = dwarf_siblingof(&die, &next);
+        if (status != 0)
+            return status > 0 ? next.addr : NULL;
+    }
+}
+
+static void load_scopes(const struct pl_image *image, struct unit *unit)
+{
+    struct walk walk = {image, unit, g_array_new(FALSE, FALSE, sizeof(struct span)), true};
+    Dwarf_Attribute name;
+    Dwarf_Die split;
+    uint8_t type;
+
+    if (dwarf_cu_info(unit->skeleton.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton) {
+        if (split.addr)
+            unit->root = split;
+        else if (dwarf_attr(&unit->skeleton, DW_AT_dwo_name, &name) ||
+                 dwarf_attr(&unit->skeleton, DW_AT_GNU_dwo_name, &name))
+            pl_warn("%s: inlined frames are unknown for want of %s", image->path,
+                    dwarf_formstring(&name));
+    }
+    int language = dwarf_srclang(&unit->root);
+    walk.types_hold_code = language != DW_LANG_C89 && language != DW_LANG_C &&
+                           language != DW_LANG_C99 && language != DW_LANG_C11;
+    unit->scopes = g_ptr_array_new_with_free_func(g_free);
+    walk_children(&walk, &unit->root, NULL, 0);
+    unit->spans = flatten(walk.spans);
+}
+
+struct unit *pl_unit_at(struct pl_image *image, uint64_t address)
+{
+    static const struct image_part part = {index_make, index_free};
+    const struct unit_index *index = pl_image_part(image, &part);
+
+    return owner_at(index->spans, address);
+}
+
+const struct scope *pl_scope_at(struct pl_image *image, struct unit *unit, uint64_t address)
+{
+    if (!unit->spans)
+        load_scopes(image, unit);
+    return owner_at(unit->spans, address);
+}

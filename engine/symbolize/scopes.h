@@ -1,0 +1,33 @@
+/*
+ * From an address to its DWARF unit, and to the functions, inlined or not, that hold it.
+ *
+ * libdw's own look-ups need .debug_aranges, which clang leaves out, and find nothing in split
+ * units.
+ */
+#ifndef PLUMBLINE_ENGINE_SCOPES_H
+#define PLUMBLINE_ENGINE_SCOPES_H
+
+#include "engine/image/image.h"
+
+/* DIEs nested deeper than this are ignored. */
+enum {
+    MAX_DIE_DEPTH = 1024
+};
+
+struct unit {
+    Dwarf_Die skeleton; /* has the line table */
+    Dwarf_Die root;     /* has the children: that of the split unit, if there is one */
+    GPtrArray *scopes;  /* the rest is made on first use */
+    GArray *spans;
+};
+
+struct scope {
+    Dwarf_Die die;              /* a subprogram or an inlined subroutine */
+    const struct scope *caller; /* NULL for a subprogram */
+};
+
+/* Each returns NULL if there is none. */
+struct unit *pl_unit_at(struct pl_image *image, uint64_t address);
+const struct scope *pl_scope_at(struct pl_image *image, struct unit *unit, uint64_t address);
+
+#endif

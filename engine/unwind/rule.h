@@ -1,0 +1,119 @@
+/*
+ * An unwind rule: how to get a caller's registers from its callee's, at one instruction.
+ *
+ * Every source (CFI, a signal frame, the instructions themselves) derives the same kind of rule,
+ * once. Running it needs nothing but the registers and the copy of the stack.
+ */
+#ifndef PLUMBLINE_ENGINE_RULE_H
+#define PLUMBLINE_ENGINE_RULE_H
+
+#include "arch/arch.h"
+#include "engine/base/cursor.h"
+#include "engine/plumbline.h"
+
+/* As a recipe's base, the slot of no register stands for the frame address. */
+enum {
+    FRAME_ADDRESS = PL_NO_REG
+};
+
+enum __attribute__((packed)) recipe_kind {
+    RECIPE_SUM,  /* base + offset */
+    RECIPE_LOAD, /* the word at base + offset */
+    RECIPE_EXPRESSION,
+    RECIPE_LOAD_EXPRESSION,
+};
+
+struct recipe {
+    pl_reg target;
+    enum recipe_kind kind;
+    pl_reg base;
+    /* The register is back in place, so its slot need not be there any more. */
+    bool restored;
+    int32_t offset; /* or the size of the expression */
+    const uint8_t *expression;
+};
+
+struct rule {
+    enum pl_via via;
+    bool is_outermost;    /* there is no caller, and nothing else is set */
+    bool is_signal_frame; /* the caller was interrupted, and its pc is no return address */
+    uint64_t lost;        /* registers without a recipe keep their value, but for these */
+    struct recipe frame;
+    uint8_t count;
+    struct recipe recipes[PL_MAX_REGS]; /* those of the pc and the stack pointer are among them */
+};
+
+struct registers {
+    uint64_t known;
+    uint64_t values[PL_MAX_REGS];
+};
+
+struct stack_copy {
+    const struct pl_arch *arch;
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t size;
+};
+
+enum rule_outcome {
+    RULE_OK,
+    RULE_ABOVE_COPY,
+    RULE_BELOW_COPY,
+    RULE_NO_REGISTER,
+    RULE_MALFORMED,
+};
+
+static inline uint64_t register_bit(pl_reg reg)
+{
+    return UINT64_C(1) << reg;
+}
+
+static inline void rule_add(struct rule *rule, pl_reg target, enum recipe_kind kind, pl_reg base,
+                            int32_t offset)
+{
+    rule->recipes[rule->count++] = (struct recipe){target, kind, base, false, offset, NULL};
+}
+
+/* A copy, to be freed, with room for no more recipes than it has. */
+struct rule *pl_rule_keep(const struct rule *rule);
+
+static inline enum rule_outcome stack_read(const struct stack_copy *stack, uint64_t address,
+                                           unsigned size, uint64_t *value)
+{
+    uint64_t offset = address - stack->address;
+    bool big_endian = stack->arch->big_endian;
+
+    if (offset >= stack->size || stack->size - offset < size)
+        return address < stack->address ? RULE_BELOW_COPY : RULE_ABOVE_COPY;
+    *value = size == 8   ? load_number(stack->bytes + offset, 8, big_endian)
+             : size == 4 ? load_number(stack->bytes + offset, 4, big_endian)
+                         : load_number(stack->bytes + offset, size, big_endian);
+    return RULE_OK;
+}
+
+/* The caller's values of the registers that a rule changes. */
+struct unwound {
+    uint64_t pc, sp;
+    uint64_t known;
+    uint64_t values[PL_MAX_REGS]; /* in the order of the recipes */
+};
+
+/* Fails only if the caller's pc or stack pointer cannot be had. Nothing changes but the frame
+ * address, so that a caller can be doubted and another rule tried. */
+enum rule_outcome pl_rule_run(const struct rule *rule, struct registers *registers,
+                              const struct stack_copy *stack, struct unwound *unwound);
+
+/* Makes the registers the caller's. */
+static inline void rule_commit(const struct rule *rule, const struct unwound *unwound,
+                               struct registers *registers)
+{
+    for (unsigned i = 0; i < rule->count; i++)
+        registers->values[rule->recipes[i].target] = unwound->values[i];
+    registers->known = unwound->known;
+}
+
+/* Runs a DWARF expression, with the frame address on its stack if that is known. */
+enum rule_outcome pl_expression_run(struct cursor expression, const struct registers *registers,
+                                    const struct stack_copy *stack, uint64_t *result);
+
+#endif

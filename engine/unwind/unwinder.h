@@ -1,0 +1,24 @@
+/* Walks a sampled stack. */
+#ifndef PLUMBLINE_ENGINE_UNWINDER_H
+#define PLUMBLINE_ENGINE_UNWINDER_H
+
+#include "engine/recording/space.h"
+#include "engine/unwind/rule.h"
+
+/* More than a stack copy can hold; a walk that gets this far is going round in circles. */
+enum {
+    MAX_FRAMES = 20000
+};
+
+struct unwinder;
+
+struct unwinder *pl_unwinder_new(bool tables_only);
+void pl_unwinder_free(struct unwinder *unwinder);
+
+/* Appends to frames, an array of struct pl_frame, the frame of the registers' pc and its callers,
+ * until it has max_frames in all. The registers are used up. */
+enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,
+                            struct registers *registers, const struct stack_copy *stack,
+                            size_t max_frames, GArray *frames);
+
+#endif

@@ -11,7 +11,7 @@ else
 CAPSTONE_LIBRARY := -lcapstone
 endif
 
-PACKAGES := gio-2.0 libdw libelf jansson libzstd liblzma
+PACKAGES := gio-unix-2.0 libdw libelf jansson libzstd liblzma
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. $(CAPSTONE_FLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
@@ -42,7 +42,8 @@ $(ARCHIVES):
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(BUILD)/plumbline: $(call objects,harness/main.c) $(ARCHIVES)
+# Nothing refers to a command or a check by name, so the program takes every object.
+$(BUILD)/plumbline: $(call objects,harness/main.c $(HARNESS_SOURCES)) $(BUILD)/libplumbline.a
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 

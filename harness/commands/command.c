@@ -1,0 +1,51 @@
+#include "harness/commands/command.h"
+
+#include <inttypes.h>
+
+GStrv parse_options(const struct command *command, char **arguments, const GOptionEntry *entries)
+{
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_autofree char *program = g_strconcat("plumbline ", command->name, NULL);
+    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_auto(GStrv) rest = g_strdupv(arguments);
+    g_autoptr(GError) problem = NULL;
+
+    g_set_prgname(program);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, examples);
+    g_option_context_set_strict_posix(context, command->runs_program);
+    g_option_context_add_main_entries(context, entries, NULL);
+    if (!g_option_context_parse_strv(context, &rest, &problem)) {
+        fail_usage(command, problem->message);
+        return NULL;
+    }
+
+    /* GLib leaves the "--" in when an operand after it starts with a dash. */
+    GStrv operands = rest + 1 + (g_strcmp0(rest[1], "--") == 0);
+    if (!command->operands && operands[0]) {
+        g_autofree char *message = g_strdup_printf("unexpected argument %s", operands[0]);
+        fail_usage(command, message);
+        return NULL;
+    }
+    return g_strdupv(operands);
+}
+
+bool option_within(const char *name, gint64 value, gint64 lowest, gint64 highest)
+{
+    if (value < lowest || value > highest)
+        say("%s must be from %" PRId64 " to %" PRId64 ", not %" PRId64, name, lowest, highest,
+            value);
+    return value >= lowest && value <= highest;
+}
+
+enum exit_status fail_usage(const struct command *command, const char *problem)
+{
+    say("%s; see `plumbline %s --help`", problem, command->name);
+    return EXIT_TROUBLE;
+}
+
+enum exit_status fail_with(const struct pl_error *error)
+{
+    say("%s", error->message);
+    return EXIT_TROUBLE;
+}

@@ -1,0 +1,15 @@
+#include "harness/commands/input.h"
+
+struct pl_recording *input_open(const Input *input, struct pl_error *error)
+{
+    struct pl_recording_options options = {.sysroot = input->sysroot,
+                                           .tables_only = input->tables_only};
+
+    return pl_recording_open(input->path ? input->path : "perf.data", &options, error);
+}
+
+void input_clear(Input *input)
+{
+    g_free(input->path);
+    g_free(input->sysroot);
+}

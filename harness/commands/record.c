@@ -1,0 +1,85 @@
+/* plumbline record: a perf.data file and its truth, from a run under qemu-user. */
+#include "harness/commands/command.h"
+#include "harness/recorder/recorder.h"
+
+#include <inttypes.h>
+
+#define UNSET G_MININT64
+
+static enum exit_status run(const struct command *command, char **arguments)
+{
+    g_autofree char *output = NULL;
+    g_autofree char *sysroot = NULL;
+    g_auto(GStrv) probes = NULL;
+    gboolean memory = FALSE, distinct = FALSE;
+    gint64 every = UNSET, stack_size = DEFAULT_STACK_SIZE, timeout = DEFAULT_TIMEOUT;
+    gint64 max_samples = 0, max_size = 4096;
+    const GOptionEntry entries[] = {
+        {"every", 0, 0, G_OPTION_ARG_INT64, &every, "Sample every N instructions (10000)", "N"},
+        {"probe", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes,
+         "Sample each entry to a function; may be repeated", "SYMBOL"},
+        {"memory", 0, 0, G_OPTION_ARG_NONE, &memory, "Sample each memory access", NULL},
+        {"distinct", 0, 0, G_OPTION_ARG_NONE, &distinct,
+         "Sample each instruction once for each stack that it runs with", NULL},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+         "The recording (perf.data); the truth goes to FILE.truth", "FILE"},
+        {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &sysroot,
+         "The root of the program's interpreter and libraries", "DIR"},
+        {"stack-size", 0, 0, G_OPTION_ARG_INT64, &stack_size,
+         "Bytes of stack in a sample (32768); 0 for no backtraces", "BYTES"},
+        {"timeout", 0, 0, G_OPTION_ARG_INT64, &timeout,
+         "Stop the program after this long (120); 0 for never", "SECONDS"},
+        {"max-samples", 0, 0, G_OPTION_ARG_INT64, &max_samples, "Stop the program after N samples",
+         "N"},
+        {"max-size", 0, 0, G_OPTION_ARG_INT64, &max_size,
+         "Stop it when the recording is this large (4096); 0 for never", "MIB"},
+        {0},
+    };
+    g_auto(GStrv) program = parse_options(command, arguments, entries);
+    struct record_summary summary;
+    struct pl_error error;
+
+    if (!program || (every != UNSET && !option_within("--every", every, 1, G_MAXINT64)) ||
+        !option_within("--stack-size", stack_size, 0, 65536) ||
+        !option_within("--timeout", timeout, 0, G_MAXINT) ||
+        !option_within("--max-samples", max_samples, 0, G_MAXINT64) ||
+        !option_within("--max-size", max_size, 0, G_MAXINT))
+        return EXIT_TROUBLE;
+    if (!program[0])
+        return fail_usage(command, "name a program to run");
+    if ((every != UNSET) + (probes != NULL) + memory + distinct > 1)
+        return fail_usage(command, "choose one of --every, --probe, --memory and --distinct");
+
+    struct record_options options = {
+        .output = output ? output : "perf.data",
+        .argv = (const char *const *)program,
+        .sysroot = sysroot,
+        .mode = probes     ? RECORD_PROBE
+                : memory   ? RECORD_MEMORY
+                : distinct ? RECORD_DISTINCT
+                           : RECORD_EVERY,
+        .period = every == UNSET ? DEFAULT_PERIOD : every,
+        .probes = (const char *const *)probes,
+        .stack_size = stack_size,
+        .timeout = timeout,
+        .max_samples = max_samples,
+        .max_size = max_size << 20,
+    };
+    if (!record(&options, &summary, &error))
+        return fail_with(&error);
+    say_how_it_ended(program[0], &summary);
+    say("wrote %" PRIu64 " sample%s to %s", summary.samples, summary.samples == 1 ? "" : "s",
+        options.output);
+    return EXIT_FINE;
+}
+
+static const struct command record_command = {
+    .name = "record",
+    .summary = "Run a program under qemu-user, and write a perf.data file and its truth",
+    .operands = "-- PROGRAM [ARGS]",
+    .examples = "  plumbline record --every 1000 -o app.data -- ./app input.txt\n"
+                "  plumbline record --probe inet_pton -- ping -6 -c1 ::1\n",
+    .runs_program = true,
+    .run = run,
+};
+REGISTER(command, record_command);

@@ -1,0 +1,42 @@
+/* Turns a run under the emulator into a perf.data file and its truth. */
+#ifndef PLUMBLINE_RECORDER_H
+#define PLUMBLINE_RECORDER_H
+
+#include "harness/recorder/emulator.h"
+
+enum {
+    DEFAULT_PERIOD = 10000,
+    DEFAULT_STACK_SIZE = 32768,
+    DEFAULT_TIMEOUT = 120,
+    /* What a perf.data record has room for beside the largest set of registers. */
+    LARGEST_STACK_SIZE = 65000,
+};
+
+struct record_options {
+    const char *output; /* the truth goes beside it, with ".truth" added */
+    const char *const *argv;
+    const char *sysroot;
+    enum record_mode mode;
+    uint64_t period;
+    const char *const *probes;
+    uint32_t stack_size;
+    unsigned timeout;
+    uint64_t max_samples; /* 0 for no limit; likewise the size of the perf.data */
+    uint64_t max_size;
+};
+
+struct record_summary {
+    const struct pl_arch *arch;
+    uint64_t samples;
+    struct ending ending;
+    bool called_exec;
+};
+
+/* Succeeds once both files are written, whatever became of the program. See emulate(). */
+bool record(const struct record_options *options, struct record_summary *summary,
+            struct pl_error *error);
+
+/* Says on standard error what was out of the ordinary in how the program ran. */
+void say_how_it_ended(const char *program, const struct record_summary *summary);
+
+#endif

@@ -1,0 +1,215 @@
+#include "harness/truth/truth.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* Above the deepest stack or the longest note that the recorder writes. */
+enum {
+    MAX_LINE_SIZE = 1 << 20
+};
+
+static const char *const kinds[] = {
+    [TRUTH_SAMPLE] = "sample",
+    [TRUTH_ACCESS] = "access",
+    [TRUTH_NOTE] = "note",
+    [TRUTH_MAP] = "map",
+    [TRUTH_FORK] = "fork",
+    [TRUTH_END] = "end",
+    NULL,
+};
+static const char *const extents[] = {
+    [TRUTH_WHOLE] = "whole", [TRUTH_CUT] = "cut", [TRUTH_UNSETTLED] = "unsettled", NULL};
+static const char *const directions[] = {"load", "store", NULL};
+
+void truth_write_header(FILE *stream, const struct pl_arch *arch)
+{
+    fprintf(stream, TRUTH_MAGIC " %d %s\n", TRUTH_VERSION, arch->name);
+}
+
+void truth_write(FILE *stream, const struct truth_record *record)
+{
+    fprintf(stream, "%s %" PRIu64 " %d %d", kinds[record->kind], record->time, record->pid,
+            record->tid);
+    if (record->kind == TRUTH_SAMPLE) {
+        fprintf(stream, " %s %u", extents[record->extent], record->reachable);
+        for (unsigned i = 0; i < record->frame_count; i++)
+            fprintf(stream, record->frames[i].is_return_address ? " %" PRIx64 : " =%" PRIx64,
+                    record->frames[i].address);
+    } else if (record->kind == TRUTH_ACCESS) {
+        fprintf(stream, " %s %" PRIx64 " %" PRIu64 " =%" PRIx64, directions[record->store],
+                record->address, record->size, record->frames[0].address);
+    } else if (record->kind == TRUTH_FORK) {
+        fprintf(stream, " %d", record->parent_pid);
+    } else {
+        g_autofree char *text = g_strescape(record->text, "\"");
+        if (record->kind == TRUTH_MAP)
+            fprintf(stream, " %" PRIx64 " %" PRIx64 " %" PRIx64, record->address, record->size,
+                    record->offset);
+        fprintf(stream, " \"%s\"", text);
+    }
+    fputc('\n', stream);
+}
+
+struct truth_reader {
+    char *path;
+    FILE *stream;
+    const struct pl_arch *arch;
+    unsigned long line_number;
+    char *rest; /* of the line */
+    bool malformed;
+    GArray *frames;
+    char *text;
+    char line[MAX_LINE_SIZE];
+};
+
+static bool read_line(struct truth_reader *reader)
+{
+    do {
+        reader->line_number++;
+        if (!fgets(reader->line, sizeof(reader->line), reader->stream))
+            return false;
+        reader->malformed = !strchr(reader->line, '\n') && !feof(reader->stream);
+        reader->rest = g_strstrip(reader->line);
+    } while (!reader->rest[0] && !reader->malformed);
+    return true;
+}
+
+static const char *take_word(struct truth_reader *reader)
+{
+    char *word = reader->rest, *end = word + strcspn(word, " \t");
+
+    reader->rest = end + strspn(end, " \t");
+    *end = '\0';
+    return word;
+}
+
+static uint64_t parse_number(struct truth_reader *reader, const char *word, unsigned base,
+                             uint64_t limit)
+{
+    guint64 value = 0;
+
+    reader->malformed |= !g_ascii_string_to_unsigned(word, base, 0, limit, &value, NULL);
+    return value;
+}
+
+static uint64_t take_number(struct truth_reader *reader, unsigned base, uint64_t limit)
+{
+    return parse_number(reader, take_word(reader), base, limit);
+}
+
+static unsigned take_choice(struct truth_reader *reader, const char *const *choices)
+{
+    const char *word = take_word(reader);
+
+    for (unsigned i = 0; choices[i]; i++)
+        if (strcmp(word, choices[i]) == 0)
+            return i;
+    reader->malformed = true;
+    return 0;
+}
+
+static void take_frames(struct truth_reader *reader, struct truth_record *record)
+{
+    reader->frames->len = 0;
+    do {
+        const char *word = take_word(reader);
+        struct true_frame frame = {parse_number(reader, word + (word[0] == '='), 16, UINT64_MAX),
+                                   word[0] != '='};
+        g_array_append_val(reader->frames, frame);
+    } while (reader->rest[0]);
+    record->frames = (const struct true_frame *)reader->frames->data;
+    record->frame_count = reader->frames->len;
+    reader->malformed |= record->reachable > record->frame_count;
+}
+
+static const char *take_text(struct truth_reader *reader)
+{
+    char *text = reader->rest;
+    size_t length = strlen(text), backslashes = 0;
+
+    reader->rest += length;
+    while (backslashes + 2 < length && text[length - 2 - backslashes] == '\\')
+        backslashes++;
+    if (length < 2 || text[0] != '"' || text[length - 1] != '"' || backslashes % 2) {
+        reader->malformed = true;
+        return "";
+    }
+    text[length - 1] = '\0';
+    g_free(reader->text);
+    return reader->text = g_strcompress(text + 1);
+}
+
+static bool read_header(struct truth_reader *reader, struct pl_error *error)
+{
+    if (!read_line(reader) || strcmp(take_word(reader), TRUTH_MAGIC) != 0)
+        return pl_fail(error, "%s: not a truth file", reader->path);
+
+    const char *version = take_word(reader);
+    if (parse_number(reader, version, 10, UINT_MAX) != TRUTH_VERSION)
+        return pl_fail(error, "%s: truth format %s is not one that this release reads",
+                       reader->path, version);
+    reader->arch = pl_arch_by_name(reader->rest);
+    return reader->arch ||
+           pl_fail(error, "%s: unknown architecture %s", reader->path, reader->rest);
+}
+
+struct truth_reader *truth_open(const char *path, struct pl_error *error)
+{
+    FILE *stream = fopen(path, "re");
+
+    if (!stream) {
+        pl_fail(error, "%s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    g_autoptr(TruthReader) reader = g_new0(struct truth_reader, 1);
+    reader->path = g_strdup(path);
+    reader->stream = stream;
+    reader->frames = g_array_new(FALSE, FALSE, sizeof(struct true_frame));
+    return read_header(reader, error) ? g_steal_pointer(&reader) : NULL;
+}
+
+void truth_close(struct truth_reader *reader)
+{
+    fclose(reader->stream);
+    g_array_unref(reader->frames);
+    g_free(reader->text);
+    g_free(reader->path);
+    g_free(reader);
+}
+
+const struct pl_arch *truth_arch(const struct truth_reader *reader)
+{
+    return reader->arch;
+}
+
+bool truth_next(struct truth_reader *reader, struct truth_record *record, struct pl_error *error)
+{
+    if (!read_line(reader))
+        return pl_fail(error, "%s: the file is cut short", reader->path);
+
+    *record = (struct truth_record){.kind = take_choice(reader, kinds)};
+    record->time = take_number(reader, 10, UINT64_MAX);
+    record->pid = (int32_t)take_number(reader, 10, INT32_MAX);
+    record->tid = (int32_t)take_number(reader, 10, INT32_MAX);
+    if (record->kind == TRUTH_SAMPLE) {
+        record->extent = take_choice(reader, extents);
+        record->reachable = take_number(reader, 10, UINT_MAX);
+        take_frames(reader, record);
+    } else if (record->kind == TRUTH_ACCESS) {
+        record->store = take_choice(reader, directions);
+        record->address = take_number(reader, 16, UINT64_MAX);
+        record->size = take_number(reader, 10, UINT_MAX);
+        take_frames(reader, record);
+    } else if (record->kind == TRUTH_FORK) {
+        record->parent_pid = (int32_t)take_number(reader, 10, INT32_MAX);
+    } else {
+        if (record->kind == TRUTH_MAP) {
+            record->address = take_number(reader, 16, UINT64_MAX);
+            record->size = take_number(reader, 16, UINT64_MAX);
+            record->offset = take_number(reader, 16, UINT64_MAX);
+        }
+        record->text = take_text(reader);
+    }
+    return (!reader->malformed && !reader->rest[0]) ||
+           pl_fail(error, "%s:%lu: malformed line", reader->path, reader->line_number);
+}

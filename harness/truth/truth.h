@@ -1,0 +1,75 @@
+/* The truth file: what really happened in a recorded run. docs/formats.md describes it. */
+#ifndef PLUMBLINE_TRUTH_H
+#define PLUMBLINE_TRUTH_H
+
+#include "arch/arch.h"
+#include "engine/plumbline.h"
+
+#include <glib.h>
+#include <stdio.h>
+
+#define TRUTH_MAGIC "plumbline-truth"
+
+enum {
+    TRUTH_VERSION = 1
+};
+
+enum truth_kind {
+    TRUTH_SAMPLE,
+    TRUTH_ACCESS,
+    TRUTH_NOTE, /* something that the program stated */
+    TRUTH_MAP,  /* of code */
+    TRUTH_FORK,
+    TRUTH_END, /* always the last */
+};
+
+enum truth_extent {
+    TRUTH_WHOLE,     /* the frames are the whole stack */
+    TRUTH_CUT,       /* it goes on, far beyond the stack copy */
+    TRUTH_UNSETTLED, /* only the pc is known: in mid-longjmp, or on a stack of the program's own */
+};
+
+struct true_frame {
+    uint64_t address;
+    bool is_return_address;
+};
+
+struct truth_record {
+    enum truth_kind kind;
+    uint64_t time; /* for a sample or an access, that of its sample in the perf.data */
+    int32_t pid, tid;
+
+    /* A sample. An access has one frame too: its instruction. */
+    const struct true_frame *frames; /* innermost first */
+    unsigned frame_count;
+    unsigned reachable; /* how many of the frames the stack copy is sure to give */
+    enum truth_extent extent;
+
+    /* An access, or a map. */
+    uint64_t address, size;
+    bool store;
+    uint64_t offset;
+
+    int32_t parent_pid;
+    /* A note; the path of a map, empty if anonymous; or how the run ended: "exit N", "signal N",
+     * "timeout N", "interrupted" or "limit". */
+    const char *text;
+};
+
+/* Errors are left on the stream for its owner to find. */
+void truth_write_header(FILE *stream, const struct pl_arch *arch);
+void truth_write(FILE *stream, const struct truth_record *record);
+
+struct truth_reader;
+
+struct truth_reader *truth_open(const char *path, struct pl_error *error);
+void truth_close(struct truth_reader *reader);
+const struct pl_arch *truth_arch(const struct truth_reader *reader);
+
+/* The record lasts until the next call. There is none after TRUTH_END. */
+bool truth_next(struct truth_reader *reader, struct truth_record *record, struct pl_error *error);
+
+typedef struct truth_reader TruthReader;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TruthReader, truth_close)
+
+#endif

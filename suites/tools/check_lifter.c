@@ -3,7 +3,8 @@
  *
  * Runs the programs, all of one architecture, and holds the lifted form of every instruction that
  * they execute against what QEMU did. Exits 1 if fewer than 99.9% of the distinct instructions
- * agree, or if one that disagrees has a mnemonic that the known-gaps file does not list.
+ * agree, or if one that disagrees has a mnemonic that the known-gaps file does not list, or if a
+ * program crashes, which leaves the rest of it unchecked.
  *
  * A line of that file is "gap MNEMONIC reason" or "unseen MNEMONIC reason". The second says that
  * QEMU does the instruction's accesses in a helper that reports none; such instructions are counted
@@ -30,6 +31,7 @@ struct tally {
     GHashTable *shown;    /* mnemonic to how often it disagreed */
     const char *gaps;
     int show;
+    bool crashed;
     gint64 steps, step_limit;
 };
 
@@ -129,7 +131,12 @@ static bool run(struct tally *tally, const char *const *argv, struct pl_error *e
                                   .timeout = 120,
                                   .handle = on_event,
                                   .data = tally};
-    return emulate(&emulation, &ending, error);
+    if (!emulate(&emulation, &ending, error))
+        return false;
+    if (ending.kind == ENDED_BY_SIGNAL)
+        g_printerr("check_lifter: %s was killed by signal %d\n", argv[0], ending.code);
+    tally->crashed |= ending.kind == ENDED_BY_SIGNAL;
+    return true;
 }
 
 static bool report(const struct tally *tally)
@@ -195,5 +202,5 @@ int main(int argc, char **argv)
             return 2;
         }
     }
-    return tally.arch && report(&tally) ? 0 : 1;
+    return tally.arch && report(&tally) && !tally.crashed ? 0 : 1;
 }

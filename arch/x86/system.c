@@ -99,7 +99,7 @@ static void behave(struct x86 *x86, struct behaviour behaviour)
         if (effects & WRITES)
             x86_write(x86, place, lift_unknown());
     }
-    for (pl_reg reg = X86_AX; reg <= X86_GS; reg++)
+    for (unsigned reg = X86_AX; reg <= X86_GS; reg++)
         if (effects >> reg & 1)
             lift_clobber(lift, reg);
     if (effects & WRITES_REG)

@@ -1,0 +1,132 @@
+/*
+ * Control flow: a function's instructions, basic blocks and edges.
+ *
+ * Addresses are link-time ones without mode bits, unless they are called pointers. Nothing here
+ * may be called on an image whose arch is NULL.
+ */
+#ifndef PLUMBLINE_ENGINE_GRAPH_H
+#define PLUMBLINE_ENGINE_GRAPH_H
+
+#include "arch/ops.h"
+#include "engine/image/symbols.h"
+
+enum {
+    MAX_FUNCTION_RANGES = 8,
+    MAX_GRAPH_INSTRUCTIONS = 1 << 20,
+};
+
+struct code_range {
+    uint64_t start, end;
+};
+
+/* Where a function's code lies. A caller may fill one in with any ranges that do not overlap. */
+struct function {
+    uint64_t entry;
+    uint8_t mode;                /* the mode bits of a pointer to the entry */
+    const struct symbol *symbol; /* NULL if it has none */
+    unsigned range_count;
+    struct code_range ranges[MAX_FUNCTION_RANGES]; /* the first holds the entry */
+};
+
+/* The function that holds address: by its symbol, with its .cold parts joined, or else by its frame
+ * description. Without symbols, a cold part looks like a function of its own. */
+bool pl_function_at(struct pl_image *image, uint64_t address, struct function *function);
+
+bool pl_function_holds(const struct function *function, uint64_t address);
+
+struct flow_instruction {
+    uint64_t address;
+    const struct pl_op *ops;
+    const char *text;
+    /* Where its branch or call goes, if that is one known address: a code pointer, or 0. It is also
+     * set where the address is built in a register first. */
+    uint64_t target;
+    /* For a branch or a call through a word at a known address, such as a GOT entry: that address,
+     * or 0. See pl_image_word(). */
+    uint64_t slot;
+    uint32_t block;
+    uint32_t jump_sources;  /* direct branches in this graph that lead here, reachable or not */
+    uint32_t table_sources; /* indirect branches whose table leads here, each once */
+    uint8_t size;
+    uint8_t op_count;
+    uint8_t mode;
+    bool decoded;
+};
+
+enum __attribute__((packed)) edge_kind {
+    EDGE_FALL_THROUGH,
+    EDGE_BRANCH,      /* taken; its condition is that of the block's last operation */
+    EDGE_TABLE,       /* from an indirect branch */
+    EDGE_LANDING_PAD, /* from a call that throws; only preserved registers survive it */
+};
+
+struct flow_edge {
+    uint32_t from, to; /* blocks */
+    enum edge_kind kind;
+};
+
+/* How a block's last instruction leaves the function. If that instruction is conditional, the block
+ * has a fall-through edge as well. */
+enum __attribute__((packed)) block_exit {
+    EXIT_NONE,
+    EXIT_RETURN,
+    /* A branch out of the ranges, or through a pointer that comes from no table of this function.
+     * The instruction's target and slot say where, if that is known. */
+    EXIT_TAIL_CALL,
+    EXIT_NORETURN_CALL,
+    EXIT_TRAP,
+    EXIT_UNRESOLVED, /* an indirect branch that may stay in the function; it has no edges */
+    EXIT_RUNS_OFF,   /* it would go on past the end of its range, or into data */
+};
+
+/* A call ends a block only if it never returns or has a landing pad. */
+struct flow_block {
+    uint32_t first, count; /* instructions */
+    uint32_t successor_count, predecessor_count;
+    const struct flow_edge *successors, *predecessors;
+    enum block_exit exit;
+    bool reachable; /* from the entry, by edges of any kind */
+};
+
+/* Instructions and blocks are in order of address. Literal pools and inline tables are in neither.
+ * Instructions overlap only where a branch goes into the middle of one, as past a lock prefix. */
+struct flow_graph {
+    struct function function;
+    uint32_t instruction_count, block_count;
+    uint32_t entry_block;
+    const struct flow_instruction *instructions;
+    const struct flow_block *blocks;
+};
+
+enum graph_scope {
+    GRAPH_WHOLE,     /* all the code in the ranges, padding included */
+    GRAPH_REACHABLE, /* only what the entry leads to, at a cost that does not grow with the ranges */
+};
+
+/* Returns NULL if the entry is not code, or past MAX_GRAPH_INSTRUCTIONS. The image must outlast
+ * the graph. Graphs are not cached. */
+struct flow_graph *pl_graph_new(struct pl_image *image, const struct function *function,
+                                enum graph_scope scope);
+void pl_graph_free(struct flow_graph *graph);
+
+/* The instruction that starts at address, or else one that covers it, or NULL. */
+const struct flow_instruction *pl_graph_instruction_at(const struct flow_graph *graph,
+                                                       uint64_t address);
+
+/* The operation by which the instruction passes control on, or NULL if it just falls through. */
+static inline const struct pl_op *flow_transfer(const struct flow_instruction *instruction)
+{
+    if (instruction->op_count == 0)
+        return NULL;
+    const struct pl_op *last = &instruction->ops[instruction->op_count - 1];
+    return last->kind >= PL_OP_BRANCH ? last : NULL;
+}
+
+/* Whether a call to a code pointer is sure never to return: by its name, through a PLT stub too, or
+ * by its code. Answers are cached. */
+bool pl_never_returns(struct pl_image *image, uint64_t pointer);
+
+/* The image's own decoder, which lives as long as it does. */
+struct pl_decoder *pl_image_decoder(struct pl_image *image);
+
+#endif

@@ -154,6 +154,7 @@ static void under_mask(const struct s390_instruction *in)
     unsigned mask = in->r3;
 
     sized.storage.size = __builtin_popcount(mask);
+    sized.storage.partial = family->traits & PARTIAL;
     if (mask == 0) {
         if (family->traits & CC)
             lift_clobber(in->lift, PL_FLAGS);
@@ -348,10 +349,11 @@ const struct s390_family s390_storage_families[] = {
      OPCODES(Z_CDS, Z_CDSY)},
     {s390_lift_effects, 0, 0, 1, LOADS | STORES | CC, OPCODES(Z_TS)},
 
+    /* Here and below, a comparison is partial because it may stop at the first difference. */
     {under_mask, 0, 4, 0, LOADS | R1 | CC, OPCODES(Z_ICM, Z_ICMY)},
     {under_mask, 0, 4, 0, LOADS | R1 | CC | HIGH, OPCODES(Z_ICMH)},
-    {under_mask, 0, 4, 0, LOADS | CC, OPCODES(Z_CLM, Z_CLMY)},
-    {under_mask, 0, 4, 0, LOADS | CC | HIGH, OPCODES(Z_CLMH)},
+    {under_mask, 0, 4, 0, LOADS | PARTIAL | CC, OPCODES(Z_CLM, Z_CLMY)},
+    {under_mask, 0, 4, 0, LOADS | PARTIAL | CC | HIGH, OPCODES(Z_CLMH)},
     {under_mask, 0, 4, 0, STORES, OPCODES(Z_STCM, Z_STCMY)},
     {under_mask, 0, 4, 0, STORES | HIGH, OPCODES(Z_STCMH)},
 

@@ -125,7 +125,7 @@ static const struct access indexed[1024] = {
     [45] = {2, LOAD | OPAQUE},            [173] = {2, STORE | OPAQUE},           /* lxvrhx */
     [77] = {4, LOAD | OPAQUE},            [205] = {4, STORE | OPAQUE},           /* lxvrwx */
     [109] = {8, LOAD | OPAQUE},           [237] = {8, STORE | OPAQUE},           /* lxvrdx */
-    [364] = {4, LOAD | OPAQUE},           [332] = {8, LOAD | OPAQUE},            /* lxvwsx, lxvdsx */
+    [364] = {4, LOAD | OPAQUE},           [332] = {8, LOAD | OPAQUE},            /* splats */
     [268] = {16, LOAD | OPAQUE},          [396] = {16, STORE | OPAQUE},          /* lxvx */
     [876] = {16, LOAD | OPAQUE},          [1004] = {16, STORE | OPAQUE},         /* lxvb16x */
     [812] = {16, LOAD | OPAQUE},          [940] = {16, STORE | OPAQUE},          /* lxvh8x */

@@ -6,9 +6,9 @@
 
 // clang-format off
 static const struct power_shape plain[] = {
-    {"r6 d27", SPELLINGS({"lq", 0xe0000000})},
-    {"r6 d29", SPELLINGS({"stq", 0xf8000002})},
-    {"p6 d27", SPELLINGS({"lxvp", 0x18000000}, {"stxvp", 0x18000001})},
+    {"r6 d16-27", SPELLINGS({"lq", 0xe0000000})},
+    {"r6 d16-29", SPELLINGS({"stq", 0xf8000002})},
+    {"p6 d16-27", SPELLINGS({"lxvp", 0x18000000}, {"stxvp", 0x18000001})},
     {"r16 h", SPELLINGS({"hashstp", 0x7c000524}, {"hashchkp", 0x7c000564}, {"hashst", 0x7c0005a4},
         {"hashchk", 0x7c0005e4})},
     {"u6-10 u11-15 u19-20", SPELLINGS({"bctar", 0x4c000460}, {"bctarl", 0x4c000461})},
@@ -131,12 +131,12 @@ static const struct power_shape plain[] = {
 };
 
 static const struct power_shape after_8ls[] = {
-    {"r6 d31", SPELLINGS({"plwa", 0xa4000000}, {"plq", 0xe0000000}, {"pld", 0xe4000000},
+    {"r6 d16-31", SPELLINGS({"plwa", 0xa4000000}, {"plq", 0xe0000000}, {"pld", 0xe4000000},
         {"pstq", 0xf0000000}, {"pstd", 0xf4000000})},
-    {"v6 d31", SPELLINGS({"plxsd", 0xa8000000}, {"plxssp", 0xac000000}, {"pstxsd", 0xb8000000},
+    {"v6 d16-31", SPELLINGS({"plxsd", 0xa8000000}, {"plxssp", 0xac000000}, {"pstxsd", 0xb8000000},
         {"pstxssp", 0xbc000000})},
-    {"y6 d31", SPELLINGS({"plxv", 0xc8000000}, {"pstxv", 0xd8000000})},
-    {"p6 d31", SPELLINGS({"plxvp", 0xe8000000}, {"pstxvp", 0xf8000000})},
+    {"y6 d16-31", SPELLINGS({"plxv", 0xc8000000}, {"pstxv", 0xd8000000})},
+    {"p6 d16-31", SPELLINGS({"plxvp", 0xe8000000}, {"pstxvp", 0xf8000000})},
     {0},
 };
 
@@ -150,10 +150,10 @@ static const struct power_shape after_8rr[] = {
 };
 
 static const struct power_shape after_mls[] = {
-    {"r6 d31", SPELLINGS({"pla", 0x38000000}, {"plwz", 0x80000000}, {"plbz", 0x88000000},
+    {"r6 d16-31", SPELLINGS({"pla", 0x38000000}, {"plwz", 0x80000000}, {"plbz", 0x88000000},
         {"pstw", 0x90000000}, {"pstb", 0x98000000}, {"plhz", 0xa0000000}, {"plha", 0xa8000000},
         {"psth", 0xb0000000})},
-    {"f6 d31", SPELLINGS({"plfs", 0xc0000000}, {"plfd", 0xc8000000}, {"pstfs", 0xd0000000},
+    {"f6 d16-31", SPELLINGS({"plfs", 0xc0000000}, {"plfd", 0xc8000000}, {"pstfs", 0xd0000000},
         {"pstfd", 0xd8000000})},
     {0},
 };

@@ -11,14 +11,14 @@ struct power_spelling {
 
 /*
  * Instructions with the same operands. An operand is a letter and the bit at which its field
- * starts. A number's also has the bit at which it ends, if that is another.
+ * starts. A number or a displacement of several bits also has the one at which it ends.
  *
  *   r f v    a general, floating-point or vector register
  *   x p      a vector-scalar register, or a pair of them
  *   y z      a vector-scalar register whose highest bit is bit 5, or bit 15
  *   c a      a condition register field, or an accumulator
  *   u        a number
- *   d        RA and a displacement; its bit is the displacement's last
+ *   d        a displacement, with RA
  *   h        RA and the displacement of a return address's hash
  *   i m      the immediate that a prefix and its instruction share, or the prefix's own
  *   .        no operand, but the bit that asks to record the outcome

@@ -62,8 +62,8 @@ static void append_operand(struct reading *reading, char letter, unsigned first,
         g_string_append_printf(text, "%u", take(reading, first, last));
         break;
     case 'd':
-        take(reading, 16, first);
-        append_memory(reading, in->immediate & -(INT64_C(1) << (31 - first)));
+        take(reading, first, last);
+        append_memory(reading, in->immediate & -(INT64_C(1) << (31 - last)));
         break;
     case 'h':
         append_memory(reading, 8 * (int)(take(reading, 31, 31) << 5 | take(reading, 6, 10)) - 512);

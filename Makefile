@@ -11,7 +11,7 @@ else
 CAPSTONE_LIBRARY := -lcapstone
 endif
 
-PACKAGES := gio-unix-2.0 libdw libelf jansson libzstd liblzma
+PACKAGES := gio-unix-2.0 libdw libelf jansson libzstd liblzma libdeflate
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. $(CAPSTONE_FLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes

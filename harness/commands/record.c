@@ -11,6 +11,7 @@ static enum exit_status run(const struct command *command, char **arguments)
     g_autofree char *output = NULL;
     g_autofree char *sysroot = NULL;
     g_auto(GStrv) probes = NULL;
+    g_auto(GStrv) start = NULL;
     gboolean memory = FALSE, distinct = FALSE;
     gint64 every = UNSET, stack_size = DEFAULT_STACK_SIZE, timeout = DEFAULT_TIMEOUT;
     gint64 max_samples = 0, max_size = 4096;
@@ -21,6 +22,8 @@ static enum exit_status run(const struct command *command, char **arguments)
         {"memory", 0, 0, G_OPTION_ARG_NONE, &memory, "Sample each memory access", NULL},
         {"distinct", 0, 0, G_OPTION_ARG_NONE, &distinct,
          "Sample each instruction once for each stack that it runs with", NULL},
+        {"start", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &start,
+         "Take no sample until this function is entered", "SYMBOL"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "The recording (perf.data); the truth goes to FILE.truth", "FILE"},
         {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &sysroot,
@@ -49,6 +52,8 @@ static enum exit_status run(const struct command *command, char **arguments)
         return fail_usage(command, "name a program to run");
     if ((every != UNSET) + (probes != NULL) + memory + distinct > 1)
         return fail_usage(command, "choose one of --every, --probe, --memory and --distinct");
+    if (probes && start)
+        return fail_usage(command, "--start does not go with --probe");
 
     struct record_options options = {
         .output = output ? output : "perf.data",
@@ -59,7 +64,7 @@ static enum exit_status run(const struct command *command, char **arguments)
                 : distinct ? RECORD_DISTINCT
                            : RECORD_EVERY,
         .period = every == UNSET ? DEFAULT_PERIOD : every,
-        .probes = (const char *const *)probes,
+        .probes = (const char *const *)(probes ? probes : start),
         .stack_size = stack_size,
         .timeout = timeout,
         .max_samples = max_samples,

@@ -134,6 +134,7 @@ struct channel {
     /* Set by the recorder before the emulator starts. */
     struct guest guest;
     enum record_mode mode;
+    bool waits_for_probe; /* in another mode than RECORD_PROBE: nothing is sent until one is hit */
     uint64_t period;
     uint32_t stack_size;
     int32_t recorder_pid;

@@ -55,6 +55,7 @@ struct channel *channel_open(const struct emulation *emulation, int *descriptor,
 
     describe_guest(emulation->arch, &channel->guest);
     channel->mode = emulation->mode;
+    channel->waits_for_probe = emulation->waits_for_probe;
     channel->period = emulation->period;
     channel->stack_size = MIN(emulation->stack_size, MAX_STACK_SIZE);
     channel->recorder_pid = getpid();

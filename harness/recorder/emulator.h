@@ -24,6 +24,7 @@ struct emulation {
     const char *const *argv; /* as the program is to see it */
     const char *sysroot;     /* NULL for the usual one */
     enum record_mode mode;
+    bool waits_for_probe; /* see struct channel */
     uint64_t period;
     uint32_t stack_size;
     unsigned timeout; /* seconds; 0 for none */

@@ -18,7 +18,7 @@ struct record_options {
     const char *sysroot;
     enum record_mode mode;
     uint64_t period;
-    const char *const *probes;
+    const char *const *probes; /* in another mode than RECORD_PROBE, where sampling starts */
     uint32_t stack_size;
     unsigned timeout;
     uint64_t max_samples; /* 0 for no limit; likewise the size of the perf.data */

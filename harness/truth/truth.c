@@ -213,3 +213,20 @@ bool truth_next(struct truth_reader *reader, struct truth_record *record, struct
     return (!reader->malformed && !reader->rest[0]) ||
            pl_fail(error, "%s:%lu: malformed line", reader->path, reader->line_number);
 }
+
+bool truth_last(struct truth_reader *reader, struct truth_record *record, struct pl_error *error)
+{
+    enum {
+        TAIL_SIZE = 128
+    }; /* more than the last line takes */
+    off_t first = ftello(reader->stream);
+
+    if (fseeko(reader->stream, -TAIL_SIZE, SEEK_END) != 0 || ftello(reader->stream) <= first)
+        fseeko(reader->stream, first, SEEK_SET);
+    else if (!fgets(reader->line, sizeof(reader->line), reader->stream))
+        return pl_fail(error, "%s: the file is cut short", reader->path);
+    while (truth_next(reader, record, error))
+        if (record->kind == TRUTH_END)
+            return true;
+    return false;
+}

@@ -69,6 +69,9 @@ const struct pl_arch *truth_arch(const struct truth_reader *reader);
 /* The record lasts until the next call. There is none after TRUTH_END. */
 bool truth_next(struct truth_reader *reader, struct truth_record *record, struct pl_error *error);
 
+/* Goes straight to TRUTH_END. */
+bool truth_last(struct truth_reader *reader, struct truth_record *record, struct pl_error *error);
+
 typedef struct truth_reader TruthReader;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TruthReader, truth_close)
 

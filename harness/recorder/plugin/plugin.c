@@ -14,6 +14,7 @@ enum {
 int qemu_plugin_version;
 
 static enum record_mode mode;
+static bool waiting;
 
 /* QEMU 7.2 takes only version 1, and 10.2 no longer does. Version 2 brought the register API. */
 __attribute__((constructor)) static void choose_version(void)
@@ -38,7 +39,7 @@ static bool is_due(struct thread *thread, bool probe)
         return shadow_is_settled(&thread->shadow) &&
                g_hash_table_add(thread->seen, GSIZE_TO_POINTER(shadow_hash(&thread->shadow)));
     default:
-        return probe;
+        return mode == RECORD_PROBE && probe;
     }
 }
 
@@ -50,9 +51,15 @@ static void execute(unsigned cpu, void *data)
     struct thread *thread = this_thread;
     bool direct = shadow_step(&thread->shadow, &thread->registers, pc_of(data),
                               (uintptr_t)data >> SIZE_SHIFT & 0x7f);
+    bool probe = (uintptr_t)data >> PROBE_SHIFT;
+    if (waiting) {
+        if (!probe)
+            return;
+        waiting = false;
+    }
     if (mode == RECORD_STEPS)
         thread_send_step(thread, !direct);
-    else if (is_due(thread, (uintptr_t)data >> PROBE_SHIFT))
+    else if (is_due(thread, probe))
         thread_send_sample(thread);
 }
 
@@ -65,6 +72,8 @@ static void access_memory(unsigned cpu G_GNUC_UNUSED, uint32_t access, uint64_t 
         .store = qemu_plugin_mem_is_store(access),
     };
 
+    if (waiting)
+        return;
     if (mode == RECORD_STEPS)
         event.value = guest_number(memory_at(address), MIN(event.size, 8));
     event_send(EVENT_ACCESS, &event, sizeof(event));
@@ -114,6 +123,7 @@ int qemu_plugin_install(uint64_t plugin, const void *info G_GNUC_UNUSED, int arg
         return 1;
     }
     mode = channel->mode;
+    waiting = channel->waits_for_probe;
     threads_start();
     qemu_plugin_register_vcpu_tb_trans_cb(plugin, translate);
     qemu_plugin_register_vcpu_syscall_cb(plugin, syscall_entered);

@@ -143,10 +143,25 @@ static bool left_frames(const struct shadow *shadow, uint64_t sp)
     return frame->alternate || sp > frame->sp || !range_holds(shadow->home, sp - 1);
 }
 
+/*
+ * To see whether the next Thumb instruction straddles a page, QEMU reads its first halfword, and
+ * counts that in the size of this one. Telling which it was would take decoding, so both will do.
+ */
+static bool follows_last(const struct shadow *shadow, uint64_t address)
+{
+    enum {
+        SMALLEST_PAGE = 1024,
+        HALFWORD = 2
+    };
+
+    return address == shadow->next || (guest.mode_mask && shadow->next % SMALLEST_PAGE == 0 &&
+                                       address == shadow->next - HALFWORD && address != shadow->pc);
+}
+
 static void advance(struct shadow *shadow, const struct state *state)
 {
     /* An instruction that faults, repeats or restarts stays where it is. */
-    bool transfer = shadow->next && state->pc != shadow->next && state->pc != shadow->pc;
+    bool transfer = shadow->next && !follows_last(shadow, state->pc) && state->pc != shadow->pc;
 
     if (transfer && try_return(shadow, state))
         return;
@@ -154,9 +169,11 @@ static void advance(struct shadow *shadow, const struct state *state)
         shadow->unsettled = true;
     if (transfer && shadow->unsettled)
         try_landing(shadow, state);
-    if (transfer && !shadow->unsettled && state->sp == shadow->sp - pushed_by_call() &&
-        return_address(state) == shadow->next)
-        push(shadow, shadow->next, shadow->sp, false);
+    if (!transfer || shadow->unsettled || state->sp != shadow->sp - pushed_by_call())
+        return;
+    uint64_t address = return_address(state);
+    if (follows_last(shadow, address))
+        push(shadow, address, shadow->sp, false);
 }
 
 /* A call or a jump to a handler leaves the stack pointer alone, or pushes one word. */

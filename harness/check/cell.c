@@ -1,0 +1,274 @@
+#include "harness/check/cell.h"
+
+#include "harness/base/folder.h"
+#include "harness/base/installation.h"
+#include "harness/base/process.h"
+#include "harness/base/text.h"
+#include "harness/check/build.h"
+#include "harness/check/golden.h"
+#include "harness/check/take.h"
+
+#include <unistd.h>
+
+static const struct check *check_at(const struct cell *cell, unsigned index)
+{
+    return cell->fixture->checks->pdata[index];
+}
+
+static void verdict_init(struct verdict *verdict)
+{
+    *verdict = (struct verdict){STATUS_PASS, g_string_new(NULL), g_string_new(NULL),
+                                g_string_new(NULL), json_object()};
+}
+
+static void verdict_clear(struct verdict *verdict)
+{
+    g_string_free(verdict->reason, TRUE);
+    g_string_free(verdict->details, TRUE);
+    g_string_free(verdict->wording, TRUE);
+    json_decref(verdict->figures);
+}
+
+static void append_log(struct verdict *verdict, const char *log)
+{
+    enum {
+        SHOWN = 4000
+    };
+    g_autofree char *text = NULL;
+
+    if (log && g_file_get_contents(log, &text, NULL, NULL))
+        g_string_append_printf(verdict->details, "%.*s", SHOWN, text);
+}
+
+/* Ends every check that is still to run. */
+static void give_up(struct cell *cell, bool fail, const char *reason, const char *log)
+{
+    for (unsigned i = 0; i < cell->fixture->checks->len; i++) {
+        struct verdict *verdict = &cell->outcomes[i].verdict;
+        if (verdict->status != STATUS_PASS)
+            continue;
+        (fail ? verdict_fail : verdict_skip)(verdict, "%s", reason);
+        append_log(verdict, log);
+    }
+}
+
+static void run_check(struct cell *cell, unsigned index, const struct build *build,
+                      struct takes *takes, const struct check_options *options)
+{
+    const struct check *check = check_at(cell, index);
+    struct outcome *outcome = &cell->outcomes[index];
+    g_autofree char *answer = g_strdup_printf("%s/%s.answer", cell->folder, check->section.name);
+    const struct take *take = NULL;
+    struct pl_error error;
+
+    if (check->evidence != FROM_BINARY) {
+        g_autofree char *emulator = find_emulator(cell->target.arch, &error);
+        if (!emulator) {
+            (options->strict ? verdict_fail : verdict_skip)(&outcome->verdict, "%s", error.message);
+            return;
+        }
+        take = takes_get(takes, check);
+        if (take->failure) {
+            verdict_fail(&outcome->verdict, "%s", take->failure);
+            append_log(&outcome->verdict, take->log);
+            return;
+        }
+    }
+
+    struct trial trial = {
+        .arch = cell->target.arch,
+        .compiler = cell->target.compiler,
+        .flags = cell->target.flags,
+        .sources = cell->fixture->folder,
+        .program = build->program,
+        .folder = cell->folder,
+        .recording = take ? take->recording : NULL,
+        .truth = take ? take->truth : NULL,
+        .profiler = options->profiler,
+        .answer = answer,
+        .settings = check->section.values,
+    };
+    check->judge->run(&trial, &outcome->verdict);
+    outcome->judged = outcome->verdict.status != STATUS_SKIP;
+}
+
+static bool make_cell_folder(struct cell *cell, const struct build *build, const char *work,
+                             struct pl_error *error)
+{
+    g_autofree char *runs = g_build_filename(work, "runs", NULL);
+    g_autofree char *prefix =
+        g_strjoin("-", cell->fixture->name, cell->target.arch->name, cell->target.compiler, NULL);
+
+    cell->folder = make_unique_folder(runs, prefix, error);
+    if (!cell->folder)
+        return false;
+    g_autofree char *link = g_build_filename(cell->folder, "build", NULL);
+    return symlink(build->folder, link) == 0 || pl_fail(error, "%s: cannot make the link", link);
+}
+
+/* Returns whether any check is left. */
+static bool apply_skips(struct cell *cell)
+{
+    const char *const *for_all = section_choose(&cell->fixture->main, "skip", &cell->target);
+    bool any_left = false;
+
+    for (unsigned i = 0; i < cell->fixture->checks->len; i++) {
+        const char *const *reason =
+            for_all ? for_all : section_choose(&check_at(cell, i)->section, "skip", &cell->target);
+        verdict_init(&cell->outcomes[i].verdict);
+        if (reason)
+            verdict_skip(&cell->outcomes[i].verdict, "%s", reason[0]);
+        any_left |= !reason;
+    }
+    return any_left;
+}
+
+static bool has_failed(const struct cell *cell)
+{
+    for (unsigned i = 0; i < cell->results->len; i++)
+        if (((const struct result *)cell->results->pdata[i])->status == STATUS_FAIL)
+            return true;
+    return false;
+}
+
+void cell_run(struct cell *cell, const struct check_options *options)
+{
+    g_autofree char *cache = g_build_filename(options->work, "builds", NULL);
+    struct pl_error error;
+    struct build build;
+
+    cell->outcomes = g_new0(struct outcome, cell->fixture->checks->len);
+    if (!apply_skips(cell))
+        return;
+    if (!build_is_possible(cell->fixture, &cell->target, &error)) {
+        give_up(cell, options->strict, error.message, NULL);
+        return;
+    }
+    if (!build_fixture(cell->fixture, &cell->target, cache, &build, &error)) {
+        pl_fail(&error, "the build failed: %s", error.message);
+        give_up(cell, true, error.message, build.log);
+    } else if (!make_cell_folder(cell, &build, options->work, &error)) {
+        give_up(cell, true, error.message, NULL);
+    } else {
+        struct takes *takes = takes_new(cell->fixture, &cell->target, build.program, cell->folder);
+        for (unsigned i = 0; i < cell->fixture->checks->len; i++)
+            if (cell->outcomes[i].verdict.status == STATUS_PASS)
+                run_check(cell, i, &build, takes, options);
+        takes_free(takes);
+    }
+    build_release(&build);
+}
+
+static bool has_golden(const struct cell *cell, unsigned index)
+{
+    const struct section *section = &check_at(cell, index)->section;
+
+    return cell->outcomes[index].judged && cell->outcomes[index].verdict.wording->len &&
+           section_flag(section, "golden", true) &&
+           !section_choose(section, "xfail", &cell->target);
+}
+
+bool cell_has_true_wording(const struct cell *cell, unsigned check)
+{
+    return has_golden(cell, check) && cell->outcomes[check].verdict.status == STATUS_PASS;
+}
+
+static char *repeat_command(const struct cell *cell, const struct check_options *options)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autofree char *flags = g_strconcat("--flags=", cell->target.flags, NULL);
+
+    g_strv_builder_addv(builder, (const char **)options->repeat);
+    g_strv_builder_add_many(builder, cell->fixture->folder, "--arch", cell->target.arch->name,
+                            "--cc", cell->target.compiler, flags, NULL);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    g_autofree char *command = quote_command((const char *const *)argv);
+    return printable(command);
+}
+
+static char *printable_block(const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    GString *block = g_string_new(NULL);
+
+    for (GStrv line = lines; *line; line++) {
+        append_printable(block, g_strdelimit(*line, "\t", ' '));
+        g_string_append(block, line[1] ? "\n" : "");
+    }
+    return g_string_free(block, FALSE);
+}
+
+static void add_result(struct cell *cell, const struct check *check, const char *against,
+                       const struct verdict *verdict, const struct check_options *options)
+{
+    struct result *result = g_new(struct result, 1);
+    bool failed = verdict->status == STATUS_FAIL;
+
+    *result = (struct result){
+        .fixture = printable(cell->fixture->name),
+        .arch = g_strdup(cell->target.arch->name),
+        .compiler = g_strdup(cell->target.compiler),
+        .flags = printable(cell->target.flags),
+        .check = g_strdup(check->section.name),
+        .against = g_strdup(against),
+        .status = verdict->status,
+        .reason = verdict->status != STATUS_PASS ? printable(verdict->reason->str) : NULL,
+        .details = failed && verdict->details->len ? printable_block(verdict->details->str) : NULL,
+        .folder = (failed || options->keep) && cell->folder ? printable(cell->folder) : NULL,
+        .repeat = failed ? repeat_command(cell, options) : NULL,
+        .figures = json_object_size(verdict->figures) ? json_incref(verdict->figures) : NULL,
+    };
+    g_ptr_array_add(cell->results, result);
+}
+
+static void apply_xfail(struct outcome *outcome, const char *reason)
+{
+    if (outcome->verdict.status == STATUS_FAIL) {
+        outcome->verdict.status = STATUS_XFAIL;
+        g_string_assign(outcome->verdict.reason, reason);
+    } else {
+        verdict_fail(&outcome->verdict, "it passes, but is marked xfail: %s", reason);
+    }
+}
+
+static void conclude_golden(struct cell *cell, unsigned index, const struct check_options *options)
+{
+    const struct verdict *truth = &cell->outcomes[index].verdict;
+    struct wording wording = {cell->fixture, check_at(cell, index), &cell->target,
+                              truth->wording->str};
+    struct verdict verdict;
+
+    verdict_init(&verdict);
+    if (options->update && truth->status != STATUS_PASS)
+        verdict_fail(&verdict, "--update refuses an answer that contradicts the truth");
+    else
+        golden_compare(&wording, &verdict);
+    add_result(cell, wording.check, "golden", &verdict, options);
+    verdict_clear(&verdict);
+}
+
+void cell_conclude(struct cell *cell, const struct check_options *options)
+{
+    cell->results = g_ptr_array_new_with_free_func((GDestroyNotify)result_free);
+    for (unsigned i = 0; i < cell->fixture->checks->len; i++) {
+        const char *const *xfail =
+            section_choose(&check_at(cell, i)->section, "xfail", &cell->target);
+
+        if (xfail && cell->outcomes[i].judged)
+            apply_xfail(&cell->outcomes[i], xfail[0]);
+        add_result(cell, check_at(cell, i), "truth", &cell->outcomes[i].verdict, options);
+        if (has_golden(cell, i))
+            conclude_golden(cell, i, options);
+    }
+    if (cell->folder && !options->keep && !has_failed(cell))
+        remove_folder(cell->folder);
+}
+
+void cell_clear(struct cell *cell)
+{
+    for (unsigned i = 0; cell->outcomes && i < cell->fixture->checks->len; i++)
+        verdict_clear(&cell->outcomes[i].verdict);
+    g_free(cell->outcomes);
+    g_free(cell->folder);
+    g_clear_pointer(&cell->results, g_ptr_array_unref);
+}

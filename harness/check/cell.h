@@ -1,0 +1,40 @@
+/* One fixture, built and run for one target. */
+#ifndef PLUMBLINE_CHECK_CELL_H
+#define PLUMBLINE_CHECK_CELL_H
+
+#include "harness/check/result.h"
+
+struct check_options {
+    const struct profiler *profiler;
+    const char *work; /* absolute */
+    bool strict;      /* a missing tool is a failure */
+    bool update;
+    bool keep;                 /* the folders of cells that pass, too */
+    const char *const *repeat; /* how a command that runs a cell again starts */
+};
+
+/* A check's verdict against the truth, or the reason that it has none. */
+struct outcome {
+    struct verdict verdict;
+    bool judged;
+};
+
+struct cell {
+    const struct fixture *fixture;
+    struct target target;
+    char *folder;             /* NULL if it never got that far */
+    struct outcome *outcomes; /* one for each of the fixture's checks */
+    GPtrArray *results;
+};
+
+void cell_run(struct cell *cell, const struct check_options *options);
+
+/* Whether a check's answer may be stored as a golden. */
+bool cell_has_true_wording(const struct cell *cell, unsigned check);
+
+/* Compares with the goldens, fills in the results, and removes the folder unless it is to stay. */
+void cell_conclude(struct cell *cell, const struct check_options *options);
+
+void cell_clear(struct cell *cell);
+
+#endif

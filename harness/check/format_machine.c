@@ -1,0 +1,84 @@
+/* For programs: TAP, JUnit XML and JSON lines. */
+#include "harness/base/text.h"
+#include "harness/check/result.h"
+
+#include <stdio.h>
+
+static void print_tap(const GPtrArray *results)
+{
+    printf("TAP version 13\n1..%u\n", results->len);
+    for (unsigned i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+        g_autofree char *title = result_title(result);
+        g_autoptr(GString) escaped = g_string_new(title);
+        bool failed = result->status == STATUS_FAIL || result->status == STATUS_XFAIL;
+
+        g_string_replace(escaped, "\\", "\\\\", 0);
+        g_string_replace(escaped, "#", "\\#", 0);
+        printf("%s %u - %s", failed ? "not ok" : "ok", i + 1, escaped->str);
+        if (result->status == STATUS_SKIP || result->status == STATUS_XFAIL)
+            printf(" # %s %s", failed ? "TODO" : "SKIP", result->reason);
+        g_autofree char *text =
+            result->status == STATUS_FAIL ? describe_failure(result, "# ") : NULL;
+        printf("\n%s", text ? text : "");
+    }
+}
+
+static const struct format tap = {"tap", print_tap};
+REGISTER(format, tap);
+
+G_GNUC_PRINTF(1, 2) static void print_markup(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_markup_vprintf_escaped(format, arguments);
+    va_end(arguments);
+    fputs(text, stdout);
+}
+
+static void print_junit(const GPtrArray *results)
+{
+    unsigned counts[STATUS_COUNT];
+
+    count_results(results, counts);
+    printf("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+           "  <testsuite name=\"plumbline\" tests=\"%u\" failures=\"%u\" errors=\"0\" "
+           "skipped=\"%u\">\n",
+           results->len, counts[STATUS_FAIL], counts[STATUS_SKIP] + counts[STATUS_XFAIL]);
+    for (unsigned i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+
+        print_markup("    <testcase classname=\"%s.%s\" name=\"%s %s %s (%s)\">", result->fixture,
+                     result->arch, result->compiler, result->flags, result->check, result->against);
+        if (result->status == STATUS_FAIL) {
+            g_autofree char *text = describe_failure(result, "");
+            print_markup("<failure message=\"%s\">%s</failure>", result->reason, text);
+        } else if (result->status != STATUS_PASS) {
+            print_markup("<skipped message=\"%s%s\"/>",
+                         result->status == STATUS_XFAIL ? "expected to fail: " : "",
+                         result->reason);
+        }
+        puts("</testcase>");
+    }
+    puts("  </testsuite>\n</testsuites>");
+}
+
+static const struct format junit = {"junit", print_junit};
+REGISTER(format, junit);
+
+static void print_lines(const GPtrArray *results)
+{
+    for (unsigned i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+        print_json(json_pack("{ss ss ss ss ss ss ss ss* ss* ss* ss* sO*}", "fixture",
+                             result->fixture, "arch", result->arch, "cc", result->compiler, "flags",
+                             result->flags, "check", result->check, "against", result->against,
+                             "status", status_name(result->status), "reason", result->reason,
+                             "details", result->details, "folder", result->folder, "repeat",
+                             result->repeat, "figures", result->figures));
+    }
+}
+
+static const struct format json = {"json", print_lines};
+REGISTER(format, json);

@@ -1,0 +1,229 @@
+#include "harness/check/golden.h"
+
+#include "harness/base/folder.h"
+#include "harness/base/output_file.h"
+#include "harness/base/typed_file.h"
+#include "harness/check/toolchain.h"
+
+#define MAGIC "plumbline-golden"
+#define HEADER MAGIC " 1"
+#define TOOLCHAIN "toolchain: "
+
+/* A level says what a file's name adds. The file of the highest level wins. */
+enum {
+    BY_FLAGS = 1,
+    BY_COMPILER = 2,
+    BY_ARCH = 4,
+    LEVEL_COUNT = 8,
+    NO_LEVEL = -1
+};
+
+enum match {
+    ACCEPTED,
+    DIFFERENT,
+    OTHER_TOOLCHAIN
+};
+
+/* "-O2 -fuse-ld=lld" becomes "O2-fuse-ld-lld". */
+static char *flags_in_name(const char *flags)
+{
+    g_autofree char *plain =
+        g_strcanon(g_strdup(flags), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '-');
+    g_auto(GStrv) words = split_list(plain, "-");
+
+    return g_strjoinv("-", words);
+}
+
+static char *path_at(const struct wording *wording, int level)
+{
+    g_autofree char *flags = flags_in_name(wording->target->flags);
+    GString *path = g_string_new(NULL);
+
+    g_string_printf(path, "%s/golden/%s", wording->fixture->folder, wording->check->section.name);
+    if (level & BY_ARCH)
+        g_string_append_printf(path, ".%s", wording->target->arch->name);
+    if (level & BY_COMPILER)
+        g_string_append_printf(path, ".%s", wording->target->compiler);
+    if (level & BY_FLAGS)
+        g_string_append_printf(path, ".%s", flags);
+    return g_string_free(g_string_append(path, ".txt"), FALSE);
+}
+
+static int level_in_force(const struct wording *wording)
+{
+    int level = LEVEL_COUNT - 1;
+
+    for (; level > NO_LEVEL; level--) {
+        g_autofree char *path = path_at(wording, level);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            break;
+    }
+    return level;
+}
+
+/* The toolchain line, if the check has one, and then the wording. */
+static char *golden_text(const struct wording *wording)
+{
+    const char *const *parts = section_list(&wording->check->section, "toolchain");
+    g_autofree char *toolchain = parts ? describe_toolchain(wording->target, parts) : NULL;
+
+    return toolchain ? g_strconcat(TOOLCHAIN, toolchain, "\n\n", wording->text, NULL)
+                     : g_strconcat("\n", wording->text, NULL);
+}
+
+/* Its lines after the header, but for comments. */
+static GStrv read_golden(const char *path, struct pl_error *error)
+{
+    g_auto(GStrv) lines = read_typed_lines(path, error);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    const char *header = NULL;
+
+    if (!lines)
+        return NULL;
+    for (GStrv line = lines; *line; line++) {
+        if (g_str_has_prefix(*line, "# ") || strcmp(*line, "#") == 0)
+            continue;
+        if (header)
+            g_strv_builder_add(builder, *line);
+        else
+            header = *line;
+    }
+    if (g_strcmp0(header, HEADER) == 0)
+        return g_strv_builder_end(builder);
+    if (header && g_str_has_prefix(header, MAGIC " "))
+        pl_fail(error, "%s: `%s` is not a format that this release reads", path, header);
+    else
+        pl_fail(error, "%s: a golden starts with the line `" HEADER "`", path);
+    return NULL;
+}
+
+static bool names_toolchain(GStrv lines)
+{
+    return lines[0] && g_str_has_prefix(lines[0], TOOLCHAIN);
+}
+
+static enum match match_lines(const struct judge *judge, GStrv golden, GStrv given)
+{
+    if (names_toolchain(golden) && names_toolchain(given) && strcmp(golden[0], given[0]) != 0)
+        return OTHER_TOOLCHAIN;
+    for (; *golden && *given; golden++, given++)
+        if (strcmp(*golden, *given) != 0 && !(judge->accepts && judge->accepts(*golden, *given)))
+            return DIFFERENT;
+    return *golden || *given ? DIFFERENT : ACCEPTED;
+}
+
+void golden_compare(const struct wording *wording, struct verdict *verdict)
+{
+    int level = level_in_force(wording);
+    g_autofree char *path = path_at(wording, MAX(level, 0));
+    const char *name = path + strlen(wording->fixture->folder) + 1;
+    struct pl_error error;
+
+    if (level == NO_LEVEL) {
+        verdict_fail(verdict, "there is no %s; --update writes it", name);
+        g_string_append(verdict->details, wording->text);
+        return;
+    }
+    g_auto(GStrv) golden = read_golden(path, &error);
+    if (!golden) {
+        verdict_fail(verdict, "%s", error.message);
+        return;
+    }
+
+    g_autofree char *text = golden_text(wording);
+    g_auto(GStrv) given = split_list(text, "\n");
+    enum match match = match_lines(wording->check->judge, golden, given);
+    if (match == OTHER_TOOLCHAIN) {
+        verdict_skip(verdict, "%s is for %s, and this is %s", name, golden[0] + strlen(TOOLCHAIN),
+                     given[0] + strlen(TOOLCHAIN));
+    } else if (match == DIFFERENT) {
+        g_autofree char *expected = g_strjoinv("\n", golden);
+        g_autofree char *actual = g_strjoinv("\n", given);
+        verdict_fail(verdict, "the answer differs from %s", name);
+        append_side_by_side(verdict->details, "expected", expected, "actual", actual,
+                            wording->check->judge->accepts);
+    }
+}
+
+struct candidate {
+    const struct wording *wording;
+    char *text;
+    int level;
+    bool accepted;
+};
+
+static void assess(struct candidate *candidate)
+{
+    struct pl_error ignored;
+
+    candidate->level = level_in_force(candidate->wording);
+    g_autofree char *path = path_at(candidate->wording, MAX(candidate->level, 0));
+    g_auto(GStrv) golden = read_golden(path, &ignored);
+    g_auto(GStrv) given = split_list(candidate->text, "\n");
+    candidate->accepted =
+        golden && match_lines(candidate->wording->check->judge, golden, given) == ACCEPTED;
+}
+
+/*
+ * What to write to the file of a level, or NULL. The file that is in force is replaced by the
+ * commonest answer if it serves none of its cells. An override is added only if all of its agree.
+ */
+static const char *choose_text(const struct candidate *all, unsigned count,
+                               const struct candidate *one, int level)
+{
+    g_autofree char *path = path_at(one->wording, level);
+    g_autoptr(GHashTable) votes = g_hash_table_new(g_str_hash, g_str_equal);
+    const char *commonest = NULL;
+    unsigned most = 0;
+
+    for (unsigned i = 0; i < count; i++) {
+        g_autofree char *other = path_at(all[i].wording, level);
+        if (all[i].level > level || strcmp(other, path) != 0)
+            continue;
+        if (all[i].accepted)
+            return NULL;
+        unsigned tally = GPOINTER_TO_UINT(g_hash_table_lookup(votes, all[i].text)) + 1;
+        g_hash_table_insert(votes, all[i].text, GUINT_TO_POINTER(tally));
+        if (tally > most) {
+            most = tally;
+            commonest = all[i].text;
+        }
+    }
+    return level == MAX(one->level, 0) || g_hash_table_size(votes) == 1 ? commonest : NULL;
+}
+
+static bool store(const char *path, const char *text, struct pl_error *error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *contents = g_strconcat(HEADER "\n", text, NULL);
+
+    return make_folder(folder, error) && write_file(path, contents, strlen(contents), error);
+}
+
+bool golden_update(const struct wording *wordings, unsigned count, GPtrArray *written,
+                   struct pl_error *error)
+{
+    g_autofree struct candidate *all = g_new(struct candidate, count);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+
+    for (unsigned i = 0; i < count; i++) {
+        all[i] = (struct candidate){.wording = &wordings[i], .text = golden_text(&wordings[i])};
+        g_ptr_array_add(texts, all[i].text);
+        assess(&all[i]);
+    }
+    for (int level = 0; level < LEVEL_COUNT; level++)
+        for (unsigned i = 0; i < count; i++) {
+            const char *text = all[i].accepted || all[i].level > level
+                                   ? NULL
+                                   : choose_text(all, count, &all[i], level);
+            if (!text)
+                continue;
+            g_autofree char *path = path_at(all[i].wording, level);
+            if (!store(path, text, error))
+                return false;
+            g_ptr_array_add(written, g_steal_pointer(&path));
+            for (unsigned j = 0; j < count; j++)
+                assess(&all[j]);
+        }
+    return true;
+}

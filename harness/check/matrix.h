@@ -1,0 +1,24 @@
+/* Finds fixtures, and runs their cells. */
+#ifndef PLUMBLINE_CHECK_MATRIX_H
+#define PLUMBLINE_CHECK_MATRIX_H
+
+#include "harness/check/cell.h"
+
+/* Each operand is a fixture's folder, a folder with fixtures below it, or the name of one that
+ * comes with plumbline; with none, all of those. Returns an array of struct fixture. */
+GPtrArray *find_all_fixtures(const char *const *operands, struct pl_error *error);
+
+/* Each list may be NULL, for no limit. */
+struct selection {
+    const char *const *architectures;
+    const char *const *compilers;
+    const char *const *flags;
+};
+
+/* Appends each struct result to results, in the order of the matrix. Fails only if a golden cannot
+ * be written. */
+bool run_matrix(const GPtrArray *fixtures, const struct selection *selection,
+                const struct check_options *options, unsigned jobs, GPtrArray *results,
+                struct pl_error *error);
+
+#endif

@@ -1,0 +1,51 @@
+#include "harness/check/result.h"
+
+void result_free(struct result *result)
+{
+    char *texts[] = {result->fixture, result->arch,    result->compiler, result->flags,
+                     result->check,   result->against, result->reason,   result->details,
+                     result->folder,  result->repeat};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    json_decref(result->figures);
+    g_free(result);
+}
+
+char *result_title(const struct result *result)
+{
+    return g_strdup_printf("%s %s %s %s %s (%s)", result->fixture, result->arch, result->compiler,
+                           result->flags, result->check, result->against);
+}
+
+const char *status_name(enum status status)
+{
+    static const char *const names[] = {[STATUS_PASS] = "pass",
+                                        [STATUS_FAIL] = "fail",
+                                        [STATUS_SKIP] = "skip",
+                                        [STATUS_XFAIL] = "xfail"};
+    return names[status];
+}
+
+void count_results(const GPtrArray *results, unsigned counts[STATUS_COUNT])
+{
+    memset(counts, 0, STATUS_COUNT * sizeof(*counts));
+    for (unsigned i = 0; i < results->len; i++)
+        counts[((const struct result *)results->pdata[i])->status]++;
+}
+
+char *describe_failure(const struct result *result, const char *prefix)
+{
+    g_autofree char *details = g_strchomp(g_strdup(result->details ? result->details : ""));
+    g_auto(GStrv) lines = g_strsplit(details, "\n", -1);
+    GString *text = g_string_new(NULL);
+
+    g_string_append_printf(text, "%s%s\n", prefix, result->reason);
+    for (GStrv line = lines; *line; line++)
+        g_string_append_printf(text, "%s  %s\n", prefix, *line);
+    if (result->folder)
+        g_string_append_printf(text, "%skept: %s\n", prefix, result->folder);
+    if (result->repeat)
+        g_string_append_printf(text, "%srepeat: %s\n", prefix, result->repeat);
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,42 @@
+/* What `check` finds. */
+#ifndef PLUMBLINE_CHECK_RESULT_H
+#define PLUMBLINE_CHECK_RESULT_H
+
+#include "harness/check/fixture.h"
+
+/* One check in one cell, held against one thing. Its text is safe to print. */
+struct result {
+    char *fixture;
+    char *arch;
+    char *compiler;
+    char *flags;
+    char *check;
+    char *against; /* "truth" or "golden" */
+    enum status status;
+    char *reason; /* the rest may be NULL */
+    char *details;
+    char *folder; /* kept, after a failure */
+    char *repeat; /* the command that runs the cell again */
+    json_t *figures;
+};
+
+void result_free(struct result *result);
+
+/* Such as "inet_pton s390x gcc -O2 backtrace (truth)". */
+char *result_title(const struct result *result);
+
+const char *status_name(enum status status);
+
+/* results is an array of struct result. */
+void count_results(const GPtrArray *results, unsigned counts[STATUS_COUNT]);
+
+/* A way to print results. Its file names it to REGISTER(format, ...). */
+struct format {
+    const char *name;
+    void (*print)(const GPtrArray *results);
+};
+
+/* The reason and details of a failure, and how to look into it; each line starts with prefix. */
+char *describe_failure(const struct result *result, const char *prefix);
+
+#endif

@@ -1,0 +1,268 @@
+#include "harness/check/schema.h"
+
+#include "harness/base/text.h"
+#include "harness/base/typed_file.h"
+
+static GStrv refuse(struct pl_error *error, const char *wanted, const char *text)
+{
+    pl_fail(error, "expected %s, not `%s`", wanted, text);
+    return NULL;
+}
+
+static GStrv matching(const char *pattern, const char *wanted, const char *text,
+                      struct pl_error *error)
+{
+    return g_regex_match_simple(pattern, text, 0, 0) ? split_list(text, "")
+                                                     : refuse(error, wanted, text);
+}
+
+static GStrv parse_text(const char *text, struct pl_error *error G_GNUC_UNUSED)
+{
+    return split_list(text, "");
+}
+
+static GStrv parse_list(const char *text, struct pl_error *error)
+{
+    if (strchr(text, '#') || strchr(text, ';'))
+        return refuse(error, "a list with commas between its items, and no comment after it", text);
+    return split_list(text, ",");
+}
+
+static GStrv parse_number(const char *text, struct pl_error *error)
+{
+    return matching("^(0|[1-9][0-9]{0,8})$", "a whole number", text, error);
+}
+
+static GStrv parse_count(const char *text, struct pl_error *error)
+{
+    return matching("^[1-9][0-9]{0,8}$", "a whole number above 0", text, error);
+}
+
+static GStrv parse_percent(const char *text, struct pl_error *error)
+{
+    return matching("^(100(\\.0+)?|[0-9]{1,2}(\\.[0-9]+)?) ?%?$", "a percentage such as 99.5", text,
+                    error);
+}
+
+static GStrv parse_boolean(const char *text, struct pl_error *error)
+{
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    return matching("^(true|false)$", "true or false", lower, error);
+}
+
+static GStrv parse_version(const char *text, struct pl_error *error)
+{
+    return matching("^1$", "1, the only version that this release reads", text, error);
+}
+
+static GStrv parse_ending(const char *text, struct pl_error *error)
+{
+    return matching("^((exit|signal) (0|[1-9][0-9]*)|timeout)$",
+                    "`exit N`, `signal N` or `timeout`", text, error);
+}
+
+static GStrv parse_words(const char *text, struct pl_error *error)
+{
+    GStrv words = NULL;
+    return g_shell_parse_argv(text, NULL, &words, NULL)
+               ? words
+               : refuse(error, "words with their quotes closed", text);
+}
+
+static GStrv parse_commands_by(const char *text, const char *separator, struct pl_error *error)
+{
+    g_auto(GStrv) items = split_list(text, separator);
+
+    for (GStrv item = items; *item; item++) {
+        g_auto(GStrv) words = parse_words(*item, error);
+        if (!words)
+            return NULL;
+    }
+    return g_steal_pointer(&items);
+}
+
+static GStrv parse_commands(const char *text, struct pl_error *error)
+{
+    return parse_commands_by(text, ";", error);
+}
+
+static GStrv parse_variants(const char *text, struct pl_error *error)
+{
+    if (g_regex_match_simple("[,;] |[;#]|(^| )-O\\w*(,| +-O)", text, 0, 0))
+        return refuse(error, "sets of flags with | between them, such as `-O0 | -O2`", text);
+    return parse_commands_by(text, "|", error);
+}
+
+static GStrv parse_names(const char *text, bool (*exists)(const char *name), const char *wanted,
+                         struct pl_error *error)
+{
+    g_auto(GStrv) names = split_list(text, ", \t");
+
+    for (GStrv name = names; *name; name++)
+        if (!exists(*name))
+            return refuse(error, wanted, *name);
+    return g_steal_pointer(&names);
+}
+
+static bool is_architecture(const char *name)
+{
+    return strcmp(name, "all") == 0 || pl_arch_by_name(name);
+}
+
+static bool is_compiler(const char *name)
+{
+    return strcmp(name, "all") == 0 || g_strv_contains(compiler_names, name);
+}
+
+static bool is_toolchain_part(const char *name)
+{
+    return strcmp(name, "compiler") == 0 || strcmp(name, "libc") == 0;
+}
+
+static GStrv parse_architectures(const char *text, struct pl_error *error)
+{
+    g_autoptr(GString) wanted = g_string_new("all, or some of");
+
+    for (const struct pl_arch *const *arch = pl_architectures; *arch; arch++)
+        g_string_append_printf(wanted, " %s", (*arch)->name);
+    return parse_names(text, is_architecture, wanted->str, error);
+}
+
+static GStrv parse_compilers(const char *text, struct pl_error *error)
+{
+    return parse_names(text, is_compiler, "gcc, clang or all", error);
+}
+
+static GStrv parse_toolchain(const char *text, struct pl_error *error)
+{
+    return parse_names(text, is_toolchain_part, "compiler, libc or both", error);
+}
+
+const struct key fixture_keys[] = {
+    {.name = "version", parse_version},
+    {.name = "description", parse_text},
+    {.name = "architectures", parse_architectures},
+    {.name = "compilers", parse_compilers},
+    {.name = "flags", parse_variants, .qualified = true},
+    {.name = "sources", parse_list},
+    {.name = "cflags", parse_words, .qualified = true},
+    {.name = "ldflags", parse_words, .qualified = true},
+    {.name = "finish", parse_commands},
+    {.name = "requires", parse_list, .qualified = true},
+    {.name = "skip", parse_text, .qualified = true},
+    {.name = "arguments", parse_words},
+    {.name = "environment", parse_words, .qualified = true},
+    {.name = "ends", parse_ending, .qualified = true},
+    {.name = "timeout", parse_count},
+    {0},
+};
+
+const struct key library_keys[] = {
+    {.name = "sources", parse_list, .required = true},
+    {.name = "cflags", parse_words, .qualified = true},
+    {.name = "ldflags", parse_words, .qualified = true},
+    {.name = "link", parse_boolean},
+    {0},
+};
+
+const struct key check_keys[] = {
+    {.name = "kind", parse_text},
+    {.name = "every", parse_count},
+    {.name = "probe", parse_list},
+    {.name = "distinct", parse_boolean},
+    {.name = "memory", parse_boolean},
+    {.name = "start", parse_text},
+    {.name = "stack-size", parse_number},
+    {.name = "golden", parse_boolean},
+    {.name = "toolchain", parse_toolchain},
+    {.name = "skip", parse_text, .qualified = true},
+    {.name = "xfail", parse_text, .qualified = true},
+    {0},
+};
+
+static GArray *all_keys(const struct key *keys, const struct setting *settings)
+{
+    static value_parser *const parsers[] = {
+        [SETTING_TEXT] = parse_text,       [SETTING_LIST] = parse_list,
+        [SETTING_NUMBER] = parse_number,   [SETTING_PERCENT] = parse_percent,
+        [SETTING_BOOLEAN] = parse_boolean,
+    };
+    GArray *all = g_array_new(TRUE, TRUE, sizeof(struct key));
+
+    for (; keys->name; keys++)
+        g_array_append_vals(all, keys, 1);
+    for (; settings && settings->key; settings++) {
+        struct key key = {settings->key, parsers[settings->type], false, settings->required};
+        g_array_append_val(all, key);
+    }
+    return all;
+}
+
+static bool are_qualifiers(GStrv words)
+{
+    if (*words && pl_arch_by_name(*words))
+        words++;
+    if (*words && g_strv_contains(compiler_names, *words))
+        words++;
+    return !*words;
+}
+
+static const struct key *find_key(const struct key *keys, const char *name, struct pl_error *error)
+{
+    g_auto(GStrv) words = g_strsplit(name, ".", -1);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    for (; keys->name; keys++) {
+        g_strv_builder_add(builder, keys->name);
+        if (strcmp(keys->name, words[0]) != 0)
+            continue;
+        if (!words[1] || (keys->qualified && are_qualifiers(words + 1)))
+            return keys;
+        pl_fail(error,
+                keys->qualified
+                    ? "%s: a key's endings are an architecture, a compiler, or both in that order"
+                    : "%s: this key takes no ending",
+                name);
+        return NULL;
+    }
+    g_auto(GStrv) names = g_strv_builder_end(builder);
+    const char *meant = closest_name(words[0], (const char *const *)names);
+    pl_fail(error, "unknown key %s%s%s%s", name, meant ? "; did you mean " : "", meant ? meant : "",
+            meant ? "?" : "");
+    return NULL;
+}
+
+static bool read_key(GKeyFile *file, const char *group, const struct key *keys, const char *name,
+                     struct section *section, struct pl_error *error)
+{
+    const struct key *key = find_key(keys, name, error);
+    g_autofree char *text = g_key_file_get_value(file, group, name, NULL);
+
+    if (!key)
+        return false;
+    if (section_list(section, name))
+        return pl_fail(error, "%s is set twice", name);
+    g_auto(GStrv) items = text[0] ? key->parse(text, error) : g_new0(char *, 1);
+    if (!items)
+        return pl_fail(error, "%s: %s", name, error->message);
+    if (!items[0])
+        return pl_fail(error, "%s has no value", name);
+    g_hash_table_insert(section->values, g_strdup(name), g_steal_pointer(&items));
+    return true;
+}
+
+bool schema_read(GKeyFile *file, const char *group, const struct key *keys,
+                 const struct setting *settings, struct section *section, struct pl_error *error)
+{
+    g_autoptr(GArray) all = all_keys(keys, settings);
+    g_auto(GStrv) names = g_key_file_get_keys(file, group, NULL, NULL);
+
+    keys = (const struct key *)all->data;
+    for (GStrv name = names; *name; name++)
+        if (!read_key(file, group, keys, *name, section, error))
+            return false;
+    for (; keys->name; keys++)
+        if (keys->required && !section_list(section, keys->name))
+            return pl_fail(error, "%s is missing", keys->name);
+    return true;
+}

@@ -1,0 +1,24 @@
+/* The keys of fixture.ini, and what values they take. */
+#ifndef PLUMBLINE_CHECK_SCHEMA_H
+#define PLUMBLINE_CHECK_SCHEMA_H
+
+#include "harness/check/fixture.h"
+
+/* A parser splits a value into items, or returns NULL after saying what it takes. */
+typedef GStrv value_parser(const char *text, struct pl_error *error);
+
+struct key {
+    const char *name;
+    value_parser *parse;
+    bool qualified; /* may end in an architecture, a compiler, or both */
+    bool required;
+};
+
+extern const struct key fixture_keys[], library_keys[], check_keys[];
+
+/* Reads a group into a section. Refuses a key that is unknown, repeated or missing, and a value of
+ * the wrong kind. settings, which may be NULL, are further keys. */
+bool schema_read(GKeyFile *file, const char *group, const struct key *keys,
+                 const struct setting *settings, struct section *section, struct pl_error *error);
+
+#endif

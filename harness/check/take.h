@@ -1,0 +1,23 @@
+/* The recordings of one cell. Checks that would record alike share one. */
+#ifndef PLUMBLINE_CHECK_TAKE_H
+#define PLUMBLINE_CHECK_TAKE_H
+
+#include "harness/check/fixture.h"
+
+struct take {
+    char *recording;
+    char *truth;
+    char *log;
+    char *failure; /* NULL if it was made, and the program ended as the fixture says it should */
+};
+
+struct takes;
+
+/* The arguments must outlast the result. */
+struct takes *takes_new(const struct fixture *fixture, const struct target *target,
+                        const char *program, const char *folder);
+void takes_free(struct takes *takes);
+
+const struct take *takes_get(struct takes *takes, const struct check *check);
+
+#endif

@@ -1,0 +1,62 @@
+/* As a backtrace; and the functions, files and lines equal the chain that the source states. */
+#include "harness/judge/stack_trial.h"
+
+#define NOTE "chain\n"
+
+/* "ns::Class::method<int>(char) const" is "method" to __func__. */
+static char *bare_name(const char *function)
+{
+    GString *name = g_string_new(NULL);
+    int depth = 0;
+
+    for (const char *at = function; *at; at++) {
+        depth += *at == '<' || *at == '(';
+        if (depth == 0 && g_str_has_prefix(at, " const"))
+            break;
+        if (depth == 0 && (*at == ':' || *at == ' '))
+            g_string_truncate(name, 0);
+        else if (depth == 0)
+            g_string_append_c(name, *at);
+        depth -= depth > 0 && (*at == '>' || *at == ')');
+    }
+    return g_string_free(name, FALSE);
+}
+
+static void append_call(GString *out, const json_t *frame)
+{
+    const char *function = member_text(frame, "function"), *file = member_text(frame, "file");
+    g_autofree char *name = bare_name(function ? function : "?");
+    g_autofree char *base = g_path_get_basename(file ? file : "?");
+
+    g_string_append_printf(out, "%s at %s:%lld\n", name, base,
+                           json_integer_value(json_object_get(frame, "line")));
+}
+
+/* The sample is in mark(), so the chain starts at the second frame. */
+static void check_chain(const struct stack_case *stack, struct verdict *verdict)
+{
+    if (!stack->note || !g_str_has_prefix(stack->note, NOTE)) {
+        verdict_fail(verdict, "a sample has no stated chain: use chain.h, and `probe = mark`");
+        return;
+    }
+
+    const char *stated = stack->note + strlen(NOTE);
+    g_autoptr(GString) given = g_string_new(NULL);
+    size_t index = 1;
+    for (const char *end = stated;
+         (end = strchr(end, '\n')) && index < json_array_size(stack->frames); end++)
+        append_call(given, json_array_get(stack->frames, index++));
+    if (strcmp(stated, given->str) == 0 || verdict->status == STATUS_FAIL)
+        return;
+    verdict_fail(verdict, "the frames differ from the chain that the source states");
+    append_side_by_side(verdict->details, "stated", stated, "reported", given->str, NULL);
+}
+
+static void run(const struct trial *trial, struct verdict *verdict)
+{
+    run_stack_trial(trial, verdict, check_chain, true);
+}
+
+static const struct judge inlines = {"inlines", FROM_PROBE, stack_settings, run,
+                                     golden_frame_accepts};
+REGISTER(judge, inlines);

@@ -1,0 +1,250 @@
+#include "harness/judge/stacks.h"
+
+#include "harness/judge/judge.h"
+
+#include <inttypes.h>
+
+/* So many frames are shown past the first that differs. */
+enum {
+    SHOWN_BEYOND = 12
+};
+
+const char *const stack_score_names[STACK_SCORE_COUNT] = {"exact", "truncated", "wrong",
+                                                          "beyond_copy", "unsettled"};
+
+struct stack_reader {
+    struct truth_reader *truth;
+    struct answer *answer;
+    unsigned max_stack;
+    json_t *ahead;           /* a line that was read, but is for a later sample */
+    GHashTable *notes;       /* by tid */
+    GHashTable *sound_names; /* "ADDRESS NAME" of those that were found not to contradict */
+    char *note;
+    struct stack_case present;
+};
+
+struct stack_reader *stack_reader_open(const char *truth, struct answer *answer, unsigned max_stack,
+                                       struct pl_error *error)
+{
+    struct truth_reader *opened = truth_open(truth, error);
+
+    if (!opened)
+        return NULL;
+    struct stack_reader *reader = g_new(struct stack_reader, 1);
+    *reader = (struct stack_reader){
+        .truth = opened,
+        .answer = answer,
+        .max_stack = max_stack,
+        .notes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .sound_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .present.maps = true_maps_new(),
+    };
+    return reader;
+}
+
+void stack_reader_close(struct stack_reader *reader)
+{
+    truth_close(reader->truth);
+    g_hash_table_unref(reader->notes);
+    g_hash_table_unref(reader->sound_names);
+    true_maps_free(reader->present.maps);
+    g_free(reader->note);
+    g_free(reader);
+}
+
+bool frame_is_inlined(const json_t *frame)
+{
+    return json_is_true(json_object_get(frame, "inlined"));
+}
+
+static bool is_misnamed(struct stack_reader *reader, struct true_frame frame, const char *name)
+{
+    if (!name)
+        return false;
+    g_autofree char *key =
+        g_strdup_printf("%" PRIx64 " %s", frame.address - frame.is_return_address, name);
+    if (g_hash_table_contains(reader->sound_names, key))
+        return false;
+
+    struct true_place place =
+        true_maps_find(reader->present.maps, reader->present.truth.pid, frame);
+    if (true_place_contradicts(&place, name))
+        return true;
+    g_hash_table_add(reader->sound_names, g_steal_pointer(&key));
+    return false;
+}
+
+/* Counts the physical frames that agree, and returns what is wrong with the next, or NULL. */
+static const char *compare_frames(struct stack_reader *reader)
+{
+    struct stack_case *stack = &reader->present;
+    const json_t *frame;
+    size_t index;
+    uint64_t address;
+
+    json_array_foreach(stack->frames, index, frame)
+    {
+        if (stack->agreed == stack->truth.frame_count)
+            return stack->truth.extent == TRUTH_WHOLE ? "a frame beyond the outermost" : NULL;
+
+        struct true_frame true_frame = stack->truth.frames[stack->agreed];
+        if (!member_address(frame, "address", &address))
+            return "a frame without an address";
+        if (address != true_frame.address)
+            return index && frame_is_inlined(json_array_get(stack->frames, index - 1))
+                       ? "a real frame is marked as inlined"
+                       : "a frame that is not on the stack";
+        if (frame_is_inlined(frame))
+            continue;
+        if (is_misnamed(reader, true_frame, member_text(frame, "symbol")) ||
+            is_misnamed(reader, true_frame, member_text(frame, "function")))
+            return "a frame has the name of another function";
+        stack->agreed++;
+    }
+    return NULL;
+}
+
+static enum stack_score score(struct stack_reader *reader)
+{
+    struct stack_case *stack = &reader->present;
+    const struct truth_record *truth = &stack->truth;
+    size_t given = json_array_size(stack->frames);
+    bool says_complete = g_strcmp0(member_text(stack->line, "end"), "complete") == 0;
+
+    if (truth->extent == TRUTH_UNSETTLED)
+        return STACK_UNSETTLED;
+    stack->problem = compare_frames(reader);
+    if (!stack->problem && reader->max_stack && given > reader->max_stack)
+        stack->problem = "more frames than were asked for";
+    if (stack->problem)
+        return STACK_WRONG;
+    if (stack->agreed == truth->frame_count && truth->extent == TRUTH_WHOLE)
+        return STACK_EXACT;
+    if (says_complete) {
+        stack->problem = "a cut stack is called complete";
+        return STACK_WRONG;
+    }
+    if (reader->max_stack && given == reader->max_stack)
+        return STACK_EXACT;
+    if (given && frame_is_inlined(json_array_get(stack->frames, given - 1))) {
+        stack->problem = "a real frame is marked as inlined";
+        return STACK_WRONG;
+    }
+    stack->problem = stack->line ? "the stack ends early" : "the sample is missing";
+    return stack->agreed >= truth->reachable ? STACK_BEYOND_COPY : STACK_TRUNCATED;
+}
+
+/* Takes the line for the present sample, if the profiler gave one. */
+static bool match_line(struct stack_reader *reader, struct pl_error *error)
+{
+    struct stack_case *stack = &reader->present;
+
+    if (!reader->ahead && !answer_next(reader->answer, &reader->ahead, error))
+        return false;
+
+    const json_t *time = json_object_get(reader->ahead, "time");
+    uint64_t given = json_is_integer(time) ? (uint64_t)json_integer_value(time) : stack->truth.time;
+    if (reader->ahead && (stack->truth.kind == TRUTH_END || given < stack->truth.time))
+        return pl_fail(
+            error,
+            "the profiler gives a sample that was not recorded, or gives samples out of order");
+    stack->line = given == stack->truth.time ? g_steal_pointer(&reader->ahead) : NULL;
+    stack->frames = json_object_get(stack->line, "frames");
+    return true;
+}
+
+bool stack_reader_next(struct stack_reader *reader, const struct stack_case **next,
+                       struct pl_error *error)
+{
+    struct stack_case *stack = &reader->present;
+    struct truth_record *truth = &stack->truth;
+
+    *next = NULL;
+    do {
+        if (!truth_next(reader->truth, truth, error))
+            return false;
+        true_maps_follow(stack->maps, truth);
+        if (truth->kind == TRUTH_MAP)
+            g_hash_table_remove_all(reader->sound_names);
+        if (truth->kind == TRUTH_NOTE)
+            g_hash_table_insert(reader->notes, GINT_TO_POINTER(truth->tid), g_strdup(truth->text));
+    } while (truth->kind != TRUTH_SAMPLE && truth->kind != TRUTH_END);
+
+    if (!match_line(reader, error))
+        return false;
+    if (truth->kind == TRUTH_END)
+        return true;
+    g_clear_pointer(&reader->note, g_free);
+    g_hash_table_steal_extended(reader->notes, GINT_TO_POINTER(truth->tid), NULL,
+                                (void **)&reader->note);
+    stack->note = reader->note;
+    stack->agreed = 0;
+    stack->problem = NULL;
+    stack->score = score(reader);
+    *next = stack;
+    return true;
+}
+
+char *describe_address(const struct stack_case *stack, struct true_frame frame)
+{
+    struct true_place place = true_maps_find(stack->maps, stack->truth.pid, frame);
+    g_autofree char *file = place.path && place.path[0] ? g_path_get_basename(place.path) : NULL;
+    uint64_t address = place.address + frame.is_return_address;
+
+    if (place.function)
+        return g_strdup_printf("%#" PRIx64 " %s+%#" PRIx64 " (%s)", frame.address,
+                               place.function->name, address - place.function->address, file);
+    if (place.file)
+        return g_strdup_printf("%#" PRIx64 " (%s+%#" PRIx64 ")", frame.address, file, address);
+    return g_strdup_printf("%#" PRIx64 " (%s)", frame.address, place.path ? "no file" : "not code");
+}
+
+char *describe_true_stack(const struct stack_case *stack)
+{
+    GString *text = g_string_new(NULL);
+
+    for (unsigned i = 0; i < MIN(stack->truth.frame_count, stack->agreed + SHOWN_BEYOND); i++) {
+        g_autofree char *line = describe_address(stack, stack->truth.frames[i]);
+        g_string_append_printf(text, "%s\n", line);
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *describe_reported_stack(const struct stack_case *stack)
+{
+    const char *end = member_text(stack->line, "end");
+    GString *text = g_string_new(NULL);
+    unsigned count = 0;
+    const json_t *frame;
+    size_t index;
+
+    json_array_foreach(stack->frames, index, frame)
+    {
+        struct true_frame given = {0, count < stack->truth.frame_count
+                                          ? stack->truth.frames[count].is_return_address
+                                          : true};
+        if (frame_is_inlined(frame))
+            continue;
+        if (count++ == stack->agreed + SHOWN_BEYOND)
+            return g_string_free(text, FALSE);
+        member_address(frame, "address", &given.address);
+        g_autofree char *line = describe_address(stack, given);
+        const char *function = member_text(frame, "function"), *via = member_text(frame, "via");
+        g_string_append(text, line);
+        if (count == stack->agreed + 1)
+            g_string_append_printf(text, " [as %s, via %s]", function ? function : "?",
+                                   via ? via : "?");
+        g_string_append_c(text, '\n');
+    }
+    if (end)
+        g_string_append_printf(text, "[end: %s]\n", end);
+    return g_string_free(text, FALSE);
+}
+
+void append_stack_case(GString *out, const struct stack_case *stack)
+{
+    g_autofree char *truth = describe_true_stack(stack);
+    g_autofree char *reported = describe_reported_stack(stack);
+
+    append_side_by_side(out, "true", truth, "reported", reported, NULL);
+}

@@ -1,0 +1,59 @@
+/* Pairs each true stack with the profiler's, and scores it. */
+#ifndef PLUMBLINE_JUDGE_STACKS_H
+#define PLUMBLINE_JUDGE_STACKS_H
+
+#include "harness/profiler/profiler.h"
+#include "harness/truth/true_maps.h"
+
+enum stack_score {
+    STACK_EXACT,
+    STACK_TRUNCATED, /* a true beginning */
+    STACK_WRONG,
+    STACK_BEYOND_COPY, /* truncated, but no sooner than the copy of the stack is */
+    STACK_UNSETTLED,   /* there is no truth at this instruction */
+    STACK_SCORE_COUNT,
+};
+
+/* As JSON keys. */
+extern const char *const stack_score_names[STACK_SCORE_COUNT];
+
+/* Valid until the next call on its reader. */
+struct stack_case {
+    struct truth_record truth;
+    const char *note; /* the last that the thread stated since its previous sample, or NULL */
+    json_t *line;     /* the profiler's; NULL if it left the sample out */
+    json_t *frames;   /* its array of frames, inlined ones included; NULL likewise */
+    enum stack_score score;
+    unsigned agreed;     /* how many physical frames are right before it stops or strays */
+    const char *problem; /* for all but an exact or unsettled stack */
+    struct true_maps *maps;
+};
+
+struct stack_reader;
+
+/* The answer, which is to `script`, must outlast the reader. Its lines are matched to samples by
+ * their time, or else by their order. max_stack is that of the question. */
+struct stack_reader *stack_reader_open(const char *truth, struct answer *answer, unsigned max_stack,
+                                       struct pl_error *error);
+void stack_reader_close(struct stack_reader *reader);
+
+/* Sets *next to NULL at the end. */
+bool stack_reader_next(struct stack_reader *reader, const struct stack_case **next,
+                       struct pl_error *error);
+
+typedef struct stack_reader StackReader;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackReader, stack_reader_close)
+
+bool frame_is_inlined(const json_t *frame);
+
+/* Such as "0x4011a6 main+0x16 (program)", by the truth's symbols alone. */
+char *describe_address(const struct stack_case *stack, struct true_frame frame);
+
+/* The physical frames, true or reported, a line each. */
+char *describe_true_stack(const struct stack_case *stack);
+char *describe_reported_stack(const struct stack_case *stack);
+
+/* The two next to each other. */
+void append_stack_case(GString *out, const struct stack_case *stack);
+
+#endif

@@ -1,0 +1,33 @@
+/* The options that choose the profiler to judge. */
+#ifndef PLUMBLINE_HARNESS_PROFILER_CHOICE_H
+#define PLUMBLINE_HARNESS_PROFILER_CHOICE_H
+
+#include "harness/profiler/profiler.h"
+
+typedef struct profiler_choice {
+    char *name;
+    char *command;
+    int timeout;
+} ProfilerChoice;
+
+// clang-format off
+#define PROFILER_OPTIONS(choice)                                                                   \
+    {"profiler", 0, 0, G_OPTION_ARG_FILENAME, &(choice).name,                                      \
+     "The built-in profiler to judge (plumbline)", "NAME"},                                        \
+    {"profiler-cmd", 0, 0, G_OPTION_ARG_FILENAME, &(choice).command,                               \
+     "Judge a command that prints `script --json` lines for the recording {}", "COMMAND"},         \
+    {"profiler-timeout", 0, 0, G_OPTION_ARG_INT, &(choice).timeout,                                \
+     "How long the profiler may take for one answer (300)", "SECONDS"}
+// clang-format on
+
+/* The profiler points into the choice. */
+bool choose_profiler(const ProfilerChoice *choice, struct profiler *profiler,
+                     struct pl_error *error);
+
+/* Adds the options that would make the same choice again. */
+void profiler_choice_repeat(const ProfilerChoice *choice, GStrvBuilder *argv);
+
+void profiler_choice_clear(ProfilerChoice *choice);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProfilerChoice, profiler_choice_clear)
+
+#endif

@@ -1,0 +1,31 @@
+/* What code each process had mapped, by the truth, and what its symbol tables call it. */
+#ifndef PLUMBLINE_TRUTH_MAPS_H
+#define PLUMBLINE_TRUTH_MAPS_H
+
+#include "harness/truth/elf_file.h"
+#include "harness/truth/truth.h"
+
+struct true_place {
+    const char *path;      /* NULL if nothing is mapped there; empty if it has no file */
+    struct elf_file *file; /* NULL if that is no ELF file */
+    uint64_t address;      /* in the file, as linked */
+    /* The function with a size that holds the instruction; else the label before it; or NULL. */
+    const struct elf_function *function;
+};
+
+struct true_maps;
+
+struct true_maps *true_maps_new(void);
+void true_maps_free(struct true_maps *maps);
+
+/* Takes in a map or a fork, and passes over any other record. */
+void true_maps_follow(struct true_maps *maps, const struct truth_record *record);
+
+/* For a return address, the place is that of the call's last byte. */
+struct true_place true_maps_find(struct true_maps *maps, int32_t pid, struct true_frame frame);
+
+/* Whether the symbol table says that the place is not in the function of that name. A name that it
+ * does not have contradicts nothing, and a clone's or a part's stands for its original's. */
+bool true_place_contradicts(const struct true_place *place, const char *name);
+
+#endif

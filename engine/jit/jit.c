@@ -1,20 +1,237 @@
+/* Finds a recording's dumps and maps, and puts their code into its processes as time passes. */
 #include "engine/jit/jit.h"
 
-struct jit *pl_jit_new(struct dso_set *dsos G_GNUC_UNUSED, const char *sysroot G_GNUC_UNUSED)
+#include "engine/base/log.h"
+#include "engine/base/mapped_file.h"
+#include "engine/jit/dump.h"
+#include "engine/jit/perf_map.h"
+
+#include <time.h>
+
+/* A dump whose code is all further than this from its announcement keeps another time. */
+#define LONGEST_SILENCE (UINT64_C(3600) * 1000000000)
+
+struct jit {
+    char *sysroot;
+    char *folder;      /* the recording's, or NULL */
+    GHashTable *dumps; /* by the recorded path; NULL for one that cannot be read */
+    GHashTable *maps;  /* by pid; NULL where there is none */
+    GArray *announcements;
+    unsigned checked; /* so many of them have had their clocks checked */
+    uint64_t time;    /* of the latest record that was no sample */
+    char *problem;    /* with the first dump that could not be read */
+    bool dumps_required;
+};
+
+struct jit *pl_jit_new(struct dso_set *dsos G_GNUC_UNUSED, const char *sysroot)
 {
+    struct jit *jit = g_new(struct jit, 1);
+
+    *jit = (struct jit){
+        .sysroot = g_strdup(sysroot),
+        .dumps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                       (GDestroyNotify)pl_jit_dump_free),
+        .maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pl_perf_map_free),
+        .announcements = g_array_new(FALSE, FALSE, sizeof(struct announcement)),
+    };
+    return jit;
+}
+
+void pl_jit_free(struct jit *jit)
+{
+    g_array_unref(jit->announcements);
+    g_hash_table_unref(jit->maps);
+    g_hash_table_unref(jit->dumps);
+    g_free(jit->problem);
+    g_free(jit->folder);
+    g_free(jit->sysroot);
+    g_free(jit);
+}
+
+void pl_jit_look_beside(struct jit *jit, const char *recording)
+{
+    g_autofree char *path = g_canonicalize_filename(recording, NULL);
+
+    g_free(jit->folder);
+    jit->folder = g_path_get_dirname(path);
+}
+
+void pl_jit_require_dumps(struct jit *jit)
+{
+    jit->dumps_required = true;
+}
+
+const GArray *pl_jit_announcements(const struct jit *jit, struct pl_error *error)
+{
+    if (!jit->problem)
+        return jit->announcements;
+    pl_fail(error, "%s", jit->problem);
     return NULL;
 }
 
-void pl_jit_free(struct jit *jit G_GNUC_UNUSED)
+static char *if_exists(char *path)
 {
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return path;
+    g_free(path);
+    return NULL;
 }
 
-void pl_jit_mapped(struct jit *jit G_GNUC_UNUSED, int32_t pid G_GNUC_UNUSED,
-                   struct space *space G_GNUC_UNUSED, const struct mapping *mapping G_GNUC_UNUSED)
+/* Under the sysroot, in its place, or beside the recording; NULL if it is in none of them. */
+static char *find_file(const struct jit *jit, const char *recorded)
 {
+    g_autofree char *name = g_path_get_basename(recorded);
+    char *path = jit->sysroot ? if_exists(g_build_filename(jit->sysroot, recorded, NULL)) : NULL;
+
+    if (!path)
+        path = if_exists(g_strdup(recorded));
+    if (!path && jit->folder)
+        path = if_exists(g_build_filename(jit->folder, name, NULL));
+    return path;
 }
 
-void pl_jit_advance(struct jit *jit G_GNUC_UNUSED, const struct perf_sample *sample G_GNUC_UNUSED,
-                    struct space *space G_GNUC_UNUSED)
+static struct jit_dump *open_dump(struct jit *jit, const char *recorded)
 {
+    g_autofree char *found = find_file(jit, recorded);
+    const char *path = found ? found : recorded;
+    struct pl_error error;
+    g_autoptr(GBytes) contents = pl_map_file(path, &error);
+    struct jit_dump *dump = contents ? pl_jit_dump_read(path, contents, &error) : NULL;
+
+    if (!dump && !jit->problem)
+        jit->problem = g_strdup(error.message);
+    if (!dump && !jit->dumps_required)
+        pl_warn("%s; its jitted code is neither named nor unwound", error.message);
+    return dump;
+}
+
+void pl_jit_mapped(struct jit *jit, int32_t pid, struct space *space, const struct mapping *mapping)
+{
+    const char *recorded = mapping->dso->name, *name = strrchr(recorded, '/');
+    struct jit_dump *dump;
+
+    if (!name || !g_str_has_prefix(name, "/jit-") || !g_str_has_suffix(name, ".dump"))
+        return;
+    if (!g_hash_table_lookup_extended(jit->dumps, recorded, NULL, (void **)&dump)) {
+        dump = open_dump(jit, recorded);
+        g_hash_table_insert(jit->dumps, g_strdup(recorded), dump);
+        struct announcement announcement = {.dump = dump, .pid = pid, .time = jit->time};
+        if (dump)
+            g_array_append_val(jit->announcements, announcement);
+    }
+    for (unsigned i = 0; dump && i < space->dumps->len; i++)
+        if (g_array_index(space->dumps, struct dump_progress, i).dump == dump)
+            return;
+    struct dump_progress progress = {.dump = dump, .owner = pid};
+    if (dump)
+        g_array_append_val(space->dumps, progress);
+}
+
+/* Why a dump's times cannot be held against a sample's, or NULL if they can. */
+static const char *clock_problem(const struct announcement *announcement,
+                                 const struct perf_sample *sample)
+{
+    const GArray *placements = announcement->dump->placements;
+    uint64_t first = g_array_index(placements, struct placement, 0).time;
+    uint64_t last = g_array_index(placements, struct placement, placements->len - 1).time;
+    uint64_t now = sample->public.time;
+
+    if (!(sample->attributes->sample_type & PERF_SAMPLE_TIME))
+        return "the samples have no times";
+    if (announcement->dump->has_cycle_times)
+        return "the dump's times are processor cycles";
+    if (sample->attributes->clock != CLOCK_MONOTONIC)
+        return "record with -k mono";
+    if (!last || first - MIN(first, now) > LONGEST_SILENCE ||
+        announcement->time - MIN(announcement->time, last) > LONGEST_SILENCE)
+        return "the dump's times are far from the recording's";
+    return NULL;
+}
+
+static void check_clocks(struct jit *jit, const struct perf_sample *sample)
+{
+    for (; jit->checked < jit->announcements->len; jit->checked++) {
+        struct announcement *announcement =
+            &g_array_index(jit->announcements, struct announcement, jit->checked);
+        struct jit_dump *dump = announcement->dump;
+        const char *problem = dump->placements->len ? clock_problem(announcement, sample) : NULL;
+
+        dump->is_ready = true;
+        if (!problem)
+            continue;
+        pl_warn("%s: the recording's clock does not match the dump's (%s); code at an address that "
+                "was reused is left unnamed",
+                dump->path, problem);
+        pl_jit_dump_drop_reused(dump);
+    }
+}
+
+/* A forked child may go on writing to its parent's dump, under its own pid. */
+static bool is_for(const struct dump_progress *progress, const struct placement *placement,
+                   int32_t pid)
+{
+    return placement->pid == progress->dump->pid || placement->pid == (uint32_t)progress->owner
+               ? pid == progress->owner || placement->time <= progress->inherited_until
+               : placement->pid == (uint32_t)pid;
+}
+
+static void place_code(struct space *space, int32_t pid, uint64_t time)
+{
+    for (unsigned i = 0; i < space->dumps->len; i++) {
+        struct dump_progress *progress = &g_array_index(space->dumps, struct dump_progress, i);
+        const GArray *placements = progress->dump->placements;
+
+        if (pid == progress->owner)
+            progress->inherited_until = time;
+        for (; progress->dump->is_ready && progress->next < placements->len; progress->next++) {
+            const struct placement *next =
+                &g_array_index(placements, struct placement, progress->next);
+            if (next->time > time)
+                break;
+            if (is_for(progress, next, pid))
+                pl_space_map_jitted(space, pl_placement_mapping(next));
+        }
+    }
+}
+
+void pl_jit_reach(struct jit *jit, int32_t pid, struct space *space, uint64_t time)
+{
+    jit->time = time;
+    place_code(space, pid, time);
+}
+
+static struct perf_map *open_map(const struct jit *jit, int32_t pid)
+{
+    g_autofree char *usual = g_strdup_printf("/tmp/perf-%d.map", pid);
+    g_autofree char *path = find_file(jit, usual);
+    struct pl_error error;
+    g_autoptr(GBytes) contents = path ? pl_map_file(path, &error) : NULL;
+
+    if (path && !contents)
+        pl_warn("%s; its jitted code is not named", error.message);
+    return contents ? pl_perf_map_read(path, contents) : NULL;
+}
+
+/* A child that has no map of its own keeps its parent's. */
+static void name_anonymous_code(struct jit *jit, int32_t pid, struct space *space)
+{
+    struct perf_map *map;
+
+    if (!g_hash_table_lookup_extended(jit->maps, GINT_TO_POINTER(pid), NULL, (void **)&map)) {
+        map = open_map(jit, pid);
+        g_hash_table_insert(jit->maps, GINT_TO_POINTER(pid), map);
+    }
+    space->named_for = pid;
+    if (map)
+        pl_space_set_named(space, map->space);
+}
+
+void pl_jit_advance(struct jit *jit, const struct perf_sample *sample, struct space *space)
+{
+    int32_t pid = sample->public.pid;
+
+    check_clocks(jit, sample);
+    place_code(space, pid, sample->public.time);
+    if (space->has_anonymous_code && space->named_for != pid)
+        name_anonymous_code(jit, pid, space);
 }

@@ -11,6 +11,12 @@ struct jit;
 struct jit *pl_jit_new(struct dso_set *dsos, const char *sysroot);
 void pl_jit_free(struct jit *jit);
 
+/* Names the recording, beside which a dump or a map is looked for if it is not in its place. */
+void pl_jit_look_beside(struct jit *jit, const char *recording);
+
+/* Brings a space up to the time of a record that is about to map into it or to copy it. */
+void pl_jit_reach(struct jit *jit, int32_t pid, struct space *space, uint64_t time);
+
 /* A process has mapped something executable, which is how it announces a jitdump file. The mapping
  * is already in the space. */
 void pl_jit_mapped(struct jit *jit, int32_t pid, struct space *space,
@@ -18,5 +24,18 @@ void pl_jit_mapped(struct jit *jit, int32_t pid, struct space *space,
 
 /* Brings the space of the sample's process up to the sample's time. Called for every sample. */
 void pl_jit_advance(struct jit *jit, const struct perf_sample *sample, struct space *space);
+
+/* A dump that was announced and could be read. */
+struct announcement {
+    struct jit_dump *dump;
+    int32_t pid;
+    uint64_t time; /* 0 if it was before the recording began */
+};
+
+/* Of struct announcement, so far. NULL if some dump could not be read. */
+const GArray *pl_jit_announcements(const struct jit *jit, struct pl_error *error);
+
+/* Keeps quiet about a dump that cannot be read, for a caller that treats it as an error. */
+void pl_jit_require_dumps(struct jit *jit);
 
 #endif

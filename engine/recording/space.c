@@ -16,21 +16,32 @@ static int compare_mappings(const void *left, const void *right, void *data G_GN
     return compare_addresses(left, right);
 }
 
-static void insert(struct space *space, const struct mapping *mapping)
+static void insert(GTree *tree, const struct mapping *mapping)
 {
     struct mapping *copy = g_memdup2(mapping, sizeof(*mapping));
-    g_tree_replace(space->mappings, copy, copy);
+    g_tree_replace(tree, copy, copy);
+}
+
+/* original may be NULL. */
+static GTree *copy_tree(GTree *original)
+{
+    GTree *tree = g_tree_new_full(compare_mappings, NULL, g_free, NULL);
+
+    for (GTreeNode *node = original ? g_tree_node_first(original) : NULL; node;
+         node = g_tree_node_next(node))
+        insert(tree, g_tree_node_key(node));
+    return tree;
 }
 
 struct space *pl_space_new(const struct space *parent)
 {
     struct space *space = g_new(struct space, 1);
 
-    space->mappings = g_tree_new_full(compare_mappings, NULL, g_free, NULL);
-    space->version = parent ? parent->version : new_version();
-    for (GTreeNode *node = parent ? g_tree_node_first(parent->mappings) : NULL; node;
-         node = g_tree_node_next(node))
-        insert(space, g_tree_node_key(node));
+    *space = parent ? *parent : (struct space){.version = new_version()};
+    space->mappings = copy_tree(space->mappings);
+    space->jitted = copy_tree(space->jitted);
+    space->dumps = parent ? g_array_copy(parent->dumps)
+                          : g_array_new(FALSE, FALSE, sizeof(struct dump_progress));
     return space;
 }
 
@@ -39,57 +50,134 @@ void pl_space_free(struct space *space)
     if (!space)
         return;
     g_tree_unref(space->mappings);
+    g_tree_unref(space->jitted);
+    g_array_unref(space->dumps);
     g_free(space);
 }
 
 /* The last mapping that starts at or before address. */
-static struct mapping *floor_of(const struct space *space, uint64_t address)
+static struct mapping *floor_of(GTree *tree, uint64_t address)
 {
-    GTreeNode *after = g_tree_upper_bound(space->mappings, &address);
-    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(space->mappings);
+    GTreeNode *after = g_tree_upper_bound(tree, &address);
+    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(tree);
 
     return node ? g_tree_node_key(node) : NULL;
 }
 
+static struct mapping *find(GTree *tree, uint64_t address)
+{
+    struct mapping *mapping = floor_of(tree, address);
+    return mapping && address < mapping->end ? mapping : NULL;
+}
+
+/* Returns whether anything was there. */
+static bool clear_range(GTree *tree, uint64_t start, uint64_t end)
+{
+    struct mapping *old;
+    bool found = false;
+
+    while ((old = floor_of(tree, end - 1)) && old->end > start) {
+        found = true;
+        if (old->end > end) {
+            struct mapping rest = *old;
+            rest.offset += end - old->start;
+            rest.start = end;
+            insert(tree, &rest);
+        }
+        if (old->start < start)
+            old->end = start;
+        else
+            g_tree_remove(tree, old);
+    }
+    return found;
+}
+
+/* The kernel's names for memory that no lasting file is behind. */
+static bool is_anonymous(const struct mapping *mapping)
+{
+    static const char *const prefixes[] = {"//anon",  "[anon",     "[heap]",         "[stack",
+                                           "/memfd:", "/dev/zero", "/anon_hugepage", "/SYSV"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(mapping->dso->name, prefixes[i]))
+            return true;
+    return false;
+}
+
+static void cover_jitted(struct space *space, uint64_t start, uint64_t end)
+{
+    for (struct mapping *code; end > start && (code = floor_of(space->jitted, end - 1));
+         end = code->start)
+        code->is_injected &= code->end <= start;
+}
+
 void pl_space_map(struct space *space, struct mapping mapping)
 {
-    bool code_changed = mapping.executable;
-    struct mapping *old;
-
     if (mapping.start >= mapping.end)
         return;
-    while ((old = floor_of(space, mapping.end - 1)) && old->end > mapping.start) {
-        code_changed |= old->executable;
-        if (old->end > mapping.end) {
-            struct mapping rest = *old;
-            rest.offset += mapping.end - old->start;
-            rest.start = mapping.end;
-            insert(space, &rest);
-        }
-        if (old->start < mapping.start)
-            old->end = mapping.start;
-        else
-            g_tree_remove(space->mappings, old);
-    }
-    /* Data is never looked up, so it only has to take the place of what it covers. */
-    if (mapping.executable)
-        insert(space, &mapping);
-    if (code_changed)
+    if (clear_range(space->mappings, mapping.start, mapping.end) || mapping.executable)
         space->version = new_version();
+    if (space->is_being_injected)
+        cover_jitted(space, mapping.start, mapping.end);
+
+    /* Data is never looked up, so it only has to take the place of what it covers. */
+    if (!mapping.executable)
+        return;
+    insert(space->mappings, &mapping);
+    if (is_anonymous(&mapping))
+        space->has_anonymous_code = true;
+    else
+        clear_range(space->jitted, mapping.start, mapping.end);
+}
+
+void pl_space_map_jitted(struct space *space, struct mapping mapping)
+{
+    if (mapping.start >= mapping.end)
+        return;
+    mapping.executable = mapping.is_jitted = true;
+    clear_range(space->jitted, mapping.start, mapping.end);
+    insert(space->jitted, &mapping);
+    space->version = new_version();
+}
+
+void pl_space_set_named(struct space *space, const struct space *named)
+{
+    space->named = named;
+    space->version = new_version();
 }
 
 static const struct mapping *mapping_at(const struct space *space, uint64_t address)
 {
-    const struct mapping *mapping = floor_of(space, address);
-    return mapping && address < mapping->end ? mapping : NULL;
+    const struct mapping *mapping = find(space->jitted, address), *named = NULL;
+
+    if (mapping)
+        return mapping;
+    mapping = find(space->mappings, address);
+    if (space->named && (!mapping || is_anonymous(mapping)))
+        named = find(space->named->jitted, address);
+    return named ? named : mapping;
+}
+
+/* A call can be the last instruction of its mapping, and a signal trampoline the first. Jitted
+ * functions lie end to end, so there it is always the call. */
+static bool belongs_to_byte_before(const struct space *space, uint64_t return_address)
+{
+    const struct mapping *before = mapping_at(space, return_address - 1);
+
+    if (!before || before->is_jitted || before->end != return_address)
+        return before != NULL;
+    return !mapping_at(space, return_address);
+}
+
+struct mapping *pl_space_jitted(const struct space *space, const struct pl_frame *frame)
+{
+    return find(space->jitted, frame->address - frame->is_return_address);
 }
 
 bool pl_space_locate(struct space *space, uint64_t address, bool is_return_address,
                      struct pl_frame *frame)
 {
-    /* A call can be the last instruction of its mapping, and a trampoline the first. */
-    unsigned back = is_return_address && mapping_at(space, address - 1) &&
-                    (!mapping_at(space, address) || mapping_at(space, address)->start != address);
+    unsigned back = is_return_address && belongs_to_byte_before(space, address);
     const struct mapping *mapping = mapping_at(space, address - back);
 
     *frame = (struct pl_frame){
@@ -100,8 +188,11 @@ bool pl_space_locate(struct space *space, uint64_t address, bool is_return_addre
     frame->file_offset = address - mapping->start + mapping->offset;
 
     struct pl_image *image = pl_dso_image(mapping->dso);
-    if (image &&
-        pl_image_address_of_offset(image, frame->file_offset - back, &frame->image_address)) {
+    if (mapping->is_jitted) {
+        frame->image = image;
+        frame->image_address = frame->file_offset;
+    } else if (image && pl_image_address_of_offset(image, frame->file_offset - back,
+                                                   &frame->image_address)) {
         frame->image = image;
         frame->image_address += back;
     }

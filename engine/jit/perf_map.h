@@ -1,0 +1,19 @@
+/* A perf-PID.map file: a line of "START SIZE NAME" for each function, in hexadecimal. */
+#ifndef PLUMBLINE_ENGINE_JIT_PERF_MAP_H
+#define PLUMBLINE_ENGINE_JIT_PERF_MAP_H
+
+#include "engine/jit/code.h"
+#include "engine/recording/space.h"
+
+struct perf_map {
+    char *path;
+    GStringChunk *names;
+    GPtrArray *codes;    /* struct jit_code */
+    struct space *space; /* has them as jitted code; where lines overlap, the later one wins */
+};
+
+/* Leaves out bad lines, with one warning. */
+struct perf_map *pl_perf_map_read(const char *path, GBytes *contents);
+void pl_perf_map_free(struct perf_map *map);
+
+#endif

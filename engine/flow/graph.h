@@ -32,6 +32,10 @@ struct function {
  * description. Without symbols, a cold part looks like a function of its own. */
 bool pl_function_at(struct pl_image *image, uint64_t address, struct function *function);
 
+/* The same for a code symbol, or for the function that it is a .cold part of. */
+void pl_function_of_symbol(struct pl_image *image, const struct symbol *symbol,
+                           struct function *function);
+
 bool pl_function_holds(const struct function *function, uint64_t address);
 
 struct flow_instruction {
@@ -44,6 +48,10 @@ struct flow_instruction {
     /* For a branch or a call through a word at a known address, such as a GOT entry: that address,
      * or 0. See pl_image_word(). */
     uint64_t slot;
+    /* The address in the image that it accesses or builds, where that is known, or 0. It is filled
+     * in only for GRAPH_ANNOTATED. */
+    uint64_t referent;
+    uint64_t landing_pad; /* where an exception from its call lands, or 0 */
     uint32_t block;
     uint32_t jump_sources;  /* direct branches in this graph that lead here, reachable or not */
     uint32_t table_sources; /* indirect branches whose table leads here, each once */
@@ -100,7 +108,9 @@ struct flow_graph {
 
 enum graph_scope {
     GRAPH_WHOLE,     /* all the code in the ranges, padding included */
-    GRAPH_REACHABLE, /* only what the entry leads to, at a cost that does not grow with the ranges */
+    GRAPH_REACHABLE, /* only what the entry leads to, at a cost that does not grow with the ranges
+                      */
+    GRAPH_ANNOTATED, /* the whole, with referents */
 };
 
 /* Returns NULL if the entry is not code, or past MAX_GRAPH_INSTRUCTIONS. The image must outlast

@@ -51,7 +51,8 @@ static void add_symbol(struct symbols *symbols, const struct pl_arch *arch, cons
     unsigned type = GELF_ST_TYPE(entry->st_info);
     bool in_code = section->sh_flags & SHF_EXECINSTR;
 
-    symbol.is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+    symbol.is_indirect = type == STT_GNU_IFUNC;
+    symbol.is_function = type == STT_FUNC || symbol.is_indirect;
     if (type == STT_OBJECT || (type == STT_NOTYPE && !in_code)) {
         g_array_append_val(symbols->data, symbol);
         return;
@@ -99,6 +100,7 @@ static void add_table(struct symbols *symbols, const struct pl_arch *arch, Elf *
                                    .name = name,
                                    .file = binding == STB_LOCAL ? file : NULL,
                                    .binding = binding,
+                                   .index = i,
                                    .has_size = entry.st_size != 0});
     }
 }
@@ -217,4 +219,36 @@ const struct symbol *pl_symbol_at(const GArray *symbols, uint64_t address)
 {
     int32_t index = innermost(symbols, (int32_t)sorted_count_up_to(symbols, address) - 1, address);
     return index < 0 ? NULL : &g_array_index(symbols, struct symbol, index);
+}
+
+const char *pl_indirect_function_name(const struct symbols *symbols, uint64_t address)
+{
+    for (unsigned i = sorted_count_up_to(symbols->code, address); i-- > 0;) {
+        const struct symbol *symbol = &g_array_index(symbols->code, struct symbol, i);
+        if (symbol->address != address)
+            break;
+        if (symbol->is_indirect)
+            return symbol->name;
+    }
+    return NULL;
+}
+
+bool pl_image_is_data(struct pl_image *image, uint64_t address)
+{
+    const struct code_run *run = sorted_floor(pl_image_symbols(image)->runs, address);
+    return run && run->is_data;
+}
+
+uint8_t pl_image_mode_at(struct pl_image *image, uint64_t address)
+{
+    if (!image->arch || !image->arch->mode_mask)
+        return 0;
+
+    const struct symbols *symbols = pl_image_symbols(image);
+    const struct code_run *run = sorted_floor(symbols->runs, address);
+    const struct symbol *symbol = sorted_floor(symbols->code, address);
+    if (run && !run->is_data)
+        return run->mode;
+    return symbol && symbol->is_function ? symbol->mode
+                                         : image->header.e_entry & image->arch->mode_mask;
 }

@@ -14,6 +14,8 @@ struct symbol {
     uint8_t binding;     /* STB_* */
     bool has_size;
     bool is_function;  /* by its type; a bare label is not */
+    bool is_indirect;  /* an IFUNC: its code picks the function that callers get */
+    uint32_t index;    /* in its symbol table */
     int32_t enclosing; /* the index of a symbol that starts earlier and covers address, or -1 */
 };
 
@@ -35,5 +37,15 @@ const struct symbols *pl_image_symbols(struct pl_image *image);
 
 /* The best name for the innermost symbol that covers address. An address in a gap has none. */
 const struct symbol *pl_symbol_at(const GArray *symbols, uint64_t address);
+
+/* The name of the indirect function whose resolver is at address, or NULL. */
+const char *pl_indirect_function_name(const struct symbols *symbols, uint64_t address);
+
+/* Whether mapping symbols say that address, in a code section, holds data. */
+bool pl_image_is_data(struct pl_image *image, uint64_t address);
+
+/* The mode bits of a pointer to the code at address: by its mapping symbol, else by the nearest
+ * function symbol before it, else those of the entry point. */
+uint8_t pl_image_mode_at(struct pl_image *image, uint64_t address);
 
 #endif

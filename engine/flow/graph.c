@@ -1,0 +1,139 @@
+#include "engine/base/sorted.h"
+#include "engine/flow/builder.h"
+
+enum {
+    /* Each round finds the tables that the last one's lead to. Those past it stay unresolved. */
+    MAX_ROUNDS = 48,
+};
+
+static void node_free(void *pointer)
+{
+    struct node *node = pointer;
+
+    g_clear_pointer(&node->cases, g_array_unref);
+    g_free(node);
+}
+
+static struct stored_graph *stored_graph_new(const struct function *function)
+{
+    struct stored_graph *graph = g_new0(struct stored_graph, 1);
+
+    graph->public.function = *function;
+    graph->instructions = g_array_new(FALSE, FALSE, sizeof(struct flow_instruction));
+    graph->blocks = g_array_new(FALSE, FALSE, sizeof(struct flow_block));
+    graph->edges = g_array_new(FALSE, FALSE, sizeof(struct flow_edge));
+    graph->reversed = g_array_new(FALSE, FALSE, sizeof(struct flow_edge));
+    graph->storage = g_ptr_array_new_with_free_func(g_free);
+    return graph;
+}
+
+void pl_graph_free(struct flow_graph *public)
+{
+    struct stored_graph *graph = (struct stored_graph *)public;
+
+    if (!graph)
+        return;
+    g_array_unref(graph->instructions);
+    g_array_unref(graph->blocks);
+    g_array_unref(graph->edges);
+    g_array_unref(graph->reversed);
+    g_ptr_array_unref(graph->storage);
+    g_free(graph);
+}
+
+static void settle(struct builder *builder, unsigned *rounds)
+{
+    flow_cut_blocks(builder);
+    while (builder->needs_values && !builder->is_too_large && (*rounds)++ < MAX_ROUNDS &&
+           flow_resolve(builder)) {
+        flow_discover(builder);
+        flow_cut_blocks(builder);
+    }
+}
+
+static void add_the_rest(struct builder *builder, unsigned *rounds)
+{
+    while (flow_sweep(builder, *rounds < MAX_ROUNDS && builder->arch->instruction_alignment > 1))
+        settle(builder, rounds);
+
+    bool has_new_indirect = false;
+    for (unsigned i = 0; i < builder->live->len; i++) {
+        const struct node *node = builder->live->pdata[i];
+        has_new_indirect |=
+            !node->is_followed && flow_is_indirect(flow_transfer(&node->instruction));
+    }
+    builder->needs_values = has_new_indirect;
+    settle(builder, rounds);
+}
+
+/* A call that turned out never to return leaves behind the code that was found after it. */
+static void drop_unreachable(struct builder *builder)
+{
+    const struct flow_block *blocks = builder->graph->public.blocks;
+    bool dropped = false;
+
+    for (unsigned i = 0; i < builder->live->len; i++) {
+        struct node *node = builder->live->pdata[i];
+        node->is_live &= blocks[node->instruction.block].reachable;
+        dropped |= !node->is_live;
+    }
+    if (dropped)
+        flow_cut_blocks(builder);
+}
+
+static bool build(struct builder *builder, enum graph_scope scope)
+{
+    struct stored_graph *graph = builder->graph;
+    uint64_t entry = builder->function->entry | builder->function->mode;
+    unsigned rounds = 0;
+
+    g_array_append_val(builder->pending, entry);
+    flow_discover(builder);
+    if (!flow_node_at(builder, builder->function->entry))
+        return false;
+    settle(builder, &rounds);
+    if (scope != GRAPH_REACHABLE)
+        add_the_rest(builder, &rounds);
+    else
+        drop_unreachable(builder);
+    for (unsigned i = 0; i < builder->live->len; i++)
+        g_array_append_val(graph->instructions,
+                           ((struct node *)builder->live->pdata[i])->instruction);
+    graph->public.instructions = (const struct flow_instruction *)graph->instructions->data;
+    graph->public.instruction_count = graph->instructions->len;
+    return !builder->is_too_large;
+}
+
+struct flow_graph *pl_graph_new(struct pl_image *image, const struct function *function,
+                                enum graph_scope scope)
+{
+    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) data = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) live = g_ptr_array_new();
+    g_autoptr(GPtrArray) node_storage = g_ptr_array_new_with_free_func(node_free);
+    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    struct builder builder = {.image = image,
+                              .arch = image->arch,
+                              .function = function,
+                              .graph = stored_graph_new(function),
+                              .nodes = nodes,
+                              .live = live,
+                              .node_storage = node_storage,
+                              .data = data,
+                              .pending = pending,
+                              .needs_values = scope == GRAPH_ANNOTATED};
+
+    if (build(&builder, scope))
+        return &builder.graph->public;
+    pl_graph_free(&builder.graph->public);
+    return NULL;
+}
+
+const struct flow_instruction *pl_graph_instruction_at(const struct flow_graph *graph,
+                                                       uint64_t address)
+{
+    const struct flow_instruction *instruction =
+        sorted_floor(((const struct stored_graph *)graph)->instructions, address);
+
+    return instruction && address - instruction->address < instruction->size ? instruction : NULL;
+}

@@ -1,0 +1,259 @@
+/* Follows values through the graph to each indirect branch and call, and says where those go. */
+#include "engine/base/sorted.h"
+#include "engine/flow/builder.h"
+
+enum {
+    MAX_FOLLOWED_BLOCKS = 1 << 16,
+    MAX_VISITS_PER_BLOCK = 64,
+    MAX_CASES = 1 << 22, /* of all the branches in a function */
+};
+
+/* An indirect branch or call, as it was reached. */
+struct site {
+    struct node *node;
+    struct flow_value target;
+    bool frame_is_gone, frame_is_live;
+};
+
+struct analysis {
+    struct builder *builder;
+    const struct flow_graph *graph;
+    struct flow_machine machine;
+    size_t state_size;
+    struct flow_state **states; /* at the start of each block; NULL until it is reached */
+    bool *is_dirty;
+    size_t visits_left;
+    GArray *sites;
+    address_uses *uses;
+    struct node *running;
+    bool has_frame;
+    GArray *labels; /* NULL until needed */
+    size_t case_count;
+};
+
+static void pass_on(struct analysis *self, const struct flow_edge *edge,
+                    const struct flow_state *state)
+{
+    const struct flow_block *to = &self->graph->blocks[edge->to];
+    struct flow_state **known = &self->states[edge->to];
+
+    if (to->reachable && !self->graph->blocks[edge->from].reachable)
+        return;
+    if (!*known)
+        *known = g_memdup2(state, self->state_size);
+    else if (to->predecessor_count == 1 && to->reachable && edge->to != self->graph->entry_block)
+        memcpy(*known, state, self->state_size);
+    else if (!flow_state_join(&self->machine, *known, state, edge->to))
+        return;
+    self->is_dirty[edge->to] = true;
+}
+
+static void run_block(struct analysis *self, uint32_t index, struct flow_state *state)
+{
+    const struct flow_block *block = &self->graph->blocks[index];
+
+    memcpy(state, self->states[index], self->state_size);
+    for (uint32_t i = block->first; i < block->first + block->count; i++) {
+        struct node *node = self->running = self->builder->live->pdata[i];
+
+        if (self->sites)
+            node->instruction.referent = 0;
+        struct flow_value target = flow_step(&self->machine, state, &node->instruction, i);
+        if (!self->sites)
+            continue;
+
+        struct site site = {node, target, flow_state_frame_is_gone(&self->machine, state),
+                            flow_state_frame_is_live(&self->machine, state)};
+        self->has_frame |= site.frame_is_live;
+        if (flow_is_indirect(flow_transfer(&node->instruction)))
+            g_array_append_val(self->sites, site);
+    }
+}
+
+static void visit(struct analysis *self, uint32_t index, struct flow_state *state)
+{
+    const struct flow_block *block = &self->graph->blocks[index];
+    struct flow_state taken;
+
+    run_block(self, index, state);
+
+    const struct pl_op *transfer = flow_transfer(&self->running->instruction);
+    bool is_conditional = transfer && transfer->condition != PL_ALWAYS;
+    for (unsigned i = 0; i < block->successor_count; i++) {
+        const struct flow_edge *edge = &block->successors[i];
+        if (is_conditional) {
+            memcpy(&taken, state, self->state_size);
+            flow_assume(&self->machine, &taken,
+                        edge->kind == EDGE_FALL_THROUGH ? pl_condition_negate(transfer->condition)
+                                                        : transfer->condition,
+                        transfer->flags);
+        }
+        pass_on(self, edge, is_conditional ? &taken : state);
+    }
+}
+
+static void start_at(struct analysis *self, uint32_t index, struct flow_state *state)
+{
+    flow_state_init(&self->machine, state);
+    self->states[index] = g_memdup2(state, self->state_size);
+    self->is_dirty[index] = true;
+}
+
+/* Code that nothing leads to starts with nothing known. Returns false if it took too long. */
+static bool propagate(struct analysis *self, struct flow_state *state)
+{
+    start_at(self, self->graph->entry_block, state);
+    for (bool again = true; again;) {
+        again = false;
+        for (uint32_t i = 0; i < self->graph->block_count; i++) {
+            if (!self->states[i] && !self->graph->blocks[i].reachable)
+                start_at(self, i, state);
+            if (!self->is_dirty[i])
+                continue;
+            if (!self->visits_left--)
+                return false;
+            self->is_dirty[i] = false;
+            again = true;
+            visit(self, i, state);
+        }
+    }
+    return true;
+}
+
+static void note_address(void *data, uint64_t address, enum address_use use, unsigned size)
+{
+    struct analysis *self = data;
+    struct flow_instruction *instruction = &self->running->instruction;
+    const struct pl_op *transfer = flow_transfer(instruction);
+    void *key = GSIZE_TO_POINTER(address);
+
+    if (use == ADDRESS_MADE && transfer)
+        return;
+    g_hash_table_insert(
+        self->uses, key,
+        GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(self->uses, key)) | 1U << use));
+    if (use != ADDRESS_ADDED_TO)
+        instruction->referent = address;
+    if (use == ADDRESS_ACCESSED && self->builder->arch->mode_mask &&
+        self->graph->blocks[instruction->block].reachable && !flow_node_at(self->builder, address))
+        flow_mark_data(self->builder, address, size);
+}
+
+/* Cases are only ever added, so that the rounds come to an end. */
+static bool add_cases(struct analysis *self, struct node *node, const GArray *found)
+{
+    if (!node->cases)
+        node->cases = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+
+    GArray *cases = node->cases;
+    unsigned before = cases->len, kept = 0;
+    g_array_append_vals(cases, found->data, found->len);
+    g_array_sort(cases, compare_addresses);
+    for (unsigned i = 0; i < cases->len; i++) {
+        uint64_t address = g_array_index(cases, uint64_t, i);
+        uint64_t pointer = address | node->instruction.mode;
+
+        if (kept && g_array_index(cases, uint64_t, kept - 1) == address)
+            continue;
+        g_array_index(cases, uint64_t, kept++) = address;
+        if (!flow_node_at(self->builder, address))
+            g_array_append_val(self->builder->pending, pointer);
+    }
+    g_array_set_size(cases, kept);
+    self->case_count += kept;
+    return kept != before;
+}
+
+/* With its frame still there a function cannot be making a tail call; and none is made to a sum. */
+static bool resolve_branch(struct analysis *self, const struct site *site)
+{
+    struct node *node = site->node;
+    g_autoptr(GArray) cases = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    bool leaves = false, is_known = true, is_computed = site->target.is_sum;
+
+    node->exit = EXIT_UNRESOLVED;
+    if (self->case_count > MAX_CASES)
+        return false;
+    for (unsigned i = 0; i < value_choice_count(&site->target); i++) {
+        const struct flow_value *value = value_choice(&site->target, i);
+        is_known &= flow_read_cases(self->builder, node, value, self->uses, cases, &leaves);
+        is_computed |= !value_is_bare(value) && !value_is_constant(value);
+    }
+    if (!is_known && !(site->frame_is_gone && self->has_frame)) {
+        if (!self->labels)
+            self->labels = flow_find_labels(self->builder, self->uses);
+        is_known = self->labels->len && !is_computed;
+        if (is_known)
+            g_array_append_vals(cases, self->labels->data, self->labels->len);
+    }
+    if (is_known)
+        node->exit = leaves ? EXIT_TAIL_CALL : EXIT_NONE;
+    else if (!is_computed && !site->frame_is_live)
+        node->exit = EXIT_TAIL_CALL;
+    return cases->len && add_cases(self, node, cases);
+}
+
+static bool resolve_site(struct analysis *self, const struct site *site)
+{
+    struct node *node = site->node;
+    struct flow_instruction *instruction = &node->instruction;
+    enum block_exit exit = node->exit;
+    uint64_t old_target = instruction->target;
+    bool is_call = flow_transfer(instruction)->kind == PL_OP_CALL, grew = false;
+    bool is_constant = value_is_constant(&site->target) && site->target.is_address;
+
+    node->is_followed = true;
+    instruction->slot = flow_value_slot(&self->machine, &site->target);
+    instruction->target = is_constant ? site->target.offset & pl_word_mask(self->machine.arch) : 0;
+    if (is_call || (is_constant && !node->cases))
+        flow_classify(self->builder, node);
+    else
+        grew = resolve_branch(self, site);
+    if (exit == EXIT_NORETURN_CALL && node->exit != exit) {
+        uint64_t next = (instruction->address + instruction->size) | instruction->mode;
+        g_array_append_val(self->builder->pending, next);
+    }
+    if (!is_call && exit && node->exit)
+        ((struct flow_block *)self->graph->blocks)[instruction->block].exit = exit = node->exit;
+    return grew || exit != node->exit ||
+           (!is_call && !node->exit && instruction->target != old_target);
+}
+
+static bool resolve_sites(struct analysis *self, struct flow_state *state)
+{
+    g_autoptr(GArray) sites = self->sites = g_array_new(FALSE, FALSE, sizeof(struct site));
+    g_autoptr(GHashTable) uses = self->uses = g_hash_table_new(NULL, NULL);
+    bool changed = false;
+
+    self->machine.observe = note_address;
+    self->machine.observer = self;
+    for (uint32_t i = 0; i < self->graph->block_count; i++)
+        run_block(self, i, state);
+    for (unsigned i = 0; i < sites->len; i++)
+        changed |= resolve_site(self, &g_array_index(sites, struct site, i));
+    g_clear_pointer(&self->labels, g_array_unref);
+    return changed;
+}
+
+bool flow_resolve(struct builder *builder)
+{
+    const struct flow_graph *graph = &builder->graph->public;
+    struct analysis self = {.builder = builder, .graph = graph};
+    struct flow_state state;
+
+    if (graph->block_count > MAX_FOLLOWED_BLOCKS)
+        return false;
+    flow_machine_init(&self.machine, builder->image);
+    self.state_size = flow_state_size(&self.machine);
+    self.states = g_new0(struct flow_state *, graph->block_count);
+    self.is_dirty = g_new0(bool, graph->block_count);
+    self.visits_left = (size_t)MAX_VISITS_PER_BLOCK * graph->block_count;
+
+    bool changed = propagate(&self, &state) && resolve_sites(&self, &state);
+    for (uint32_t i = 0; i < graph->block_count; i++)
+        g_free(self.states[i]);
+    g_free(self.states);
+    g_free(self.is_dirty);
+    flow_machine_clear(&self.machine);
+    return changed;
+}

@@ -20,6 +20,30 @@ int pl_open_regular(const char *path, struct pl_error *error)
     return descriptor;
 }
 
+char *pl_read_file(const char *path, size_t limit, size_t *size, struct pl_error *error)
+{
+    enum {
+        STEP = 1 << 16
+    };
+    int descriptor = pl_open_regular(path, error);
+    ssize_t count;
+
+    if (descriptor < 0)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    *size = 0;
+    do {
+        count = read(descriptor, g_string_set_size(text, *size + STEP)->str + *size, STEP);
+        *size += MAX(count, 0);
+    } while (count > 0 && *size <= limit);
+    if (count < 0)
+        pl_fail(error, "%s: %s", path, g_strerror(errno));
+    else if (count > 0)
+        pl_fail(error, "%s: larger than the limit of %zu bytes", path, limit);
+    close(descriptor);
+    return g_string_free(g_string_truncate(text, *size), count != 0);
+}
+
 Elf *pl_open_elf(const char *path, struct pl_error *error)
 {
     int descriptor = pl_open_regular(path, error);

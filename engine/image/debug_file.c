@@ -20,11 +20,11 @@ static bool has_checksum(Elf *elf, uint32_t checksum)
     return bytes && lzma_crc32((const uint8_t *)bytes, size, 0) == checksum;
 }
 
-/* Takes over path, and gives it back if that is the file wanted. */
+/* Takes over path, which may be NULL, and gives it back if that is the file wanted. */
 static char *if_wanted(const struct wanted *wanted, char *path)
 {
     struct pl_error ignored;
-    g_autoptr(Elf) elf = pl_open_elf(path, &ignored);
+    g_autoptr(Elf) elf = path ? pl_open_elf(path, &ignored) : NULL;
 
     if (elf) {
         g_autofree char *build_id = pl_elf_build_id(elf);
@@ -58,7 +58,52 @@ static char *real_folder(const char *path)
     return g_path_get_dirname(real ? real : path);
 }
 
-static char *by_build_id(const struct wanted *wanted, GStrv roots)
+static char *in_cache(const char *cache, const char *build_id, const char *kind)
+{
+    g_autofree char *entry = g_strdup_printf("%s/.build-id/%.2s/%s", cache, build_id, build_id + 2);
+    g_autofree char *path = g_build_filename(entry, kind, NULL);
+
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return g_steal_pointer(&path);
+    /* An older perf made the entry the file itself. */
+    bool is_file = strcmp(kind, "debug") != 0 && g_file_test(entry, G_FILE_TEST_IS_REGULAR);
+    return is_file ? g_steal_pointer(&entry) : NULL;
+}
+
+char *pl_locate_cached_file(const char *build_id, const char *kind, const char *sysroot)
+{
+    const char *chosen = g_getenv("PERF_BUILDID_DIR");
+    g_autofree char *inside = sysroot ? g_build_filename(sysroot, ".debug", NULL) : NULL;
+    g_autofree char *usual = g_build_filename(g_get_home_dir(), ".debug", NULL);
+
+    if (strlen(build_id) < 4)
+        return NULL;
+    char *found = inside ? in_cache(inside, build_id, kind) : NULL;
+    return found ? found : in_cache(chosen ? chosen : usual, build_id, kind);
+}
+
+/* A build id means the same to every image, so one table serves them all. */
+static GHashTable *offered;
+G_LOCK_DEFINE_STATIC(offered);
+
+void pl_offer_debug_file(const char *build_id, const char *path)
+{
+    G_LOCK(offered);
+    if (!offered)
+        offered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_hash_table_insert(offered, g_strdup(build_id), g_strdup(path));
+    G_UNLOCK(offered);
+}
+
+static char *offered_for(const char *build_id)
+{
+    G_LOCK(offered);
+    char *path = offered ? g_strdup(g_hash_table_lookup(offered, build_id)) : NULL;
+    G_UNLOCK(offered);
+    return path;
+}
+
+static char *by_build_id(const struct wanted *wanted, GStrv roots, const char *sysroot)
 {
     char *found = NULL;
 
@@ -68,7 +113,9 @@ static char *by_build_id(const struct wanted *wanted, GStrv roots)
         g_strdup_printf(".build-id/%.2s/%s.debug", wanted->build_id, wanted->build_id + 2);
     for (; *roots && !found; roots++)
         found = if_wanted(wanted, g_build_filename(*roots, DEBUG_FOLDER, name, NULL));
-    return found;
+    if (!found)
+        found = if_wanted(wanted, pl_locate_cached_file(wanted->build_id, "debug", sysroot));
+    return found ? found : if_wanted(wanted, offered_for(wanted->build_id));
 }
 
 static char *by_link(const struct wanted *wanted, const char *link, const char *path,
@@ -95,7 +142,7 @@ char *pl_locate_debug_file(Elf *elf, const char *path, const char *sysroot)
     g_auto(GStrv) roots = roots_of(folder, sysroot);
     struct wanted wanted = {.build_id = build_id};
     const char *link = dwelf_elf_gnu_debuglink(elf, &wanted.checksum);
-    char *found = by_build_id(&wanted, roots);
+    char *found = by_build_id(&wanted, roots, sysroot);
 
     return found || !link ? found : by_link(&wanted, link, path, folder, roots);
 }
@@ -106,7 +153,7 @@ char *pl_locate_shared_debug_file(const char *name, const char *build_id, const 
     g_autofree char *folder = real_folder(path);
     g_auto(GStrv) roots = roots_of(folder, sysroot);
     struct wanted wanted = {.build_id = build_id};
-    char *found = by_build_id(&wanted, roots);
+    char *found = by_build_id(&wanted, roots, sysroot);
 
     if (!found && !g_path_is_absolute(name))
         return if_wanted(&wanted, g_build_filename(folder, name, NULL));

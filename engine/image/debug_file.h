@@ -18,4 +18,11 @@ char *pl_locate_debug_file(Elf *elf, const char *path, const char *sysroot);
 char *pl_locate_shared_debug_file(const char *name, const char *build_id, const char *path,
                                   const char *sysroot);
 
+/* The file of a kind ("elf", "debug", "vdso" or "kallsyms") that perf's build-id cache has for a
+ * build, or NULL. */
+char *pl_locate_cached_file(const char *build_id, const char *kind, const char *sysroot);
+
+/* Makes a file that lies elsewhere, such as one that was fetched, the last resort for its build. */
+void pl_offer_debug_file(const char *build_id, const char *path);
+
 #endif

@@ -1,8 +1,9 @@
 /*
- * Puts records in order of time.
+ * Puts records in order of time, holding back no more of them than it must.
  *
- * perf empties one CPU's buffer after another, and writes FINISHED_ROUND after each pass. Whatever
- * is no later than the latest record of the round before can then have nothing still ahead of it.
+ * Each part of a recording has a horizon: a time that none of its unread records comes before. perf
+ * empties one CPU's buffer after another, and writes FINISHED_ROUND after each pass, so the horizon
+ * is the latest time of the round before. A part without rounds is looked through beforehand.
  */
 #ifndef PLUMBLINE_ENGINE_PERF_ORDER_H
 #define PLUMBLINE_ENGINE_PERF_ORDER_H
@@ -14,8 +15,14 @@ struct record_order;
 struct record_order *pl_record_order_new(struct perf_file *file);
 void pl_record_order_free(struct record_order *order);
 
-/* As pl_perf_file_next(). A record without a time stays after the one that it followed. */
+/* As pl_perf_file_next(). A record without a time stays after the one that it followed, and one
+ * that perf made up, with a time of 0, goes ahead of all that wait. If the file is damaged, the
+ * records before the damage come first, and then the error. */
 bool pl_record_order_next(struct record_order *order, struct perf_record *record,
                           struct pl_error *error);
+
+/* The user part of a call chain, where the kernel wrote it after the sample that has this cookie.
+ * Empty if it has not been read. It lasts until the next record is taken. */
+struct cursor pl_record_order_deferred_chain(const struct record_order *order, uint64_t cookie);
 
 #endif

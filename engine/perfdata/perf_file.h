@@ -1,19 +1,15 @@
 /*
- * A perf.data file: what its header declares, and its records in the order in which they were
- * written. The format is in the kernel's tools/perf/Documentation/perf.data-file-format.txt.
+ * A recording as perf writes it: a file, a pipe or a folder of files, compressed or not. This gives
+ * what it declares, and its records in the order in which they were written. The format is in the
+ * kernel's tools/perf/Documentation/perf.data-file-format.txt.
  */
 #ifndef PLUMBLINE_ENGINE_PERF_FILE_H
 #define PLUMBLINE_ENGINE_PERF_FILE_H
 
-#include "engine/base/cursor.h"
-#include "engine/plumbline.h"
+#include "engine/perfdata/stream.h"
 
-#include <linux/perf_event.h>
-
-/* Records that perf writes itself, beside the kernel's. */
 enum {
-    PERF_RECORD_FIRST_OF_TOOL = 64,
-    PERF_RECORD_FINISHED_ROUND = 68,
+    PERF_FEATURE_COUNT = 256
 };
 
 struct perf_attributes {
@@ -22,9 +18,12 @@ struct perf_attributes {
     uint64_t read_format;
     uint64_t branch_sample_type;
     uint64_t user_registers; /* a bit for each, in perf's numbering */
-    uint64_t period;         /* for samples that carry none */
+    uint64_t interrupt_registers;
+    uint64_t period; /* for samples that carry none */
     bool sample_id_all;
-    int32_t clock; /* a clockid_t, or -1 for perf's own */
+    bool inherit;
+    int32_t clock;     /* a clockid_t, or -1 for perf's own */
+    GBytes *raw, *ids; /* its perf_event_attr and its 64-bit ids, as recorded */
 };
 
 struct perf_build_id {
@@ -32,31 +31,44 @@ struct perf_build_id {
     char *build_id;
 };
 
-struct perf_record {
-    uint32_t type;
-    uint16_t misc;
-    struct cursor body;
-};
-
+/* A piped recording adds to its events, features and build ids as its records are read. */
 struct perf_file {
     char *name; /* for messages */
-    GMappedFile *mapping;
-    struct cursor data; /* the records that are yet to be read */
-    bool unfinished;    /* its writer never got to the end, or the end was lost */
-    GPtrArray *events;  /* struct perf_attributes */
+    bool big_endian;
+    GPtrArray *events; /* struct perf_attributes */
     GHashTable *events_by_id;
+    GBytes *features[PERF_FEATURE_COUNT]; /* as recorded, or NULL */
+    char *machine, *os_release;           /* uname -m and uname -r, or NULL */
+    GArray *build_ids;                    /* struct perf_build_id: the host's, not a guest's */
     GStringChunk *strings;
-    char *machine;     /* uname -m, or NULL */
-    GArray *build_ids; /* struct perf_build_id */
+    size_t declared_size; /* roughly, the memory that all these take */
+
+    GPtrArray *parts; /* struct record_stream: one, unless it is a folder */
+    unsigned part;    /* the one that pl_perf_file_next() has got to */
 };
 
+/* path may be "-" for standard input. */
 struct perf_file *pl_perf_file_open(const char *path, struct pl_error *error);
 void pl_perf_file_close(struct perf_file *file);
 
-/* Sets record->type to 0 at the end. A record's bytes last as long as the file is open. */
+/* Sets record->type to 0 at the end. A record's bytes last until the next call. Records that only
+ * declare something, or carry others, are not given. */
 bool pl_perf_file_next(struct perf_file *file, struct perf_record *record, struct pl_error *error);
 
-/* Reads the header of a file, whose byte order it works out. */
-bool pl_perf_header_read(struct perf_file *file, struct cursor whole, struct pl_error *error);
+/* The same from one part. */
+bool pl_perf_file_next_of(struct perf_file *file, unsigned part, struct perf_record *record,
+                          struct pl_error *error);
+
+/* NULL if no event has that id. */
+static inline struct perf_attributes *pl_perf_event_by_id(const struct perf_file *file, uint64_t id)
+{
+    return g_hash_table_lookup(file->events_by_id, GSIZE_TO_POINTER(id));
+}
+
+/* For tables whose keys are 64-bit numbers; GLib's own would look at half of each. */
+static inline guint hash_wide_key(const void *key)
+{
+    return (GPOINTER_TO_SIZE(key) * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
+}
 
 #endif

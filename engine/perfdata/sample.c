@@ -2,13 +2,17 @@
 #include "engine/perfdata/sample.h"
 
 enum {
-    BRANCH_ENTRY_SIZE = 24,
     SAMPLE_BRANCH_COUNTERS = 1 << 19
 };
 
 static unsigned size_of_fields(uint64_t sample_type, uint64_t fields)
 {
-    return sizeof(uint64_t) * __builtin_popcountll(sample_type & fields);
+    unsigned size = 0;
+
+    /* Few are set, and without an instruction for it a population count is a call. */
+    for (uint64_t set = sample_type & fields; set; set &= set - 1)
+        size += sizeof(uint64_t);
+    return size;
 }
 
 static uint64_t word_at(struct cursor body, size_t offset)
@@ -18,8 +22,8 @@ static uint64_t word_at(struct cursor body, size_t offset)
 }
 
 /* All the events of a file keep their id in the same place. */
-static const struct perf_attributes *event_of(const struct perf_file *file,
-                                              const struct perf_record *record)
+const struct perf_attributes *pl_perf_record_event(const struct perf_file *file,
+                                                   const struct perf_record *record)
 {
     const struct perf_attributes *first = file->events->len ? file->events->pdata[0] : NULL;
     size_t offset;
@@ -41,22 +45,35 @@ static const struct perf_attributes *event_of(const struct perf_file *file,
                  : size_of_fields(type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
 
     uint64_t id = word_at(record->body, offset);
-    return id ? g_hash_table_lookup(file->events_by_id, GSIZE_TO_POINTER(id)) : first;
+    return id ? pl_perf_event_by_id(file, id) : first;
+}
+
+/* The fields of the record's event, if it carries a time; else 0. */
+static uint64_t timed_fields(const struct perf_file *file, const struct perf_record *record)
+{
+    const struct perf_attributes *attributes =
+        record->type < PERF_RECORD_FIRST_OF_TOOL ? pl_perf_record_event(file, record) : NULL;
+
+    if (!attributes || !(attributes->sample_type & PERF_SAMPLE_TIME))
+        return 0;
+    return record->type == PERF_RECORD_SAMPLE || attributes->sample_id_all ? attributes->sample_type
+                                                                           : 0;
+}
+
+bool pl_perf_record_has_time(const struct perf_file *file, const struct perf_record *record)
+{
+    return timed_fields(file, record) != 0;
 }
 
 uint64_t pl_perf_record_time(const struct perf_file *file, const struct perf_record *record)
 {
-    const struct perf_attributes *attributes =
-        record->type < PERF_RECORD_FIRST_OF_TOOL ? event_of(file, record) : NULL;
-    uint64_t type = attributes ? attributes->sample_type : 0;
+    uint64_t type = timed_fields(file, record);
 
-    if (!(type & PERF_SAMPLE_TIME))
+    if (!type)
         return 0;
     if (record->type == PERF_RECORD_SAMPLE)
         return word_at(record->body, size_of_fields(type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP |
                                                               PERF_SAMPLE_TID));
-    if (!attributes->sample_id_all)
-        return 0;
     return word_at(record->body,
                    cursor_left(&record->body) -
                        size_of_fields(type, PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
@@ -64,28 +81,65 @@ uint64_t pl_perf_record_time(const struct perf_file *file, const struct perf_rec
                                                 PERF_SAMPLE_IDENTIFIER));
 }
 
-static struct cursor split_words(struct cursor *body, uint64_t count)
+static struct cursor split_items(struct cursor *body, uint64_t count, size_t size)
 {
-    return cursor_split(body, count > UINT16_MAX ? UINT64_MAX : count * sizeof(uint64_t));
+    return cursor_split(body, count > UINT16_MAX ? UINT64_MAX : count * size);
 }
 
-static void skip_counter_values(struct cursor *body, uint64_t format)
+static struct cursor split_counters(struct cursor *body, uint64_t format)
 {
-    uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
+    unsigned times =
+        size_of_fields(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
+    unsigned each = sizeof(uint64_t) + size_of_fields(format, PERF_FORMAT_ID | PERF_FORMAT_LOST);
 
-    cursor_take(body, size_of_fields(format, PERF_FORMAT_TOTAL_TIME_ENABLED |
-                                                 PERF_FORMAT_TOTAL_TIME_RUNNING));
-    cursor_take_array(body, count,
-                      sizeof(uint64_t) + size_of_fields(format, PERF_FORMAT_ID | PERF_FORMAT_LOST));
+    if (!(format & PERF_FORMAT_GROUP))
+        return cursor_split(body, each + times);
+    uint64_t count = cursor_u64(body);
+    cursor_take(body, times);
+    return split_items(body, count, each);
 }
 
-static void skip_branches(struct cursor *body, uint64_t branch_type)
+bool pl_perf_sample_next_counter(struct perf_sample *sample, uint64_t *id, uint64_t *value)
+{
+    uint64_t format = sample->attributes->read_format;
+    struct cursor *counters = &sample->counters;
+
+    if (!cursor_left(counters))
+        return false;
+    *value = cursor_u64(counters);
+    if (!(format & PERF_FORMAT_GROUP))
+        cursor_take(counters, size_of_fields(format, PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                         PERF_FORMAT_TOTAL_TIME_RUNNING));
+    *id = format & PERF_FORMAT_ID ? cursor_u64(counters) : 0;
+    cursor_take(counters, size_of_fields(format, PERF_FORMAT_LOST));
+    return true;
+}
+
+static struct cursor split_branches(struct cursor *body, uint64_t branch_type)
 {
     uint64_t count = cursor_u64(body);
 
     cursor_take(body, size_of_fields(branch_type, PERF_SAMPLE_BRANCH_HW_INDEX));
-    cursor_take_array(body, count,
-                      BRANCH_ENTRY_SIZE + size_of_fields(branch_type, SAMPLE_BRANCH_COUNTERS));
+    struct cursor branches = split_items(body, count, PERF_BRANCH_SIZE);
+    cursor_take_array(body, count, size_of_fields(branch_type, SAMPLE_BRANCH_COUNTERS));
+    return branches;
+}
+
+/* Nothing is made of these, but a record that lacks room for them is not what it claims to be. */
+static void skip_last_fields(struct cursor *body, const struct perf_attributes *attributes)
+{
+    uint64_t type = attributes->sample_type;
+
+    if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
+        cursor_u64(body);
+    cursor_take(body, size_of_fields(type, PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
+    if (type & PERF_SAMPLE_REGS_INTR && cursor_u64(body))
+        cursor_take(body, size_of_fields(attributes->interrupt_registers, UINT64_MAX));
+    cursor_take(body,
+                size_of_fields(type, PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |
+                                         PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE));
+    if (type & PERF_SAMPLE_AUX)
+        cursor_take(body, cursor_u64(body));
 }
 
 static void parse_fixed_fields(struct cursor *body, uint64_t type, struct pl_sample *sample)
@@ -99,8 +153,9 @@ static void parse_fixed_fields(struct cursor *body, uint64_t type, struct pl_sam
     }
     if (type & PERF_SAMPLE_TIME)
         sample->time = cursor_u64(body);
-    cursor_take(body,
-                size_of_fields(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+    if (type & PERF_SAMPLE_ADDR)
+        sample->data_address = cursor_u64(body);
+    cursor_take(body, size_of_fields(type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
     if (type & PERF_SAMPLE_CPU) {
         sample->cpu = (int32_t)cursor_u32(body);
         cursor_u32(body);
@@ -112,7 +167,7 @@ static void parse_fixed_fields(struct cursor *body, uint64_t type, struct pl_sam
 bool pl_perf_sample_parse(const struct perf_file *file, const struct perf_record *record,
                           struct perf_sample *sample)
 {
-    const struct perf_attributes *attributes = event_of(file, record);
+    const struct perf_attributes *attributes = pl_perf_record_event(file, record);
     struct cursor body = record->body;
 
     if (!attributes)
@@ -130,21 +185,23 @@ bool pl_perf_sample_parse(const struct perf_file *file, const struct perf_record
     uint64_t type = attributes->sample_type;
     parse_fixed_fields(&body, type, &sample->public);
     if (type & PERF_SAMPLE_READ)
-        skip_counter_values(&body, attributes->read_format);
+        sample->counters = split_counters(&body, attributes->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
-        sample->callchain = split_words(&body, cursor_u64(&body));
+        sample->callchain = split_items(&body, cursor_u64(&body), sizeof(uint64_t));
     if (type & PERF_SAMPLE_RAW)
         cursor_take(&body, cursor_u32(&body));
     if (type & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(&body, attributes->branch_sample_type);
+        sample->branches = split_branches(&body, attributes->branch_sample_type);
     if (type & PERF_SAMPLE_REGS_USER)
         sample->register_abi = cursor_u64(&body);
     if (sample->register_abi)
-        sample->registers = split_words(&body, __builtin_popcountll(attributes->user_registers));
+        sample->registers =
+            split_items(&body, __builtin_popcountll(attributes->user_registers), sizeof(uint64_t));
     if (type & PERF_SAMPLE_STACK_USER) {
         struct cursor room = cursor_split(&body, cursor_u64(&body));
         uint64_t filled = cursor_left(&room) ? cursor_u64(&body) : 0;
         sample->stack = cursor_split(&room, MIN(filled, cursor_left(&room)));
     }
+    skip_last_fields(&body, attributes);
     return !body.failed;
 }

@@ -4,11 +4,17 @@
 
 #include "engine/perfdata/perf_file.h"
 
+enum {
+    PERF_BRANCH_SIZE = 24 /* from, to and flags */
+};
+
 struct perf_sample {
     struct pl_sample public;
     const struct perf_attributes *attributes;
     uint16_t misc;
+    struct cursor counters;  /* for pl_perf_sample_next_counter() */
     struct cursor callchain; /* 64-bit entries */
+    struct cursor branches;  /* the latest first */
     uint64_t register_abi;   /* PERF_SAMPLE_REGS_ABI_* */
     struct cursor registers; /* 64-bit entries, for the bits of attributes->user_registers */
     struct cursor stack;
@@ -18,7 +24,15 @@ struct perf_sample {
 bool pl_perf_sample_parse(const struct perf_file *file, const struct perf_record *record,
                           struct perf_sample *sample);
 
+/* Takes the next of the counts that were read with the sample. *id is 0 if they come without. */
+bool pl_perf_sample_next_counter(struct perf_sample *sample, uint64_t *id, uint64_t *value);
+
+/* NULL if the record names no known event. */
+const struct perf_attributes *pl_perf_record_event(const struct perf_file *file,
+                                                   const struct perf_record *record);
+
 /* 0 if the record has none. */
 uint64_t pl_perf_record_time(const struct perf_file *file, const struct perf_record *record);
+bool pl_perf_record_has_time(const struct perf_file *file, const struct perf_record *record);
 
 #endif

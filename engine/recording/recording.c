@@ -1,9 +1,43 @@
 /* Follows a recording's records, and hands out its samples. */
 #include "engine/recording/recording.h"
 
-#include "engine/base/file.h"
+#include "engine/base/log.h"
+#include "engine/recording/public.h"
 
-#include <sys/mman.h>
+#include <inttypes.h>
+
+enum {
+    MAX_STATE_SIZE = 384 << 20,
+    COUNTER_SIZE = 64, /* roughly, in memory */
+};
+
+struct counter {
+    uint64_t id;
+    int32_t tid; /* for one that each thread has its own of */
+    uint64_t value;
+};
+
+static guint counter_hash(const void *key)
+{
+    const struct counter *counter = key;
+    return hash_wide_key(GSIZE_TO_POINTER(counter->id + ((uint64_t)counter->tid << 32)));
+}
+
+static gboolean counter_equal(const void *left, const void *right)
+{
+    const struct counter *a = left, *b = right;
+    return a->id == b->id && a->tid == b->tid;
+}
+
+static bool use_options(struct pl_recording *recording, const struct pl_recording_options *options,
+                        struct pl_error *error)
+{
+    if (options->sysroot && !g_file_test(options->sysroot, G_FILE_TEST_IS_DIR))
+        return pl_fail(error, "%s: not a folder", options->sysroot);
+    if (options->debuginfod && !(recording->finder.debuginfod = pl_debuginfod_open(error)))
+        return false;
+    return pl_kernel_use_files(recording->kernel, options->vmlinux, options->kallsyms, error);
+}
 
 struct pl_recording *pl_recording_open(const char *path, const struct pl_recording_options *options,
                                        struct pl_error *error)
@@ -16,22 +50,23 @@ struct pl_recording *pl_recording_open(const char *path, const struct pl_recordi
     if (!options)
         options = &defaults;
 
-    struct pl_recording *recording = g_new(struct pl_recording, 1);
-    *recording = (struct pl_recording){
-        .file = file,
-        .order = pl_record_order_new(file),
-        .dsos = pl_dso_set_new(options->sysroot),
-        .tasks = pl_tasks_new(),
-        .unwinder = pl_unwinder_new(options->tables_only),
-        .frames = g_array_new(FALSE, FALSE, sizeof(struct pl_frame)),
-    };
+    struct pl_recording *recording = g_new0(struct pl_recording, 1);
+    recording->file = file;
+    recording->order = pl_record_order_new(file);
+    recording->finder = (struct finder){.file = file, .sysroot = g_strdup(options->sysroot)};
+    recording->dsos = pl_dso_set_new(&recording->finder);
+    recording->tasks = pl_tasks_new();
+    recording->kernel = pl_kernel_new(&recording->finder, recording->dsos);
     recording->jit = pl_jit_new(recording->dsos, options->sysroot);
-    for (unsigned i = 0; i < file->build_ids->len; i++) {
-        const struct perf_build_id *entry =
-            &g_array_index(file->build_ids, struct perf_build_id, i);
-        pl_dso_set_build_id(recording->dsos, entry->name, entry->build_id);
-    }
-    return recording;
+    if (strcmp(path, "-") != 0)
+        pl_jit_look_beside(recording->jit, path);
+    recording->unwinder = pl_unwinder_new(options->tables_only);
+    recording->counters = g_hash_table_new_full(counter_hash, counter_equal, g_free, NULL);
+    recording->frames = g_array_new(FALSE, FALSE, sizeof(struct pl_frame));
+    if (use_options(recording, options, error))
+        return recording;
+    pl_recording_close(recording);
+    return NULL;
 }
 
 void pl_recording_close(struct pl_recording *recording)
@@ -39,10 +74,14 @@ void pl_recording_close(struct pl_recording *recording)
     if (!recording)
         return;
     g_array_unref(recording->frames);
+    g_hash_table_unref(recording->counters);
     pl_unwinder_free(recording->unwinder);
+    pl_kernel_free(recording->kernel);
     pl_tasks_free(recording->tasks);
     pl_dso_set_free(recording->dsos);
     pl_jit_free(recording->jit);
+    pl_debuginfod_close(recording->finder.debuginfod);
+    g_free(recording->finder.sysroot);
     pl_record_order_free(recording->order);
     pl_perf_file_close(recording->file);
     g_free(recording);
@@ -55,93 +94,150 @@ const struct pl_event *pl_recording_event(const struct pl_recording *recording, 
                                : NULL;
 }
 
-static void follow_mmap(struct pl_recording *recording, struct perf_record *record)
+double pl_recording_progress(const struct pl_recording *recording)
 {
-    enum {
-        IDENTITY_SIZE = 24,
-        BUILD_ID_OFFSET = 4
-    };
-    struct cursor *body = &record->body;
-    struct mapping mapping = {.executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA)};
-    g_autofree char *build_id = NULL;
-    int32_t pid = (int32_t)cursor_u32(body);
+    const GPtrArray *parts = recording->file->parts;
+    uint64_t read = 0, size = 0;
 
-    cursor_u32(body);
-    mapping.start = cursor_u64(body);
-    mapping.end = mapping.start + cursor_u64(body);
-    mapping.offset = cursor_u64(body);
-    if (record->type == PERF_RECORD_MMAP2) {
-        const uint8_t *identity = cursor_take(body, IDENTITY_SIZE);
-        if (identity && identity[0] && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-            build_id = pl_hex(identity + BUILD_ID_OFFSET,
-                              MIN(identity[0], IDENTITY_SIZE - BUILD_ID_OFFSET));
-        cursor_take(body, 2 * sizeof(uint32_t)); /* protection and flags */
+    for (unsigned i = 0; i < parts->len; i++) {
+        const struct source *source = pl_record_stream_source(parts->pdata[i]);
+        if (!source->mapping)
+            return -1;
+        read += source_offset(source);
+        size += source->end_offset;
     }
-
-    const char *name = cursor_string(body);
-    if (body->failed)
-        return;
-    if (mapping.executable)
-        mapping.dso = pl_dso_get(recording->dsos, name, build_id);
-
-    struct space *space = pl_tasks_space(recording->tasks, pid);
-    pl_space_map(space, mapping);
-    if (mapping.executable)
-        pl_jit_mapped(recording->jit, pid, space, &mapping);
+    return size ? (double)read / (double)size : 1;
 }
 
-static void follow_comm(struct pl_recording *recording, struct perf_record *record)
+static void pass_on_build_ids(struct pl_recording *recording)
 {
-    int32_t pid = (int32_t)cursor_u32(&record->body), tid = (int32_t)cursor_u32(&record->body);
+    const GArray *entries = recording->file->build_ids;
 
-    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-        pl_tasks_exec(recording->tasks, pid);
-    pl_tasks_name(recording->tasks, tid, cursor_string(&record->body));
+    while (recording->build_id_count < entries->len) {
+        const struct perf_build_id *entry =
+            &g_array_index(entries, struct perf_build_id, recording->build_id_count++);
+        pl_dso_set_build_id(recording->dsos, entry->name, entry->build_id);
+    }
 }
 
-static void follow_fork(struct pl_recording *recording, struct cursor *body)
+static void give_last_warnings(struct pl_recording *recording)
 {
-    int32_t pid = (int32_t)cursor_u32(body), parent_pid = (int32_t)cursor_u32(body);
-    int32_t tid = (int32_t)cursor_u32(body), parent_tid = (int32_t)cursor_u32(body);
+    const char *name = recording->file->name;
 
-    pl_tasks_fork(recording->tasks, pid, tid, parent_pid, parent_tid);
+    /* A newer perf counts a full buffer's losses both ways, so the two are not added up. */
+    if (recording->lost_records)
+        pl_warn("%s: %" PRIu64 " records were lost while it was recorded; a larger buffer "
+                "(perf record -m) or a lower rate would keep them",
+                name, recording->lost_records);
+    if (recording->lost_samples > recording->lost_records)
+        pl_warn("%s: %" PRIu64 " samples were lost while it was recorded", name,
+                recording->lost_samples);
+    if (recording->stray_samples)
+        pl_warn("%s: %" PRIu64 " samples are of no event that it declares, and were skipped", name,
+                recording->stray_samples);
+    pl_dso_set_warn_of_debug_info(recording->dsos);
+}
+
+static uint64_t increase_of(struct pl_recording *recording, struct counter now)
+{
+    struct counter *before = g_hash_table_lookup(recording->counters, &now);
+
+    if (!before) {
+        g_hash_table_add(recording->counters, g_memdup2(&now, sizeof(now)));
+        return now.value;
+    }
+    uint64_t increase = now.value - before->value;
+    before->value = now.value;
+    return increase;
+}
+
+/* A sample that read a group's counters (perf's :S) stands for one of each event that has counted
+ * since the last, with the increase as its period. */
+static bool next_of_group(struct pl_recording *recording)
+{
+    struct perf_sample *sample = &recording->sample;
+    struct counter counter;
+
+    while (cursor_left(&sample->counters) &&
+           pl_perf_sample_next_counter(sample, &counter.id, &counter.value)) {
+        const struct perf_attributes *member = pl_perf_event_by_id(recording->file, counter.id);
+        if (!member) {
+            recording->stray_samples++;
+            continue;
+        }
+        counter.tid = sample->attributes->inherit ? sample->public.tid : 0;
+        sample->public.event = &member->event;
+        sample->public.period = increase_of(recording, counter);
+        if (sample->public.period)
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether there is something to hand out. */
+static bool begin_sample(struct pl_recording *recording)
+{
+    struct perf_sample *sample = &recording->sample;
+    const struct thread *thread =
+        pl_tasks_thread(recording->tasks, (struct task_id){sample->public.pid, sample->public.tid});
+
+    sample->public.comm = thread->comm;
+    recording->process = thread->process;
+    recording->space = thread->process->space;
+    pl_jit_advance(recording->jit, sample, recording->space);
+    if (!(sample->attributes->read_format & PERF_FORMAT_ID))
+        sample->counters.at = sample->counters.end;
+    return !cursor_left(&sample->counters) || next_of_group(recording);
+}
+
+static bool is_within_limit(const struct pl_recording *recording, struct pl_error *error)
+{
+    size_t size = pl_tasks_size(recording->tasks) + pl_dso_set_size(recording->dsos) +
+                  pl_kernel_size(recording->kernel) +
+                  (size_t)g_hash_table_size(recording->counters) * COUNTER_SIZE;
+
+    return size <= MAX_STATE_SIZE ||
+           pl_fail(error, "%s: its processes and mappings take more than %d MiB",
+                   recording->file->name, MAX_STATE_SIZE >> 20);
+}
+
+static bool take_in(struct pl_recording *recording, struct perf_record *record, bool *is_ready,
+                    struct pl_error *error)
+{
+    const struct perf_file *file = recording->file;
+
+    pass_on_build_ids(recording);
+    if (record->type != PERF_RECORD_SAMPLE) {
+        if (!pl_recording_follow(recording, record))
+            return pl_fail(error, "%s: a record of type %u is damaged", file->name, record->type);
+    } else if (pl_perf_sample_parse(file, record, &recording->sample)) {
+        *is_ready = begin_sample(recording);
+    } else if (pl_perf_record_event(file, record)) {
+        recording->sample = (struct perf_sample){0};
+        return pl_fail(error, "%s: a sample is damaged: its fields do not fit in it", file->name);
+    } else {
+        recording->stray_samples++;
+    }
+    return is_within_limit(recording, error);
 }
 
 bool pl_recording_next(struct pl_recording *recording, const struct pl_sample **sample,
                        struct pl_error *error)
 {
-    struct pl_sample *next = &recording->sample.public;
+    bool is_ready = next_of_group(recording);
     struct perf_record record;
 
     *sample = NULL;
-    while (pl_record_order_next(recording->order, &record, error)) {
-        switch (record.type) {
-        case 0:
-            return true;
-        case PERF_RECORD_MMAP:
-        case PERF_RECORD_MMAP2:
-            follow_mmap(recording, &record);
-            break;
-        case PERF_RECORD_COMM:
-            follow_comm(recording, &record);
-            break;
-        case PERF_RECORD_FORK:
-            follow_fork(recording, &record.body);
-            break;
-        case PERF_RECORD_SAMPLE:
-            if (!pl_perf_sample_parse(recording->file, &record, &recording->sample))
-                return pl_fail(error, "%s: a sample is damaged", recording->file->name);
-            next->comm = pl_tasks_comm(recording->tasks, next->tid);
-            recording->space = pl_tasks_space(recording->tasks, next->pid);
-            pl_jit_advance(recording->jit, &recording->sample, recording->space);
-            *sample = next;
-            return true;
-        default:
-            break;
-        }
-        if (record.body.failed)
-            return pl_fail(error, "%s: a record of type %u is damaged", recording->file->name,
-                           record.type);
+    while (!is_ready && !recording->ended) {
+        if (!pl_record_order_next(recording->order, &record, error))
+            return false;
+        recording->ended = !record.type;
+        if (recording->ended)
+            give_last_warnings(recording);
+        else if (!take_in(recording, &record, &is_ready, error))
+            return false;
     }
-    return false;
+    if (is_ready)
+        *sample = &recording->sample.public;
+    return true;
 }

@@ -8,8 +8,8 @@
 
 typedef struct input {
     char *path; /* NULL if none was given */
-    char *sysroot;
-    gboolean tables_only;
+    char *sysroot, *vmlinux, *kallsyms;
+    gboolean debuginfod, tables_only;
 } Input;
 
 /* Entries for a list of GOptionEntry. */
@@ -19,6 +19,14 @@ typedef struct input {
      "The recording (perf.data); - is standard input", "FILE"},                                    \
     {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &(input).sysroot,                                     \
      "Look for mapped and debug files under DIR first", "DIR"},                                    \
+    {"symfs", 0, 0, G_OPTION_ARG_FILENAME, &(input).sysroot,                                       \
+     "The same, as perf spells it", "DIR"},                                                        \
+    {"vmlinux", 0, 0, G_OPTION_ARG_FILENAME, &(input).vmlinux,                                     \
+     "The recorded kernel's ELF file", "FILE"},                                                    \
+    {"kallsyms", 0, 0, G_OPTION_ARG_FILENAME, &(input).kallsyms,                                   \
+     "A copy of the recorded kernel's /proc/kallsyms", "FILE"},                                    \
+    {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &(input).debuginfod,                                   \
+     "Fetch missing files from the servers in DEBUGINFOD_URLS", NULL},                             \
     {"tables", 0, 0, G_OPTION_ARG_NONE, &(input).tables_only,                                      \
      "Unwind by the binaries' own tables alone", NULL}
 // clang-format on

@@ -61,5 +61,5 @@ clean:
 distclean:
 	rm -rf $(BUILD)
 
-include $(wildcard suites/*.mk)
+include $(wildcard ci/*.mk suites/*.mk)
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

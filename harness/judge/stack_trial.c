@@ -27,6 +27,7 @@ struct style {
     const char *const *roots;
     char *own_folder; /* NULL: frames from any file are named */
     bool lines, counts;
+    bool at_entry; /* the sampled frame's line then depends on its prologue, and is left out */
 };
 
 static void append_frame(GString *text, const json_t *frame, bool with_line)
@@ -60,7 +61,7 @@ static char *word_stack(const struct stack_case *stack, const struct style *styl
         if (depth < stack->truth.frame_count)
             place = true_maps_find(stack->maps, stack->truth.pid, stack->truth.frames[depth]);
         if (!style->own_folder || (place.path && g_str_has_prefix(place.path, style->own_folder)))
-            append_frame(text, frame, style->lines);
+            append_frame(text, frame, style->lines && (depth || !style->at_entry));
         else if (!g_str_has_suffix(text->str, ELSEWHERE))
             g_string_append(text, ELSEWHERE);
         if (frame_is_inlined(frame))
@@ -151,8 +152,9 @@ static bool judge_stacks(const struct trial *trial, struct stack_reader *reader,
         count_stack(&tally, stack);
         if (hook && stack->score != STACK_WRONG && stack->score != STACK_UNSETTLED)
             hook(stack, verdict);
-        if (has_golden && stack->score != STACK_UNSETTLED) {
-            char *wording = word_stack(stack, style);
+        if (has_golden) {
+            char *wording = stack->score == STACK_UNSETTLED ? g_strdup("  (no truth)\n")
+                                                            : word_stack(stack, style);
             unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(wordings, wording));
             g_hash_table_insert(wordings, wording, GUINT_TO_POINTER(count + 1));
         }
@@ -183,6 +185,7 @@ void run_stack_trial(const struct trial *trial, struct verdict *verdict, stack_h
         .roots = trial_list(trial, "root") ? trial_list(trial, "root") : usual_roots,
         .own_folder = own_folder,
         .lines = trial_number(trial, "lines", with_lines),
+        .at_entry = trial_list(trial, "probe") != NULL,
         .counts = trial_number(trial, "counts", true),
     };
     struct pl_error error;

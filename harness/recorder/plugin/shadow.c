@@ -64,9 +64,12 @@ static const struct shadow_frame *top(const struct shadow *shadow)
     return shadow->frames->len ? frame_at(shadow, shadow->frames->len - 1) : &none;
 }
 
+/* Only a signal leads there. An alternate stack that was a local array may since have become an
+ * ordinary part of the thread's own. */
 static bool on_alternate(const struct shadow *shadow, uint64_t sp)
 {
-    return range_holds(shadow->alternate, sp - 1);
+    return (top(shadow)->alternate || top(shadow)->interrupted) &&
+           range_holds(shadow->alternate, sp - 1);
 }
 
 static void push(struct shadow *shadow, uint64_t address, uint64_t sp, bool interrupted)
@@ -139,7 +142,7 @@ static bool left_frames(const struct shadow *shadow, uint64_t sp)
     const struct shadow_frame *frame = top(shadow);
 
     if (on_alternate(shadow, sp))
-        return frame->alternate ? sp > frame->sp : !frame->interrupted;
+        return frame->alternate && sp > frame->sp;
     return frame->alternate || sp > frame->sp || !range_holds(shadow->home, sp - 1);
 }
 

@@ -21,6 +21,8 @@ struct jit_target {
 struct jit_code {
     struct dso dso; /* makes the image on first use */
     const struct jit_target *target;
+    const struct jit_dump *dump; /* NULL if it is from no dump */
+    uint64_t index;              /* the runtime's number for it */
     const char *name;
     uint64_t address; /* where it was first loaded, without mode bits */
     uint64_t size;

@@ -46,8 +46,10 @@ static void place(struct reader *reader, uint64_t time, uint32_t pid, uint64_t a
 static void read_load(struct reader *reader, uint64_t time, struct cursor *body)
 {
     struct jit_dump *dump = reader->dump;
-    struct jit_code code = {
-        .target = &dump->target, .frames = reader->frames, .frames_mapped = reader->frames_mapped};
+    struct jit_code code = {.target = &dump->target,
+                            .dump = dump,
+                            .frames = reader->frames,
+                            .frames_mapped = reader->frames_mapped};
     uint32_t pid = cursor_u32(body);
 
     cursor_take(body, 4 + 8); /* the thread, and a second address that is the same in practice */
@@ -55,7 +57,7 @@ static void read_load(struct reader *reader, uint64_t time, struct cursor *body)
     code.address = pointer & reader->address_mask;
     code.mode = pointer & reader->mode_mask;
     code.size = cursor_u64(body);
-    uint64_t index = cursor_u64(body);
+    code.index = cursor_u64(body);
     code.name = cursor_string(body);
     code.bytes = cursor_take(body, code.size > MAX_CODE_SIZE ? UINT64_MAX : code.size);
 
@@ -69,7 +71,7 @@ static void read_load(struct reader *reader, uint64_t time, struct cursor *body)
 
     struct jit_code *kept = pl_jit_code_new(&code, dump->path);
     g_ptr_array_add(dump->codes, kept);
-    g_hash_table_insert(reader->by_index, GSIZE_TO_POINTER(index), kept);
+    g_hash_table_insert(reader->by_index, GSIZE_TO_POINTER(code.index), kept);
     place(reader, time, pid, code.address, kept);
 }
 

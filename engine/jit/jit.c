@@ -21,6 +21,8 @@ struct jit {
     uint64_t time;    /* of the latest record that was no sample */
     char *problem;    /* with the first dump that could not be read */
     bool dumps_required;
+    jit_observer *observer;
+    void *observer_data;
 };
 
 struct jit *pl_jit_new(struct dso_set *dsos G_GNUC_UNUSED, const char *sysroot)
@@ -54,6 +56,12 @@ void pl_jit_look_beside(struct jit *jit, const char *recording)
 
     g_free(jit->folder);
     jit->folder = g_path_get_dirname(path);
+}
+
+void pl_jit_observe(struct jit *jit, jit_observer *observer, void *data)
+{
+    jit->observer = observer;
+    jit->observer_data = data;
 }
 
 void pl_jit_require_dumps(struct jit *jit)
@@ -175,7 +183,7 @@ static bool is_for(const struct dump_progress *progress, const struct placement 
                : placement->pid == (uint32_t)pid;
 }
 
-static void place_code(struct space *space, int32_t pid, uint64_t time)
+static void place_code(const struct jit *jit, struct space *space, int32_t pid, uint64_t time)
 {
     for (unsigned i = 0; i < space->dumps->len; i++) {
         struct dump_progress *progress = &g_array_index(space->dumps, struct dump_progress, i);
@@ -188,8 +196,11 @@ static void place_code(struct space *space, int32_t pid, uint64_t time)
                 &g_array_index(placements, struct placement, progress->next);
             if (next->time > time)
                 break;
-            if (is_for(progress, next, pid))
-                pl_space_map_jitted(space, pl_placement_mapping(next));
+            if (!is_for(progress, next, pid))
+                continue;
+            struct mapping *mapping = pl_space_map_jitted(space, pl_placement_mapping(next));
+            if (jit->observer)
+                jit->observer(jit->observer_data, pid, space, mapping, time);
         }
     }
 }
@@ -197,7 +208,7 @@ static void place_code(struct space *space, int32_t pid, uint64_t time)
 void pl_jit_reach(struct jit *jit, int32_t pid, struct space *space, uint64_t time)
 {
     jit->time = time;
-    place_code(space, pid, time);
+    place_code(jit, space, pid, time);
 }
 
 static struct perf_map *open_map(const struct jit *jit, int32_t pid)
@@ -231,7 +242,7 @@ void pl_jit_advance(struct jit *jit, const struct perf_sample *sample, struct sp
     int32_t pid = sample->public.pid;
 
     check_clocks(jit, sample);
-    place_code(space, pid, sample->public.time);
+    place_code(jit, space, pid, sample->public.time);
     if (space->has_anonymous_code && space->named_for != pid)
         name_anonymous_code(jit, pid, space);
 }

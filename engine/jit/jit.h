@@ -35,6 +35,12 @@ struct announcement {
 /* Of struct announcement, so far. NULL if some dump could not be read. */
 const GArray *pl_jit_announcements(const struct jit *jit, struct pl_error *error);
 
+/* Hears of each piece of a dump's code as it enters a space, with the time of the record at hand.
+ */
+typedef void jit_observer(void *data, int32_t pid, struct space *space, struct mapping *mapping,
+                          uint64_t time);
+void pl_jit_observe(struct jit *jit, jit_observer *observer, void *data);
+
 /* Keeps quiet about a dump that cannot be read, for a caller that treats it as an error. */
 void pl_jit_require_dumps(struct jit *jit);
 

@@ -24,7 +24,7 @@ struct pl_injection {
 };
 
 struct pl_injection_summary {
-    size_t dumps, functions, images, mappings;
+    size_t dumps, functions, images;
 };
 
 /* Copies a recording, adding a mapping of an ELF image for the code that its jitdump files hold.

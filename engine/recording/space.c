@@ -16,10 +16,11 @@ static int compare_mappings(const void *left, const void *right, void *data G_GN
     return compare_addresses(left, right);
 }
 
-static void insert(GTree *tree, const struct mapping *mapping)
+static struct mapping *insert(GTree *tree, const struct mapping *mapping)
 {
     struct mapping *copy = g_memdup2(mapping, sizeof(*mapping));
     g_tree_replace(tree, copy, copy);
+    return copy;
 }
 
 /* original may be NULL. */
@@ -70,13 +71,19 @@ static struct mapping *find(GTree *tree, uint64_t address)
     return mapping && address < mapping->end ? mapping : NULL;
 }
 
+static struct mapping *last_within(GTree *tree, uint64_t start, uint64_t end)
+{
+    struct mapping *mapping = start < end ? floor_of(tree, end - 1) : NULL;
+    return mapping && mapping->end > start ? mapping : NULL;
+}
+
 /* Returns whether anything was there. */
 static bool clear_range(GTree *tree, uint64_t start, uint64_t end)
 {
     struct mapping *old;
     bool found = false;
 
-    while ((old = floor_of(tree, end - 1)) && old->end > start) {
+    while ((old = last_within(tree, start, end))) {
         found = true;
         if (old->end > end) {
             struct mapping rest = *old;
@@ -106,9 +113,17 @@ static bool is_anonymous(const struct mapping *mapping)
 
 static void cover_jitted(struct space *space, uint64_t start, uint64_t end)
 {
-    for (struct mapping *code; end > start && (code = floor_of(space->jitted, end - 1));
-         end = code->start)
-        code->is_injected &= code->end <= start;
+    for (struct mapping *code; (code = last_within(space->jitted, start, end)); end = code->start)
+        code->is_injected = false;
+}
+
+bool pl_space_has_file(const struct space *space, uint64_t start, uint64_t end)
+{
+    for (const struct mapping *old; (old = last_within(space->mappings, start, end));
+         end = old->start)
+        if (!is_anonymous(old))
+            return true;
+    return false;
 }
 
 void pl_space_map(struct space *space, struct mapping mapping)
@@ -130,14 +145,14 @@ void pl_space_map(struct space *space, struct mapping mapping)
         clear_range(space->jitted, mapping.start, mapping.end);
 }
 
-void pl_space_map_jitted(struct space *space, struct mapping mapping)
+struct mapping *pl_space_map_jitted(struct space *space, struct mapping mapping)
 {
     if (mapping.start >= mapping.end)
-        return;
+        return NULL;
     mapping.executable = mapping.is_jitted = true;
     clear_range(space->jitted, mapping.start, mapping.end);
-    insert(space->jitted, &mapping);
     space->version = new_version();
+    return insert(space->jitted, &mapping);
 }
 
 void pl_space_set_named(struct space *space, const struct space *named)

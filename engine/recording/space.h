@@ -47,8 +47,12 @@ void pl_space_free(struct space *space);
 /* Replaces whatever was in its range. */
 void pl_space_map(struct space *space, struct mapping mapping);
 
-void pl_space_map_jitted(struct space *space, struct mapping mapping);
+/* Returns the space's own copy, or NULL if the range is empty. */
+struct mapping *pl_space_map_jitted(struct space *space, struct mapping mapping);
 void pl_space_set_named(struct space *space, const struct space *named);
+
+/* Whether any of a range is mapped to a file's code. */
+bool pl_space_has_file(const struct space *space, uint64_t start, uint64_t end);
 
 /* The code of a jitdump that a frame of pl_space_locate() is in, or NULL. */
 struct mapping *pl_space_jitted(const struct space *space, const struct pl_frame *frame);

@@ -22,5 +22,6 @@ struct jit_code *pl_jit_code_new(const struct jit_code *code, const char *origin
 void pl_jit_code_free(void *code)
 {
     pl_image_close(((struct jit_code *)code)->dso.image);
+    g_free(((struct jit_code *)code)->dso.build_id);
     g_free(code);
 }

@@ -200,7 +200,8 @@ static void inject_touched(struct injector *injector, const struct pl_sample *sa
 /* Code that came after a process's last sample needs no mapping. */
 static void save_the_rest(struct injector *injector, const struct announcement *announcement)
 {
-    const struct space *space = pl_tasks_space(injector->recording->tasks, announcement->pid);
+    struct task_id task = {announcement->pid, announcement->pid};
+    const struct space *space = pl_tasks_thread(injector->recording->tasks, task)->process->space;
     const GPtrArray *codes = announcement->dump->codes;
 
     for (unsigned i = 0; i < codes->len && !injector->failed; i++) {

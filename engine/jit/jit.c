@@ -12,6 +12,7 @@
 #define LONGEST_SILENCE (UINT64_C(3600) * 1000000000)
 
 struct jit {
+    struct dso_set *dsos;
     char *sysroot;
     char *folder;      /* the recording's, or NULL */
     GHashTable *dumps; /* by the recorded path; NULL for one that cannot be read */
@@ -25,11 +26,12 @@ struct jit {
     void *observer_data;
 };
 
-struct jit *pl_jit_new(struct dso_set *dsos G_GNUC_UNUSED, const char *sysroot)
+struct jit *pl_jit_new(struct dso_set *dsos, const char *sysroot)
 {
     struct jit *jit = g_new(struct jit, 1);
 
     *jit = (struct jit){
+        .dsos = dsos,
         .sysroot = g_strdup(sysroot),
         .dumps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                        (GDestroyNotify)pl_jit_dump_free),
@@ -98,6 +100,12 @@ static char *find_file(const struct jit *jit, const char *recorded)
     return path;
 }
 
+static void adopt(const struct jit *jit, const GPtrArray *codes)
+{
+    for (unsigned i = 0; i < codes->len; i++)
+        ((struct jit_code *)codes->pdata[i])->dso.set = jit->dsos;
+}
+
 static struct jit_dump *open_dump(struct jit *jit, const char *recorded)
 {
     g_autofree char *found = find_file(jit, recorded);
@@ -106,6 +114,8 @@ static struct jit_dump *open_dump(struct jit *jit, const char *recorded)
     g_autoptr(GBytes) contents = pl_map_file(path, &error);
     struct jit_dump *dump = contents ? pl_jit_dump_read(path, contents, &error) : NULL;
 
+    if (dump)
+        adopt(jit, dump->codes);
     if (!dump && !jit->problem)
         jit->problem = g_strdup(error.message);
     if (!dump && !jit->dumps_required)
@@ -220,7 +230,11 @@ static struct perf_map *open_map(const struct jit *jit, int32_t pid)
 
     if (path && !contents)
         pl_warn("%s; its jitted code is not named", error.message);
-    return contents ? pl_perf_map_read(path, contents) : NULL;
+    if (!contents)
+        return NULL;
+    struct perf_map *map = pl_perf_map_read(path, contents);
+    adopt(jit, map->codes);
+    return map;
 }
 
 /* A child that has no map of its own keeps its parent's. */

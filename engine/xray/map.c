@@ -3,7 +3,7 @@
  * then a byte each for its kind, whether it was asked for by name, and the entry's version.
  */
 #include "engine/base/sorted.h"
-#include "engine/image/image.h"
+#include "engine/image/relocations.h"
 #include "engine/xray/public.h"
 
 enum {
@@ -34,8 +34,11 @@ const char *pl_sled_kind_name(enum pl_sled_kind kind)
 /* The code address that the word at place stands for. */
 static uint64_t resolve(struct pl_image *image, uint64_t place, uint64_t word, unsigned version)
 {
-    uint64_t address = version == RELATIVE_VERSION ? place + word : word;
+    uint64_t address = place + word;
 
+    /* In a PIE or a library, it is a relocation that holds an absolute address. */
+    if (version < RELATIVE_VERSION)
+        address = pl_image_word(image, place).value;
     if (pl_image_address_size(image) == 4)
         address = (uint32_t)address;
     return image->arch ? pl_code_address(image->arch, address) : address;

@@ -1,7 +1,18 @@
+/*
+ * Everything is found from the program's own path, so an installation can be moved:
+ *
+ *                       in a checkout    under PREFIX
+ *     program           build            bin
+ *     plugin and deps   build            lib/plumbline
+ *     fixtures          .                share/plumbline
+ */
 #include "harness/base/installation.h"
 
 #include <glib.h>
 #include <sys/utsname.h>
+#include <unistd.h>
+
+#define PLUGIN "plumbline-recorder.so"
 
 char *find_self(void)
 {
@@ -15,38 +26,78 @@ static char *beside_self(const char *name)
     return g_canonicalize_filename(name, folder);
 }
 
-static char *find_unpacked(const char *folder, const char *name)
+static bool exists_beside_self(const char *name)
 {
-    g_autofree char *usual = beside_self("deps");
-    const char *deps = g_getenv("PLUMBLINE_DEPS");
-    g_autofree char *path = g_build_filename(deps ? deps : usual, folder, name, NULL);
+    g_autofree char *path = beside_self(name);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
 
-    return g_file_test(path, G_FILE_TEST_EXISTS) ? g_canonicalize_filename(path, NULL) : NULL;
+static bool is_installed(void)
+{
+    return !exists_beside_self(PLUGIN) && exists_beside_self("../share/plumbline");
+}
+
+/* `make BUILD=build/other` puts the program more than one folder below the checkout. */
+static char *in_checkout(const char *name)
+{
+    bool is_deeper =
+        !exists_beside_self("../fixtures/support") && exists_beside_self("../../fixtures/support");
+    g_autofree char *path = g_build_filename(is_deeper ? "../.." : "..", name, NULL);
+    return beside_self(path);
+}
+
+static char *find_deps(void)
+{
+    const char *chosen = g_getenv("PLUMBLINE_DEPS");
+
+    if (chosen && chosen[0])
+        return g_canonicalize_filename(chosen, NULL);
+    if (is_installed())
+        return beside_self("../lib/plumbline/deps");
+    return exists_beside_self("deps") ? beside_self("deps") : in_checkout("build/deps");
+}
+
+char *find_unpacked(const char *folder, const char *name)
+{
+    g_autofree char *deps = find_deps();
+    g_autofree char *path = g_build_filename(deps, folder, name, NULL);
+
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path) : NULL;
 }
 
 char *find_plugin(struct pl_error *error)
 {
-    g_autofree char *path = beside_self("plumbline-recorder.so");
+    g_autofree char *path = beside_self(is_installed() ? "../lib/plumbline/" PLUGIN : PLUGIN);
 
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return g_steal_pointer(&path);
-    pl_fail(error, "%s: the recorder plugin is missing; run make", path);
+    pl_fail(error, "%s: the recorder plugin is missing; run make%s", path,
+            is_installed() ? " install" : "");
     return NULL;
 }
 
 char *find_fixtures(void)
 {
-    return beside_self("../fixtures");
+    return is_installed() ? beside_self("../share/plumbline/fixtures") : in_checkout("fixtures");
 }
 
 char *find_fixture_support(void)
 {
-    return beside_self("../fixtures/support");
+    g_autofree char *fixtures = find_fixtures();
+    return g_build_filename(fixtures, "support", NULL);
 }
 
 char *find_work_folder(void)
 {
-    return beside_self("work");
+    const char *chosen = g_getenv("PLUMBLINE_WORK");
+    g_autofree char *build = beside_self(".");
+
+    if (chosen && chosen[0])
+        return g_canonicalize_filename(chosen, NULL);
+    if (!is_installed() && access(build, W_OK) == 0)
+        return beside_self("work");
+    g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "plumbline", NULL);
+    return g_canonicalize_filename(cache, NULL);
 }
 
 char *find_emulator(const struct pl_arch *arch, struct pl_error *error)

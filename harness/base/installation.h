@@ -14,8 +14,13 @@ char *find_plugin(struct pl_error *error);
 char *find_fixtures(void);
 char *find_fixture_support(void);
 
-/* Where `check` keeps its builds and runs unless told otherwise. */
+/* Where `check` keeps its builds and runs unless told otherwise: PLUMBLINE_WORK, else build/work in
+ * a checkout that can be written to, else a folder in the user's cache. */
 char *find_work_folder(void);
+
+/* A file that ci/bootstrap has unpacked or built, such as "sysroot" and "arm"; NULL if it has not.
+ */
+char *find_unpacked(const char *folder, const char *name);
 
 char *find_emulator(const struct pl_arch *arch, struct pl_error *error);
 

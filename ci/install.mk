@@ -1,0 +1,83 @@
+# `make install`, `make uninstall` and `make dist`. The program finds its parts from its own path
+# (harness/base/installation.c), so the layout under PREFIX is fixed.
+
+PREFIX ?= /usr/local
+OBJCOPY ?= objcopy
+
+VERSION := $(shell sed -n 's/^.define PL_VERSION "\(.*\)"/\1/p' engine/plumbline.h)
+TARBALL := $(BUILD)/plumbline-$(VERSION).tar.gz
+UNPACKED_CAPSTONE := $(filter %.a,$(CAPSTONE_LIBRARY))
+
+# The shell expands this, so that a path may hold spaces and quotes.
+install uninstall: export PLUMBLINE_PREFIX = $(PREFIX)
+install uninstall: export PLUMBLINE_TARGET = $(DESTDIR)$(PREFIX)
+target := "$$PLUMBLINE_TARGET"
+
+OWN_FOLDERS := lib/plumbline share/plumbline share/doc/plumbline
+INSTALLED_FILES := bin/plumbline include/plumbline.h lib/libplumbline.a lib/pkgconfig/plumbline.pc \
+	share/man/man1/plumbline.1 share/bash-completion/completions/plumbline
+
+.PHONY: install uninstall dist
+
+# One object, in which only the public names are global. An unpacked capstone goes inside it, where
+# it cannot clash with the one that a profiler links.
+$(BUILD)/install/libplumbline.a: $(BUILD)/libplumbline.a
+	@mkdir -p $(@D)
+	@echo "  LD  $@"
+	@$(CC) -r -nostdlib -Wl,--force-group-allocation,--whole-archive $< -Wl,--no-whole-archive \
+		$(UNPACKED_CAPSTONE) -o $(@D)/plumbline.o
+	@$(OBJCOPY) --localize-hidden --wildcard --keep-global-symbol='pl_*' $(@D)/plumbline.o
+	@rm -f $@
+	@$(AR) qcs $@ $(@D)/plumbline.o
+
+$(BUILD)/install/plumbline.1: ci/install.d/manual ci/install.d/plumbline.1.in $(BUILD)/plumbline
+	@mkdir -p $(@D)
+	@echo "  MAN $@"
+	@$^ >$@
+
+install: all $(BUILD)/install/libplumbline.a $(BUILD)/install/plumbline.1
+	@echo "  INSTALL $$PLUMBLINE_TARGET"
+	@rm -rf $(addprefix $(target)/,$(OWN_FOLDERS))
+	@umask 022 && mkdir -p $(addprefix $(target)/,$(OWN_FOLDERS) $(dir $(INSTALLED_FILES)) \
+		lib/plumbline/deps)
+	@install -m 755 $(BUILD)/plumbline $(target)/bin
+	@install -m 644 $(BUILD)/plumbline-recorder.so $(target)/lib/plumbline
+	@install -m 644 $(BUILD)/install/libplumbline.a $(target)/lib
+	@install -m 644 engine/plumbline.h $(target)/include
+	@install -m 644 $(BUILD)/install/plumbline.1 $(target)/share/man/man1
+	@install -m 644 ci/install.d/completion.bash \
+		$(target)/share/bash-completion/completions/plumbline
+	@printf '%s\n' "prefix=$$(printf %s "$$PLUMBLINE_PREFIX" | sed "s/[ '\"#\\]/\\\\&/g")" \
+		'Name: plumbline' 'Version: $(VERSION)' \
+		'Description: Reads profiles, unwinds their stacks and names their addresses' \
+		'Cflags: -I$${prefix}/include' \
+		'Libs: -L$${prefix}/lib -lplumbline $(filter-out $(UNPACKED_CAPSTONE),$(LIBRARIES))' \
+		>$(target)/lib/pkgconfig/plumbline.pc
+	@cp -RP fixtures suites/helpers $(target)/share/plumbline
+	@cp -RP $(wildcard README.md LICENSE*) docs $(target)/share/doc/plumbline
+	@for folder in $(wildcard $(DEPS)/sysroot $(DEPS)/qemu); do \
+		cp -RH "$$folder" $(target)/lib/plumbline/deps || exit; \
+	done
+	@for file in $(wildcard $(DEPS)/capstone/usr/share/doc/*/copyright); do \
+		cp "$$file" $(target)/share/doc/plumbline/capstone-copyright || exit; \
+	done
+	@chmod -R u+w,a+rX $(addprefix $(target)/,$(OWN_FOLDERS) lib/pkgconfig/plumbline.pc)
+
+uninstall:
+	@echo "  UNINSTALL $$PLUMBLINE_TARGET"
+	@rm -rf $(addprefix $(target)/,$(OWN_FOLDERS) $(INSTALLED_FILES))
+
+# The files that git tracks, as they are now; in an unpacked tarball, all but the build folder.
+dist:
+	@mkdir -p $(BUILD)
+	@echo "  TAR $(TARBALL)"
+	@if [ -e .git ]; then git ls-files -z; else \
+		find . \( -path ./build -o -samefile $(BUILD) \) -prune -o ! -type d -printf '%P\0'; \
+	fi >$(TARBALL).list
+	@LC_ALL=C sort -z $(TARBALL).list | tar --create --use-compress-program='gzip -n' \
+		--file $(TARBALL).partial --transform 's,^,plumbline-$(VERSION)/,S' \
+		--owner=0 --group=0 --numeric-owner --mode=u+w,go-w,a+rX \
+		--mtime=@$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || stat -c %Y Makefile)} \
+		--null --files-from -
+	@rm $(TARBALL).list
+	@mv $(TARBALL).partial $(TARBALL)

@@ -1,5 +1,6 @@
 /* Opens an image's separate debug file, and its DWARF. */
 #include "engine/base/log.h"
+#include "engine/image/compressed.h"
 #include "engine/image/debug_file.h"
 #include "engine/image/image.h"
 
@@ -15,6 +16,7 @@ struct debug_file {
 struct debug_info {
     Dwarf *dwarf;
     int descriptor;
+    Elf *reopened; /* on that descriptor */
     Elf *shared_elf;
     Dwarf *shared;
 };
@@ -35,6 +37,8 @@ static void *debug_file_open(struct pl_image *image)
         file->path = pl_locate_debug_file(image->elf, image->path, image->sysroot);
     if (file->path)
         file->elf = pl_open_elf(file->path, &ignored);
+    if (file->elf)
+        pl_unpack_sections(file->elf, file->path, ".debug_frame", image->unpacked);
     return file;
 }
 
@@ -54,7 +58,17 @@ Elf *pl_image_debug_elf(struct pl_image *image)
     return ((struct debug_file *)pl_image_part(image, &debug_file_part))->elf;
 }
 
-static void open_shared(struct debug_info *info, const char *path, const char *sysroot)
+static Dwarf *dwarf_of(struct pl_image *image, Elf *elf, const char *path)
+{
+    if (!pl_unpack_sections(elf, path, NULL, image->unpacked))
+        return NULL;
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (!dwarf)
+        pl_warn("%s: cannot read its debug info: %s", path, dwarf_errmsg(-1));
+    return dwarf;
+}
+
+static void open_shared(struct pl_image *image, struct debug_info *info, const char *path)
 {
     const char *name;
     const void *bytes;
@@ -64,11 +78,11 @@ static void open_shared(struct debug_info *info, const char *path, const char *s
     if (size <= 0)
         return;
     g_autofree char *build_id = pl_hex(bytes, size);
-    g_autofree char *found = pl_locate_shared_debug_file(name, build_id, path, sysroot);
+    g_autofree char *found = pl_locate_shared_debug_file(name, build_id, path, image->sysroot);
     if (found)
         info->shared_elf = pl_open_elf(found, &ignored);
     if (info->shared_elf)
-        info->shared = dwarf_begin_elf(info->shared_elf, DWARF_C_READ, NULL);
+        info->shared = dwarf_of(image, info->shared_elf, found);
     if (info->shared) {
         dwarf_setalt(info->dwarf, info->shared);
         return;
@@ -92,12 +106,11 @@ static void *debug_info_open(struct pl_image *image)
         return info;
     if (!image->memory && pl_elf_section(elf, ".debug_addr", &header))
         info->descriptor = pl_open_regular(path, &ignored);
-    info->dwarf = info->descriptor >= 0 ? dwarf_begin(info->descriptor, DWARF_C_READ)
-                                        : dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (info->descriptor >= 0)
+        info->reopened = elf_begin(info->descriptor, ELF_C_READ_MMAP, NULL);
+    info->dwarf = dwarf_of(image, info->reopened ? info->reopened : elf, path);
     if (info->dwarf)
-        open_shared(info, path, image->sysroot);
-    else
-        pl_warn("%s: cannot read its debug info: %s", path, dwarf_errmsg(-1));
+        open_shared(image, info, path);
     return info;
 }
 
@@ -108,6 +121,7 @@ static void debug_info_close(void *part)
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
     elf_end(info->shared_elf);
+    elf_end(info->reopened);
     if (info->descriptor >= 0)
         close(info->descriptor);
     g_free(info);

@@ -1,6 +1,7 @@
 #include "engine/image/image.h"
 
 #include "engine/base/log.h"
+#include "engine/image/compressed.h"
 
 struct made_part {
     const struct image_part *kind;
@@ -26,6 +27,8 @@ static struct pl_image *image_new(Elf *elf, const char *path, const char *sysroo
     image->build_id = pl_elf_build_id(elf);
     image->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
     image->parts = g_array_new(FALSE, FALSE, sizeof(struct made_part));
+    image->unpacked = g_ptr_array_new_with_free_func(g_free);
+    pl_unpack_sections(elf, path, ".debug_frame", image->unpacked);
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD)
             g_array_append_val(image->segments, segment);
@@ -78,6 +81,7 @@ void pl_image_close(struct pl_image *image)
     g_array_unref(image->parts);
     g_array_unref(image->segments);
     elf_end(image->elf);
+    g_ptr_array_unref(image->unpacked);
     g_clear_pointer(&image->memory, g_bytes_unref);
     g_free(image->build_id);
     g_free(image->sysroot);

@@ -18,6 +18,7 @@ struct pl_image {
     char *build_id;             /* in hexadecimal; NULL if it has none */
     GArray *segments;           /* GElf_Phdr: the loadable ones */
     GArray *parts;
+    GPtrArray *unpacked; /* the contents of compressed sections, of its debug files too */
 };
 
 /* name stands in for a path. */

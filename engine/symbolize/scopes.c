@@ -13,6 +13,7 @@ struct span {
 };
 
 struct unit_index {
+    Dwarf *dwarf;
     GPtrArray *units;
     GArray *spans;
 };
@@ -25,18 +26,26 @@ static bool is_discarded(const struct pl_image *image, uint64_t start)
             g_array_index(image->segments, GElf_Phdr, 0).p_offset == 0);
 }
 
+static void add_span(const struct pl_image *image, GArray *spans, struct span span)
+{
+    uint64_t mode_mask = image->arch ? image->arch->mode_mask : 0;
+
+    if (is_discarded(image, span.start))
+        return;
+    span.start &= ~mode_mask;
+    span.end &= ~mode_mask;
+    if (span.start < span.end)
+        g_array_append_val(spans, span);
+}
+
 static bool add_spans(const struct pl_image *image, GArray *spans, Dwarf_Die *die, unsigned depth,
                       void *owner)
 {
-    uint64_t mode_mask = image->arch ? image->arch->mode_mask : 0;
     unsigned before = spans->len;
     Dwarf_Addr base, start, end;
 
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-        struct span span = {start & ~mode_mask, end & ~mode_mask, depth, owner};
-        if (span.start < span.end && !is_discarded(image, start))
-            g_array_append_val(spans, span);
-    }
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        add_span(image, spans, (struct span){start, end, depth, owner});
     return spans->len > before;
 }
 
@@ -90,27 +99,78 @@ static void unit_free(void *data)
     g_free(unit);
 }
 
+static struct unit *unit_new(struct unit_index *index, Dwarf_Off die_offset)
+{
+    struct unit *unit = g_new0(struct unit, 1);
+
+    unit->offset = die_offset;
+    g_ptr_array_add(index->units, unit);
+    return unit;
+}
+
+/* The sets of .debug_aranges by the offset of their unit: cursors over their pairs. */
+static GHashTable *read_range_sets(Dwarf *dwarf)
+{
+    GHashTable *sets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct cursor all = pl_section_bytes(dwarf_getelf(dwarf), ".debug_aranges", NULL);
+
+    while (cursor_left(&all)) {
+        struct cursor set = cursor_split(&all, cursor_u32(&all));
+        unsigned version = cursor_u16(&set), unit = cursor_u32(&set);
+        cursor_take(&set, 6); /* two sizes, and padding to 16 bytes */
+        if (set.failed || version != 2 || g_hash_table_contains(sets, GUINT_TO_POINTER(unit))) {
+            g_hash_table_remove_all(sets);
+            break;
+        }
+        g_hash_table_insert(sets, GUINT_TO_POINTER(unit), g_memdup2(&set, sizeof(set)));
+    }
+    return sets;
+}
+
+/* A discarded range can look like the pair of zeros that ends a set, so this reads on. */
+static void add_range_set(const struct pl_image *image, GArray *spans, struct cursor set,
+                          struct unit *unit)
+{
+    unsigned size = pl_image_address_size(image);
+
+    while (cursor_left(&set)) {
+        uint64_t start = cursor_number(&set, size), length = cursor_number(&set, size);
+        add_span(image, spans, (struct span){start, start + length, 0, unit});
+    }
+}
+
+/* Reading a unit's first DIE costs most of its abbreviations, which .debug_aranges can spare. */
+static void index_units(struct pl_image *image, struct unit_index *index, GArray *spans)
+{
+    g_autoptr(GHashTable) sets = read_range_sets(index->dwarf);
+    Dwarf_Off next;
+    size_t header_size;
+    Dwarf_Die die;
+    int status;
+
+    for (Dwarf_Off at = 0;
+         (status = dwarf_nextcu(index->dwarf, at, &next, &header_size, NULL, NULL, NULL)) == 0;
+         at = next) {
+        const struct cursor *set = g_hash_table_lookup(sets, GSIZE_TO_POINTER(at));
+        if (set)
+            add_range_set(image, spans, *set, unit_new(index, at + header_size));
+        else if (dwarf_offdie(index->dwarf, at + header_size, &die) &&
+                 (dwarf_tag(&die) == DW_TAG_compile_unit || dwarf_tag(&die) == DW_TAG_skeleton_unit))
+            add_spans(image, spans, &die, 0, unit_new(index, at + header_size));
+    }
+    if (status < 0)
+        pl_warn("%s: its debug info is damaged: %s", image->path, dwarf_errmsg(-1));
+}
+
 static void *index_make(struct pl_image *image)
 {
     struct unit_index *index = g_new0(struct unit_index, 1);
     GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
-    Dwarf *dwarf = pl_image_dwarf(image);
-    Dwarf_Die die;
-    uint8_t type;
-    int status = 1;
 
+    index->dwarf = pl_image_dwarf(image);
     index->units = g_ptr_array_new_with_free_func(unit_free);
-    for (Dwarf_CU *cu = NULL;
-         dwarf && (status = dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL)) == 0;) {
-        if (type != DW_UT_compile && type != DW_UT_skeleton)
-            continue;
-        struct unit *unit = g_new0(struct unit, 1);
-        unit->skeleton = unit->root = die;
-        g_ptr_array_add(index->units, unit);
-        add_spans(image, spans, &die, 0, unit);
-    }
-    if (status < 0)
-        pl_warn("%s: its debug info is damaged: %s", image->path, dwarf_errmsg(-1));
+    if (index->dwarf)
+        index_units(image, index, spans);
     index->spans = flatten(spans);
     return index;
 }
@@ -219,8 +279,14 @@ struct unit *pl_unit_at(struct pl_image *image, uint64_t address)
 {
     static const struct image_part part = {index_make, index_free};
     const struct unit_index *index = pl_image_part(image, &part);
+    struct unit *unit = owner_at(index->spans, address);
 
-    return owner_at(index->spans, address);
+    if (unit && !unit->skeleton.addr) {
+        if (!dwarf_offdie(index->dwarf, unit->offset, &unit->skeleton))
+            return NULL;
+        unit->root = unit->skeleton;
+    }
+    return unit;
 }
 
 const struct scope *pl_scope_at(struct pl_image *image, struct unit *unit, uint64_t address)

@@ -15,6 +15,7 @@ enum {
 };
 
 struct unit {
+    Dwarf_Off offset;   /* of the skeleton */
     Dwarf_Die skeleton; /* has the line table */
     Dwarf_Die root;     /* has the children: that of the split unit, if there is one */
     GPtrArray *scopes;  /* the rest is made on first use */

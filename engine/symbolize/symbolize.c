@@ -8,7 +8,14 @@ struct names {
     GHashTable *places[2]; /* address to struct stored_place: from symbols alone, and in full */
     GHashTable *demangled; /* by the address of the mangled name */
     GHashTable *paths;     /* by the address of the name that libdw gives */
+    GHashTable *scopes;    /* struct scope to struct named_scope */
     GStringChunk *strings;
+};
+
+struct named_scope {
+    const char *symbol;           /* for a subprogram: the one that it was named under */
+    struct pl_location self;      /* its names */
+    struct pl_location call_site; /* for an inlined one: the file, line and column of the call */
 };
 
 struct stored_place {
@@ -24,6 +31,7 @@ static void *names_new(struct pl_image *image G_GNUC_UNUSED)
         names->places[i] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     names->demangled = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     names->paths = g_hash_table_new(NULL, NULL);
+    names->scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     names->strings = g_string_chunk_new(4096);
     return names;
 }
@@ -36,6 +44,7 @@ static void names_free(void *part)
         g_hash_table_unref(names->places[i]);
     g_hash_table_unref(names->demangled);
     g_hash_table_unref(names->paths);
+    g_hash_table_unref(names->scopes);
     g_string_chunk_free(names->strings);
     g_free(names);
 }
@@ -143,6 +152,23 @@ static void set_call_site(struct names *names, struct unit *unit, Dwarf_Die *inl
     location->column = number_of(inlined, DW_AT_call_column, 0);
 }
 
+static const struct named_scope *name_scope(struct names *names, struct unit *unit,
+                                            const struct scope *scope, const char *symbol)
+{
+    struct named_scope *named = g_hash_table_lookup(names->scopes, scope);
+    Dwarf_Die die = scope->die;
+
+    if (named && named->symbol == symbol)
+        return named;
+    named = g_new0(struct named_scope, 1);
+    named->symbol = symbol;
+    set_function(names, &named->self, function_name(names, &die, symbol));
+    if (scope->caller)
+        set_call_site(names, unit, &die, &named->call_site);
+    g_hash_table_insert(names->scopes, (void *)scope, named);
+    return named;
+}
+
 static struct stored_place *resolve(struct pl_image *image, struct names *names, uint64_t address,
                                     bool with_source)
 {
@@ -159,17 +185,17 @@ static struct stored_place *resolve(struct pl_image *image, struct names *names,
                                       symbol ? address - symbol->address : 0, count, location};
     if (unit)
         set_line(names, unit, address, location);
-    for (; scope && scope->caller; scope = scope->caller) {
-        Dwarf_Die die = scope->die;
-        location->inlined = true;
-        set_function(names, location, function_name(names, &die, NULL));
-        set_call_site(names, unit, &die, ++location);
+    if (!scope)
+        set_function(names, location, stored->place.symbol);
+    for (; scope; scope = scope->caller) {
+        const struct named_scope *named =
+            name_scope(names, unit, scope, scope->caller ? NULL : stored->place.symbol);
+        location->function = named->self.function;
+        location->mangled = named->self.mangled;
+        location->inlined = scope->caller != NULL;
+        if (scope->caller)
+            *++location = named->call_site;
     }
-
-    const char *name = stored->place.symbol;
-    if (scope)
-        name = function_name(names, &(Dwarf_Die){scope->die.addr, scope->die.cu, NULL, 0}, name);
-    set_function(names, location, name);
     return stored;
 }
 

@@ -90,6 +90,9 @@ static void run_check(struct cell *cell, unsigned index, const struct build *bui
     };
     check->judge->run(&trial, &outcome->verdict);
     outcome->judged = outcome->verdict.status != STATUS_SKIP;
+    outcome->unable = !outcome->judged && !profiler_is_ours(options->profiler);
+    if (outcome->judged && !profiler_is_ours(options->profiler))
+        outcome->lacking = details_lacking(answer);
 }
 
 static bool make_cell_folder(struct cell *cell, const struct build *build, const char *work,
@@ -170,7 +173,8 @@ static bool has_golden(const struct cell *cell, unsigned index)
 
 bool cell_has_true_wording(const struct cell *cell, unsigned check)
 {
-    return has_golden(cell, check) && cell->outcomes[check].verdict.status == STATUS_PASS;
+    return has_golden(cell, check) && cell->outcomes[check].verdict.status == STATUS_PASS &&
+           !cell->outcomes[check].lacking;
 }
 
 static char *repeat_command(const struct cell *cell, const struct check_options *options)
@@ -221,12 +225,13 @@ static void add_result(struct cell *cell, const struct check *check, const char 
     g_ptr_array_add(cell->results, result);
 }
 
-static void apply_xfail(struct outcome *outcome, const char *reason)
+/* Another profiler is free to do better than the one that the fixture was marked for. */
+static void apply_xfail(struct outcome *outcome, const char *reason, bool must_fail)
 {
     if (outcome->verdict.status == STATUS_FAIL) {
         outcome->verdict.status = STATUS_XFAIL;
         g_string_assign(outcome->verdict.reason, reason);
-    } else {
+    } else if (must_fail) {
         verdict_fail(&outcome->verdict, "it passes, but is marked xfail: %s", reason);
     }
 }
@@ -234,8 +239,14 @@ static void apply_xfail(struct outcome *outcome, const char *reason)
 static void conclude_golden(struct cell *cell, unsigned index, const struct check_options *options)
 {
     const struct verdict *truth = &cell->outcomes[index].verdict;
-    struct wording wording = {cell->fixture, check_at(cell, index), &cell->target,
-                              truth->wording->str};
+    struct wording wording = {
+        .fixture = cell->fixture,
+        .check = check_at(cell, index),
+        .target = &cell->target,
+        .text = truth->wording->str,
+        .loose = !profiler_is_ours(options->profiler),
+        .lacking = cell->outcomes[index].lacking,
+    };
     struct verdict verdict;
 
     verdict_init(&verdict);
@@ -255,7 +266,7 @@ void cell_conclude(struct cell *cell, const struct check_options *options)
             section_choose(&check_at(cell, i)->section, "xfail", &cell->target);
 
         if (xfail && cell->outcomes[i].judged)
-            apply_xfail(&cell->outcomes[i], xfail[0]);
+            apply_xfail(&cell->outcomes[i], xfail[0], profiler_is_ours(options->profiler));
         add_result(cell, check_at(cell, i), "truth", &cell->outcomes[i].verdict, options);
         if (has_golden(cell, i))
             conclude_golden(cell, i, options);

@@ -17,6 +17,8 @@ struct check_options {
 struct outcome {
     struct verdict verdict;
     bool judged;
+    bool unable;      /* the profiler does not do what the check is about */
+    unsigned lacking; /* the details that its frames are without */
 };
 
 struct cell {

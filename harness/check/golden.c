@@ -4,6 +4,7 @@
 #include "harness/base/output_file.h"
 #include "harness/base/typed_file.h"
 #include "harness/check/toolchain.h"
+#include "harness/profiler/spelling.h"
 
 #define MAGIC "plumbline-golden"
 #define HEADER MAGIC " 1"
@@ -112,6 +113,29 @@ static enum match match_lines(const struct judge *judge, GStrv golden, GStrv giv
     return *golden || *given ? DIFFERENT : ACCEPTED;
 }
 
+static GStrv loosen(GStrv lines)
+{
+    GStrv loose = g_new0(char *, g_strv_length(lines) + 1);
+
+    for (unsigned i = 0; lines[i]; i++)
+        loose[i] = loose_spelling(lines[i]);
+    return loose;
+}
+
+static bool matches_loosely(const struct judge *judge, GStrv golden, GStrv given)
+{
+    g_auto(GStrv) loose_golden = loosen(golden);
+    g_auto(GStrv) loose_given = loosen(given);
+
+    return match_lines(judge, loose_golden, loose_given) == ACCEPTED;
+}
+
+static unsigned details_in(const char *golden)
+{
+    return DETAIL_NAMES | (strstr(golden, "inlined)") ? DETAIL_INLINES : 0) |
+           (strstr(golden, " at ") ? DETAIL_LINES : 0);
+}
+
 void golden_compare(const struct wording *wording, struct verdict *verdict)
 {
     int level = level_in_force(wording);
@@ -133,11 +157,17 @@ void golden_compare(const struct wording *wording, struct verdict *verdict)
     g_autofree char *text = golden_text(wording);
     g_auto(GStrv) given = split_list(text, "\n");
     enum match match = match_lines(wording->check->judge, golden, given);
-    if (match == OTHER_TOOLCHAIN) {
+    g_autofree char *expected = g_strjoinv("\n", golden);
+    unsigned lacking = wording->lacking & details_in(expected);
+    if (match == DIFFERENT && wording->loose &&
+        matches_loosely(wording->check->judge, golden, given))
+        return;
+    if (match == DIFFERENT && lacking) {
+        verdict_skip(verdict, "%s, which the golden has", describe_lack(lacking));
+    } else if (match == OTHER_TOOLCHAIN) {
         verdict_skip(verdict, "%s is for %s, and this is %s", name, golden[0] + strlen(TOOLCHAIN),
                      given[0] + strlen(TOOLCHAIN));
     } else if (match == DIFFERENT) {
-        g_autofree char *expected = g_strjoinv("\n", golden);
         g_autofree char *actual = g_strjoinv("\n", given);
         verdict_fail(verdict, "the answer differs from %s", name);
         append_side_by_side(verdict->details, "expected", expected, "actual", actual,

@@ -13,6 +13,8 @@ struct wording {
     const struct check *check;
     const struct target *target;
     const char *text;
+    bool loose;       /* it is another profiler's, which may spell names in its own way */
+    unsigned lacking; /* the details that the profiler does not give */
 };
 
 /* Fails or skips the verdict unless the golden accepts the wording. */

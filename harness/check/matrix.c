@@ -147,8 +147,10 @@ static bool update_check(const GArray *cells, const struct fixture *fixture, uns
         const struct cell *cell = &g_array_index(cells, struct cell, i);
         if (cell->fixture != fixture || !cell_has_true_wording(cell, check))
             continue;
-        struct wording wording = {fixture, fixture->checks->pdata[check], &cell->target,
-                                  cell->outcomes[check].verdict.wording->str};
+        struct wording wording = {.fixture = fixture,
+                                  .check = fixture->checks->pdata[check],
+                                  .target = &cell->target,
+                                  .text = cell->outcomes[check].verdict.wording->str};
         g_array_append_val(wordings, wording);
     }
     bool updated =

@@ -4,9 +4,28 @@
 
 #include "harness/profiler/profiler.h"
 
-/* Runs the profiler, with its standard output going to the file output, and its standard error
- * beside that. */
+/* Runs the profiler, with its standard output going to the file output, and its standard error to
+ * OUTPUT.log. */
 enum reply run_profiler(const struct profiler *profiler, const char *const *argv,
                         const char *output, struct pl_error *error);
+
+/* The same, with a file for its standard input. */
+enum reply run_profiler_on(const struct profiler *profiler, const char *const *argv,
+                           const char *input, const char *output, struct pl_error *error);
+
+/* Sets the reason, and returns REPLY_UNABLE. */
+enum reply unable(struct pl_error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+bool question_has(const struct question *question, const char *argument);
+
+/* Whether it is `script`, with no argument but --no-inline. */
+bool asks_for_stacks(const struct question *question);
+
+/* Both are new strings. */
+char *question_truth(const struct question *question);
+char *question_file(const struct question *question, const char *suffix); /* beside its output */
+
+/* Writes value as a line, and takes over the reference. */
+void write_json_line(FILE *stream, json_t *value);
 
 #endif

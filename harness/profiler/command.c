@@ -1,23 +1,15 @@
 /* Any command that prints the JSON lines of `script --json`. */
 #include "harness/profiler/adapter.h"
-
-static bool only_asks_for_stacks(const struct question *question)
-{
-    for (const char *const *argument = question->arguments; argument && *argument; argument++)
-        if (strcmp(*argument, "--no-inline") != 0)
-            return false;
-    return strcmp(question->command, "script") == 0 && !question->max_stack;
-}
+#include "harness/profiler/normalize.h"
 
 static enum reply ask(const struct profiler *profiler, const struct question *question,
                       struct pl_error *error)
 {
+    g_autofree char *raw = question_file(question, ".raw");
     g_auto(GStrv) argv = NULL;
 
-    if (!only_asks_for_stacks(question)) {
-        pl_fail(error, "a profiler command gives only whole backtraces");
-        return REPLY_UNABLE;
-    }
+    if (!asks_for_stacks(question) || question->max_stack)
+        return unable(error, "a profiler command gives only whole backtraces");
     g_shell_parse_argv(profiler->command, NULL, &argv, NULL);
     for (GStrv word = argv; *word; word++) {
         GString *text = g_string_new(*word);
@@ -25,7 +17,9 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
         g_free(*word);
         *word = g_string_free(text, FALSE);
     }
-    return run_profiler(profiler, (const char *const *)argv, question->output, error);
+    enum reply reply = run_profiler(profiler, (const char *const *)argv, raw, error);
+    return reply == REPLY_ANSWERED ? normalize_stacks(question, raw, RUN_TIME_ADDRESSES, error)
+                                   : reply;
 }
 
 static const struct adapter command = {"command", ask};

@@ -1,6 +1,7 @@
 #include "harness/profiler/profiler.h"
 
 #include "harness/base/text.h"
+#include "harness/profiler/adapter.h"
 
 #include <errno.h>
 
@@ -13,6 +14,52 @@ struct answer {
     json_t *line;
 };
 
+bool profiler_is_ours(const struct profiler *profiler)
+{
+    return strcmp(profiler->adapter->name, "plumbline") == 0;
+}
+
+struct answer *answer_open(const char *path, struct pl_error *error)
+{
+    FILE *stream = fopen(path, "re");
+
+    if (!stream) {
+        pl_fail(error, "%s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    struct answer *answer = g_new(struct answer, 1);
+    *answer = (struct answer){.path = g_strdup(path), .stream = stream};
+    return answer;
+}
+
+unsigned details_lacking(const char *path)
+{
+    struct pl_error ignored;
+    g_autoptr(Answer) answer = answer_open(path, &ignored);
+    unsigned given = 0;
+    bool any_frame = false;
+    json_t *line, *frame;
+    size_t index;
+
+    while (answer && given != DETAIL_ALL && answer_next(answer, &line, &ignored) && line)
+        json_array_foreach(json_object_get(line, "frames"), index, frame)
+        {
+            any_frame = true;
+            if (json_object_get(frame, "function") || json_object_get(frame, "symbol"))
+                given |= DETAIL_NAMES;
+            given |= json_object_get(frame, "line") ? DETAIL_LINES : 0;
+            given |= json_object_get(frame, "inlined") ? DETAIL_INLINES : 0;
+        }
+    return any_frame ? DETAIL_ALL & ~given : 0;
+}
+
+const char *describe_lack(unsigned details)
+{
+    return details & DETAIL_NAMES     ? "the profiler gives no names"
+           : details & DETAIL_INLINES ? "the profiler gives no inlined frames"
+                                      : "the profiler gives no lines";
+}
+
 enum reply profiler_ask(const struct profiler *profiler, const struct question *question,
                         struct answer **answer, struct pl_error *error)
 {
@@ -20,14 +67,13 @@ enum reply profiler_ask(const struct profiler *profiler, const struct question *
 
     if (reply != REPLY_ANSWERED)
         return reply;
-    FILE *stream = fopen(question->output, "re");
-    if (!stream) {
-        pl_fail(error, "%s: %s", question->output, g_strerror(errno));
-        return REPLY_FAILED;
-    }
-    *answer = g_new(struct answer, 1);
-    **answer = (struct answer){.path = g_strdup(question->output), .stream = stream};
-    return REPLY_ANSWERED;
+    unsigned lacking = question->needs && !profiler_is_ours(profiler)
+                           ? question->needs & details_lacking(question->output)
+                           : 0;
+    if (lacking)
+        return unable(error, "%s", describe_lack(lacking));
+    *answer = answer_open(question->output, error);
+    return *answer ? REPLY_ANSWERED : REPLY_FAILED;
 }
 
 bool answer_next(struct answer *answer, json_t **line, struct pl_error *error)
@@ -49,6 +95,16 @@ bool answer_next(struct answer *answer, json_t **line, struct pl_error *error)
                        answer->line ? "" : problem.text);
     *line = answer->line;
     return true;
+}
+
+long answer_tell(const struct answer *answer)
+{
+    return ftell(answer->stream);
+}
+
+void answer_seek(struct answer *answer, long position)
+{
+    fseek(answer->stream, position, SEEK_SET);
 }
 
 void answer_close(struct answer *answer)

@@ -1,0 +1,20 @@
+/* Takes the mere conventions out of another profiler's backtraces, so that only faults are left. */
+#ifndef PLUMBLINE_HARNESS_NORMALIZE_H
+#define PLUMBLINE_HARNESS_NORMALIZE_H
+
+#include "harness/profiler/profiler.h"
+
+enum address_kind {
+    RUN_TIME_ADDRESSES,
+    ALSO_FILE_OFFSETS,
+};
+
+/*
+ * Writes the JSON lines of the file raw to question->output: in order of time, with names in the
+ * usual spelling, and with addresses as `script` gives them. An address is changed only where it is
+ * another way to write the true one: a return address less one, or with the Thumb bit.
+ */
+enum reply normalize_stacks(const struct question *question, const char *raw,
+                            enum address_kind kind, struct pl_error *error);
+
+#endif

@@ -1,0 +1,142 @@
+/*
+ * Backtraces from `perf script`, which prints each sample as
+ *
+ *      4414.039520365:
+ *     <tab>    127f90 inet_pton (/lib/libc.so.6)
+ *       inet_pton.c:68
+ *     <tab>     effbe gaih_inet
+ *       getaddrinfo.c:1162 (inlined)
+ *
+ * A sample without a call chain has its one frame on the line of its time.
+ */
+#include "harness/base/installation.h"
+#include "harness/base/output_file.h"
+#include "harness/base/text.h"
+#include "harness/profiler/lines.h"
+#include "harness/profiler/normalize.h"
+#include "harness/profiler/perf/perf.h"
+
+/* perf stops at 127 frames unless it is told otherwise. */
+enum {
+    DEEP_STACK = 8192
+};
+
+static void add_frame(json_t *frames, char *text)
+{
+    char *name;
+    uint64_t address = g_ascii_strtoull(text, &name, 16);
+    bool inlined = cut_suffix(name, " (inlined)");
+
+    json_array_append_new(frames,
+                          json_pack("{so so sb sn}", "address", json_address(address), "function",
+                                    json_text(g_strchug(name)), "inlined", inlined, "line"));
+}
+
+static void add_source(json_t *frames, char *text)
+{
+    json_t *frame = json_array_get(frames, json_array_size(frames) - 1);
+
+    if (cut_suffix(text, " (inlined)"))
+        json_object_set_new(frame, "inlined", json_true());
+    set_source(frame, g_strchug(text));
+}
+
+static bool is_inlined(const json_t *frame)
+{
+    return json_is_true(json_object_get(frame, "inlined"));
+}
+
+/*
+ * perf calls a real frame inlined when its DWARF name is not its symbol's. The walk is no less
+ * right for that, so the frame is made real, and the wrong label is left to the judge of inlining.
+ * A frame is real if the next has another address, or starts the same frames again in a recursion.
+ */
+static void find_real_frames(json_t *frames)
+{
+    size_t first = 0, index;
+    json_t *frame;
+
+    json_array_foreach(frames, index, frame)
+    {
+        const json_t *next = json_array_get(frames, index + 1);
+        bool is_last =
+            json_equal(next, json_array_get(frames, first)) ||
+            !json_equal(json_object_get(next, "address"), json_object_get(frame, "address"));
+        if (is_last && is_inlined(frame)) {
+            json_object_set_new(frame, "inlined", json_false());
+            json_object_set_new(frame, "mislabelled", json_true());
+        }
+        if (!is_inlined(frame))
+            first = index + 1;
+    }
+}
+
+static void write_sample(FILE *out, json_t *sample, unsigned max_stack)
+{
+    json_t *frames = json_object_get(sample, "frames");
+
+    if (!sample)
+        return;
+    /* perf's limit counts real frames, and ours inlined ones too. */
+    find_real_frames(frames);
+    while (max_stack && json_array_size(frames) > max_stack)
+        json_array_remove(frames, max_stack);
+    write_json_line(out, sample);
+}
+
+static bool translate(const char *from, const char *to, unsigned max_stack, struct pl_error *error)
+{
+    __attribute__((cleanup(output_file_close))) struct output_file file = {0};
+    g_autoptr(GRegex) heading = g_regex_new("^ *(\\d+)\\.(\\d{9}):(.*)", G_REGEX_RAW, 0, NULL);
+    g_auto(Lines) lines = {0};
+    json_t *sample = NULL, *frames = NULL;
+
+    if (!lines_open(&lines, from, error) || !output_file_open(&file, to, error))
+        return false;
+    while (lines_next(&lines)) {
+        g_auto(GStrv) groups = match_groups(heading, lines.text);
+        if (groups) {
+            uint64_t time = g_ascii_strtoull(groups[1], NULL, 10) * 1000000000 +
+                            g_ascii_strtoull(groups[2], NULL, 10);
+            write_sample(file.stream, sample, max_stack);
+            frames = json_array();
+            sample = json_pack("{sI so}", "time", (json_int_t)time, "frames", frames);
+            if (groups[3][0])
+                add_frame(frames, groups[3]);
+        } else if (lines.text[0] == '\t') {
+            add_frame(frames, lines.text);
+        } else if (lines.text[0]) {
+            add_source(frames, lines.text);
+        }
+    }
+    write_sample(file.stream, sample, max_stack);
+    return output_file_commit(&file, error);
+}
+
+enum reply perf_stacks(const struct profiler *profiler, const struct question *question,
+                       struct pl_error *error)
+{
+    g_autofree char *text = question_file(question, ".txt");
+    g_autofree char *raw = question_file(question, ".raw");
+    g_autofree char *depth =
+        g_strdup_printf("--max-stack=%u", question->max_stack ? question->max_stack : DEEP_STACK);
+    bool bare = question_has(question, "--no-inline");
+    const char *arguments[] = {"script",
+                               "-i",
+                               question->recording,
+                               "--ns",
+                               depth,
+                               "-F",
+                               bare ? "time,ip,sym" : "time,ip,sym,srcline",
+                               bare ? "--no-inline" : "--inline",
+                               NULL};
+    enum reply reply = run_perf(profiler, arguments, text, error);
+
+    if (question->arch != host_arch() && perf_said(text, "is not supported"))
+        return unable(error, "this build of perf does not unwind %s", question->arch->name);
+    if (reply != REPLY_ANSWERED)
+        return reply;
+    return translate(text, raw, question->max_stack, error)
+               ? normalize_stacks(question, raw, ALSO_FILE_OFFSETS, error)
+               : REPLY_FAILED;
+}

@@ -327,7 +327,7 @@ static void store(const struct step *step)
         const struct cell *old = &state->cells[i];
         bool overlaps = (uint64_t)old->offset - cell.offset < cell.size ||
                         (uint64_t)cell.offset - old->offset < old->size;
-        if (old->base == cell.base && (overlaps || !cell.size))
+        if (old->base == cell.base && (cell.size ? overlaps : !is_spill(old)))
             remove_cell(state, i);
     }
     if (cell.in_frame && cell.size == step->op->width && step->op->condition == PL_ALWAYS)

@@ -203,23 +203,36 @@ static bool may_be_among_code(struct pl_image *image, uint64_t address)
     return *pattern;
 }
 
-const struct stub *pl_stub_at(struct pl_image *image, uint64_t address)
+static struct stubs *stubs_of(struct pl_image *image)
 {
     static const struct image_part part = {stubs_new, stubs_free};
+    return pl_image_part(image, &part);
+}
 
+static const struct code_range *section_at(const struct stubs *self, uint64_t address)
+{
+    for (unsigned i = 0; i < self->sections->len; i++) {
+        const struct code_range *section = &g_array_index(self->sections, struct code_range, i);
+        if (address >= section->start && address < section->end)
+            return section;
+    }
+    return NULL;
+}
+
+bool pl_is_stub_section(struct pl_image *image, uint64_t address)
+{
+    return section_at(stubs_of(image), address);
+}
+
+const struct stub *pl_stub_at(struct pl_image *image, uint64_t address)
+{
     if (!image->arch)
         return NULL;
 
-    struct stubs *self = pl_image_part(image, &part);
-    struct code_range area = {0, UINT64_MAX};
-    bool only_stubs = false;
-    for (unsigned i = 0; i < self->sections->len; i++) {
-        struct code_range section = g_array_index(self->sections, struct code_range, i);
-        if (address >= section.start && address < section.end) {
-            area = section;
-            only_stubs = true;
-        }
-    }
+    struct stubs *self = stubs_of(image);
+    const struct code_range *section = section_at(self, address);
+    struct code_range area = section ? *section : (struct code_range){0, UINT64_MAX};
+    bool only_stubs = section;
     if (!only_stubs && !may_be_among_code(image, address))
         return NULL;
 
@@ -238,4 +251,24 @@ const struct symbol *pl_image_code_symbol(struct pl_image *image, uint64_t addre
 {
     const struct stub *stub = pl_stub_at(image, address);
     return stub ? &stub->symbol : pl_symbol_at(pl_image_symbols(image)->code, address);
+}
+
+GPtrArray *pl_image_stubs(struct pl_image *image)
+{
+    const GArray *sections = stubs_of(image)->sections;
+    GPtrArray *stubs = g_ptr_array_new();
+
+    for (unsigned i = 0; i < sections->len; i++) {
+        struct code_range section = g_array_index(sections, struct code_range, i);
+        struct cursor bytes = pl_image_code(image, section.start);
+
+        for (uint64_t at = section.start;
+             at < section.end && at - section.start < cursor_left(&bytes);) {
+            const struct stub *stub = pl_stub_at(image, at);
+            if (stub)
+                g_ptr_array_add(stubs, (void *)stub);
+            at = MAX(at + STEP, stub ? stub->symbol.address + stub->symbol.size : 0);
+        }
+    }
+    return stubs;
 }

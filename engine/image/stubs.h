@@ -15,4 +15,10 @@ const struct stub *pl_stub_at(struct pl_image *image, uint64_t address);
 /* The symbol of the stub at address, or else the one from the symbol tables, or NULL. */
 const struct symbol *pl_image_code_symbol(struct pl_image *image, uint64_t address);
 
+/* Whether address is in a section that holds only stubs and the code that binds them. */
+bool pl_is_stub_section(struct pl_image *image, uint64_t address);
+
+/* Every struct stub in those sections. */
+GPtrArray *pl_image_stubs(struct pl_image *image);
+
 #endif

@@ -1,8 +1,14 @@
 # Programs that the suites run.
 
-$(BUILD)/check_lifter: $(call objects,suites/tools/check_lifter.c suites/tools/replay.c) $(ARCHIVES)
+LIFTER_CHECK := $(call objects,$(addprefix suites/tools/,check_lifter.c gaps.c replay.c))
+
+$(BUILD)/check_lifter: $(LIFTER_CHECK) $(ARCHIVES)
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/check_wrong_lifter: $(LIFTER_CHECK) $(call objects,suites/tools/wrong_lifter.c) $(ARCHIVES)
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=pl_decode $^ $(LIBRARIES) -o $@
 
 # Each file in suites/unit is a cmocka program.
 UNIT_TESTS := $(patsubst suites/unit/%.c,$(BUILD)/unit/%,$(wildcard suites/unit/*.c))
@@ -14,4 +20,4 @@ $(BUILD)/unit/%: $(BUILD)/objects/suites/unit/%.o $(ARCHIVES)
 
 # Any suites/*.mk may add to what the suites need built.
 .PHONY: test-programs
-test-programs: all $(UNIT_TESTS) $(BUILD)/check_lifter
+test-programs: all $(UNIT_TESTS) $(BUILD)/check_lifter $(BUILD)/check_wrong_lifter

@@ -194,9 +194,6 @@ void arm_store_exclusive(struct lift *lift, const struct pl_operand *values, uns
 {
     memory.partial = true;
     arm_store_each(lift, values, count, memory);
-    /* QEMU has no exclusive monitor: it reads the place again to see whether it has changed. */
-    memory.size *= count;
-    lift_load(lift, PL_NO_REG, memory);
     lift_clobber(lift, status);
 }
 

@@ -1,6 +1,6 @@
 /* Power's instructions that compute in general registers. */
 #include "arch/ppc64le/instruction.h"
-#include "arch/ppc64le/rotate.h"
+#include "arch/rotate.h"
 
 static void record(const struct power_instruction *in, unsigned number)
 {

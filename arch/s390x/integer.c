@@ -1,5 +1,5 @@
 /* s390x's instructions that compute in general registers. */
-#include "arch/ppc64le/rotate.h"
+#include "arch/rotate.h"
 #include "arch/s390x/instruction.h"
 
 /* What follows from the result, by the family's traits. */

@@ -1,5 +1,5 @@
 /* Reads and writes the operands that s390x's families have in common. */
-#include "arch/ppc64le/rotate.h"
+#include "arch/rotate.h"
 #include "arch/s390x/instruction.h"
 
 #include <glib.h>

@@ -1,14 +1,12 @@
 /*
- * check_lifter [--gaps FILE] [--show N] [--steps N] PROGRAM [ARGS] [-- PROGRAM [ARGS]]...
+ * check_lifter [--gaps FILE] [--show N] [--steps N] [--may-crash] PROGRAM [ARGS] [-- PROGRAM
+ * ...]...
  *
  * Runs the programs, all of one architecture, and holds the lifted form of every instruction that
- * they execute against what QEMU did. Exits 1 if fewer than 99.9% of the distinct instructions
- * agree, or if one that disagrees has a mnemonic that the known-gaps file does not list, or if a
+ * they execute against what QEMU did. Instructions that agree but for a departure of QEMU's that
+ * the known-gaps file lists are counted apart. Exits 1 if fewer than 99.9% of the distinct
+ * instructions agree with those set aside, or if one that disagrees is not listed as a gap, or if a
  * program crashes, which leaves the rest of it unchecked.
- *
- * A line of that file is "gap MNEMONIC reason" or "unseen MNEMONIC reason". The second says that
- * QEMU does the instruction's accesses in a helper that reports none; such instructions are counted
- * apart, and are still wrong if anything else disagrees.
  */
 #include "harness/recorder/emulator.h"
 #include "harness/truth/elf_file.h"
@@ -20,16 +18,20 @@
 struct distinct {
     char *mnemonic;
     bool wrong;
-    bool unseen;
+    bool departs;
     bool mere_clobber;
 };
 
 struct tally {
     const struct pl_arch *arch;
-    GHashTable *threads;  /* tid to struct replay */
+    GHashTable *threads; /* tid to struct replay */
+    bool has_threads;
+    GHashTable *writers;  /* from then on: a word of memory to its writer's tid, or SEVERAL */
     GHashTable *distinct; /* an instruction's bytes and mode to struct distinct */
     GHashTable *shown;    /* mnemonic to how often it disagreed */
-    const char *gaps;
+    GHashTable *departed; /* mnemonic to how often QEMU departed */
+    GPtrArray *gaps;
+    bool has_new_gap;
     int show;
     bool crashed;
     gint64 steps, step_limit;
@@ -53,10 +55,12 @@ static bool is_mere_clobber(const struct pl_instruction *instruction)
     return clobbers;
 }
 
-static bool is_listed(const struct tally *tally, const char *kind, const char *mnemonic)
+static int count_up(GHashTable *counts, char *mnemonic)
 {
-    g_autofree char *line = g_strconcat("\n", kind, " ", mnemonic, " ", NULL);
-    return tally->gaps && strstr(tally->gaps, line);
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, mnemonic)) + 1;
+
+    g_hash_table_insert(counts, mnemonic, GINT_TO_POINTER(count));
+    return count;
 }
 
 static void score(struct tally *tally, const struct replay_verdict *verdict)
@@ -64,8 +68,8 @@ static void score(struct tally *tally, const struct replay_verdict *verdict)
     const struct pl_instruction *instruction = verdict->instruction;
     uint8_t name[1 + PL_MAX_INSTRUCTION_SIZE] = {verdict->context & tally->arch->mode_mask};
 
-    memcpy(name + 1, verdict->step->code, verdict->step->size);
-    g_autoptr(GBytes) key = g_bytes_new(name, 1 + verdict->step->size);
+    memcpy(name + 1, verdict->step->code, instruction->size);
+    g_autoptr(GBytes) key = g_bytes_new(name, 1 + instruction->size);
     struct distinct *entry = g_hash_table_lookup(tally->distinct, key);
     if (!entry) {
         entry = g_new0(struct distinct, 1);
@@ -73,22 +77,39 @@ static void score(struct tally *tally, const struct replay_verdict *verdict)
         entry->mere_clobber = is_mere_clobber(instruction);
         g_hash_table_insert(tally->distinct, g_bytes_ref(key), entry);
     }
+    if (verdict->departs && !entry->departs)
+        count_up(tally->departed, entry->mnemonic);
+    entry->departs |= verdict->departs;
     if (!verdict->fault || entry->wrong)
         return;
-    if (verdict->only_unseen && (entry->unseen || is_listed(tally, "unseen", entry->mnemonic))) {
-        entry->unseen = true;
-        return;
-    }
     entry->wrong = true;
-
-    int count = GPOINTER_TO_INT(g_hash_table_lookup(tally->shown, entry->mnemonic)) + 1;
-    g_hash_table_insert(tally->shown, entry->mnemonic, GINT_TO_POINTER(count));
-    if (count > tally->show)
+    tally->has_new_gap |= !(gaps_find(tally->gaps, instruction->text) & GAP_LIFTER);
+    if (count_up(tally->shown, entry->mnemonic) > tally->show)
         return;
     printf("%" PRIx64 ":", instruction->address);
     for (unsigned i = 0; i < verdict->step->size; i++)
         printf(" %02x", verdict->step->code[i]);
     printf("  %s: %s\n", instruction->text, verdict->fault);
+}
+
+/* The plugin reads an access's value just after it, when another thread may have changed it. */
+static bool is_contended(struct tally *tally, const struct event *event)
+{
+    enum {
+        SEVERAL = -1
+    };
+    const struct access_event *access = event_body(event);
+    void *word = GSIZE_TO_POINTER(access->address / 8);
+
+    tally->has_threads |= event->tid != event->pid;
+    if (!tally->has_threads)
+        return false;
+    int writer = GPOINTER_TO_INT(g_hash_table_lookup(tally->writers, word));
+    bool contended = writer && writer != event->tid;
+    if (access->store)
+        g_hash_table_insert(tally->writers, word,
+                            GINT_TO_POINTER(contended ? SEVERAL : event->tid));
+    return contended;
 }
 
 static enum event_outcome on_event(void *data, const struct event *event,
@@ -100,11 +121,11 @@ static enum event_outcome on_event(void *data, const struct event *event,
     struct replay_verdict verdict;
 
     if (!replay) {
-        replay = replay_new(tally->arch);
+        replay = replay_new(tally->arch, tally->gaps);
         g_hash_table_insert(tally->threads, GINT_TO_POINTER(event->tid), replay);
     }
     if (event->kind == EVENT_ACCESS)
-        replay_access(replay, event_body(event));
+        replay_access(replay, event_body(event), is_contended(tally, event));
     if (event->kind != EVENT_STEP)
         return GO_ON;
     if (replay_step(replay, event_body(event), &verdict))
@@ -122,7 +143,9 @@ static bool run(struct tally *tally, const char *const *argv, struct pl_error *e
     tally->arch = file->arch;
     tally->steps = 0;
     elf_file_close(file);
+    tally->has_threads = false;
     g_hash_table_remove_all(tally->threads);
+    g_hash_table_remove_all(tally->writers);
 
     struct emulation emulation = {.arch = tally->arch,
                                   .program = argv[0],
@@ -139,41 +162,50 @@ static bool run(struct tally *tally, const char *const *argv, struct pl_error *e
     return true;
 }
 
+static void print_counts(const char *label, GHashTable *counts)
+{
+    g_autoptr(GList) mnemonics = g_list_sort(g_hash_table_get_keys(counts), (GCompareFunc)strcmp);
+
+    for (GList *entry = mnemonics; entry; entry = entry->next)
+        printf("%s %s %d%s", entry == mnemonics ? label : ",", (char *)entry->data,
+               GPOINTER_TO_INT(g_hash_table_lookup(counts, entry->data)), entry->next ? "" : "\n");
+}
+
 static bool report(const struct tally *tally)
 {
-    unsigned total = g_hash_table_size(tally->distinct), wrong = 0, unseen = 0, clobbers = 0;
+    unsigned total = g_hash_table_size(tally->distinct), wrong = 0, departs = 0, clobbers = 0;
     g_autoptr(GList) entries = g_hash_table_get_values(tally->distinct);
-    g_autoptr(GList) mnemonics =
-        g_list_sort(g_hash_table_get_keys(tally->shown), (GCompareFunc)strcmp);
-    bool all_known = true;
+    double percent = 100.0 / MAX(total, 1);
 
-    for (GList *entry = entries; entry; entry = entry->next) {
-        wrong += ((struct distinct *)entry->data)->wrong;
-        unseen += ((struct distinct *)entry->data)->unseen;
-        clobbers += ((struct distinct *)entry->data)->mere_clobber;
+    for (GList *link = entries; link; link = link->next) {
+        const struct distinct *entry = link->data;
+        wrong += entry->wrong;
+        departs += entry->departs && !entry->wrong;
+        clobbers += entry->mere_clobber;
     }
-    for (GList *entry = mnemonics; entry; entry = entry->next) {
-        bool known = is_listed(tally, "gap", entry->data);
-        printf("%s %s %d\n", known ? "known gap" : "NEW GAP", (char *)entry->data,
-               GPOINTER_TO_INT(g_hash_table_lookup(tally->shown, entry->data)));
-        all_known &= known;
-    }
-    printf("%s: %u distinct instructions, %u disagree, %.3f%% agree, %u with unseen accesses, "
-           "%.2f%% mere clobbers\n",
-           tally->arch->name, total, wrong, 100.0 * (total - wrong) / MAX(total, 1), unseen,
-           100.0 * clobbers / MAX(total, 1));
-    return total > 0 && all_known && wrong * 1000 <= total;
+    print_counts("QEMU departs:", tally->departed);
+    print_counts("disagree:", tally->shown);
+    if (tally->has_new_gap)
+        puts("some that disagree are not in the known-gaps file");
+    printf(
+        "%s: %u distinct instructions, %u disagree, %u where QEMU departs; %.3f%% agree strictly, "
+        "%.3f%% with its departures set aside; %.2f%% mere clobbers\n",
+        tally->arch->name, total, wrong, departs, percent * (total - wrong - departs),
+        percent * (total - wrong), percent * clobbers);
+    return total > 0 && !tally->has_new_gap && wrong * 1000 <= total;
 }
 
 int main(int argc, char **argv)
 {
     struct tally tally = {.show = 2, .step_limit = 20000000};
     g_autofree char *gaps_path = NULL;
-    g_autofree char *gaps = NULL;
+    gboolean may_crash = FALSE;
+    g_autoptr(GPtrArray) gaps = gaps_new();
     const GOptionEntry entries[] = {
         {"gaps", 0, 0, G_OPTION_ARG_FILENAME, &gaps_path, "The known-gaps file", "FILE"},
         {"show", 0, 0, G_OPTION_ARG_INT, &tally.show, "Faults to show for each mnemonic", "N"},
         {"steps", 0, 0, G_OPTION_ARG_INT64, &tally.step_limit, "Stop a program after these", "N"},
+        {"may-crash", 0, 0, G_OPTION_ARG_NONE, &may_crash, "A crash is no failure", NULL},
         {0},
     };
     g_autoptr(GOptionContext) options = g_option_context_new("PROGRAM [ARGS] [-- PROGRAM ...]");
@@ -182,9 +214,12 @@ int main(int argc, char **argv)
 
     g_option_context_set_strict_posix(options, TRUE);
     g_option_context_add_main_entries(options, entries, NULL);
-    if (!g_option_context_parse(options, &argc, &argv, &problem) || argc < 2 ||
-        (gaps_path && !g_file_get_contents(gaps_path, &gaps, NULL, &problem))) {
+    if (!g_option_context_parse(options, &argc, &argv, &problem) || argc < 2) {
         g_printerr("check_lifter: %s\n", problem ? problem->message : "no program");
+        return 2;
+    }
+    if (gaps_path && !gaps_read(gaps, gaps_path, &error)) {
+        g_printerr("check_lifter: %s\n", error.message);
         return 2;
     }
 
@@ -192,7 +227,9 @@ int main(int argc, char **argv)
     tally.threads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)replay_free);
     tally.distinct = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
                                            (GDestroyNotify)g_bytes_unref, distinct_free);
+    tally.writers = g_hash_table_new(NULL, NULL);
     tally.shown = g_hash_table_new(g_str_hash, g_str_equal);
+    tally.departed = g_hash_table_new(g_str_hash, g_str_equal);
     for (int first = 1, end = 1; first < argc; first = ++end) {
         while (end < argc && strcmp(argv[end], "--") != 0)
             end++;
@@ -202,5 +239,5 @@ int main(int argc, char **argv)
             return 2;
         }
     }
-    return tally.arch && report(&tally) && !tally.crashed ? 0 : 1;
+    return tally.arch && report(&tally) && (may_crash || !tally.crashed) ? 0 : 1;
 }

@@ -23,7 +23,7 @@ struct trial {
     struct value values[PL_REG_LIMIT];
     struct predicted accesses[PL_MAX_OPS];
     unsigned access_count;
-    const struct predicted *unseen; /* one that QEMU did not report in full */
+    unsigned excused; /* enum gap_kind: the departures of QEMU to let pass */
     bool pc_known;
     uint64_t pc;
     /* Conditions that cannot be worked out are guessed: each takes a bit of guesses. */
@@ -43,23 +43,25 @@ struct decoded {
 
 struct replay {
     const struct pl_arch *arch;
+    const GPtrArray *gaps;
     struct pl_decoder *decoder;
     bool has_step;
     struct step_event step, judged;
     GArray *accesses; /* struct access_event */
+    bool contended;
     struct value flags[PL_FLAGS_COUNT];
     pl_context context;  /* carried over from the instruction before */
     GHashTable *decoded; /* address to struct decoded */
     const struct pl_instruction *instruction;
     char fault[200];
-    bool only_unseen;
 };
 
-struct replay *replay_new(const struct pl_arch *arch)
+struct replay *replay_new(const struct pl_arch *arch, const GPtrArray *gaps)
 {
     struct replay *replay = g_new0(struct replay, 1);
 
     replay->arch = arch;
+    replay->gaps = gaps;
     replay->decoder = pl_decoder_new(arch);
     replay->accesses = g_array_new(FALSE, FALSE, sizeof(struct access_event));
     replay->decoded = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -74,8 +76,9 @@ void replay_free(struct replay *replay)
     g_free(replay);
 }
 
-void replay_access(struct replay *replay, const struct access_event *access)
+void replay_access(struct replay *replay, const struct access_event *access, bool contended)
 {
+    replay->contended |= contended;
     g_array_append_val(replay->accesses, *access);
 }
 
@@ -88,6 +91,11 @@ G_GNUC_PRINTF(2, 3) static bool disagree(struct replay *replay, const char *form
         g_vsnprintf(replay->fault, sizeof(replay->fault), format, arguments);
     va_end(arguments);
     return false;
+}
+
+static pl_context mode_of(const struct pl_arch *arch, const struct step_event *step)
+{
+    return step->registers[arch->status] >> arch->status_mode_bit & arch->mode_mask;
 }
 
 static struct value operand(const struct trial *trial, struct pl_operand operand)
@@ -126,7 +134,8 @@ static const struct access_event *seen(const struct replay *replay, unsigned ind
 /* The value of the bytes that QEMU saw loaded or stored at an address. */
 static struct value seen_value(const struct replay *replay, const struct predicted *access)
 {
-    struct value value = {.known = access->address_known && access->size - 1 < 8};
+    struct value value = {.known =
+                              access->address_known && access->size - 1 < 8 && !replay->contended};
     bool big_endian = replay->arch->big_endian;
 
     for (unsigned byte = 0; value.known && byte < access->size; byte++) {
@@ -221,27 +230,65 @@ static bool was_touched(const struct replay *replay, bool store, uint64_t addres
     return false;
 }
 
-static bool check_accesses(struct replay *replay, struct trial *trial)
+static bool was_predicted(const struct trial *trial, bool store, uint64_t address)
 {
-    for (unsigned i = 0; i < replay->accesses->len; i++) {
-        const struct access_event *event = seen(replay, i);
-        for (unsigned byte = 0; byte < event->size; byte++) {
-            unsigned j = 0;
-            while (j < trial->access_count &&
-                   !covers(&trial->accesses[j], event->store, event->address + byte))
-                j++;
-            if (j == trial->access_count)
-                return disagree(replay, "misses a %s of %u bytes at %#" PRIx64,
-                                event->store ? "store" : "load", event->size, event->address);
-        }
-    }
-    for (unsigned i = 0; i < trial->access_count; i++) {
-        const struct predicted *access = &trial->accesses[i];
-        for (unsigned byte = 0; access->address_known && !access->optional && byte < access->size;
-             byte++)
-            if (!was_touched(replay, access->store, access->address + byte))
-                trial->unseen = access;
-    }
+    for (unsigned i = 0; i < trial->access_count; i++)
+        if (covers(&trial->accesses[i], store, address))
+            return true;
+    return false;
+}
+
+static bool excuses_access(const struct trial *trial, bool store, uint64_t address)
+{
+    enum {
+        VECTOR_SIZE = 16
+    };
+
+    if (store || trial->excused & GAP_EXTRA)
+        return trial->excused & GAP_EXTRA;
+    for (unsigned i = 0; trial->excused & GAP_WIDER_LOAD && i < trial->access_count; i++)
+        if (!trial->accesses[i].store && address - trial->accesses[i].address < VECTOR_SIZE)
+            return true;
+    return trial->excused & GAP_RELOAD && was_predicted(trial, true, address);
+}
+
+static bool excuses_silence(const struct replay *replay, const struct trial *trial,
+                            uint64_t address)
+{
+    return trial->excused & GAP_UNSEEN ||
+           (trial->excused & GAP_UNSEEN_LOAD && was_touched(replay, true, address));
+}
+
+static bool check_seen(struct replay *replay, const struct trial *trial,
+                       const struct access_event *event)
+{
+    for (uint64_t at = event->address; at != event->address + event->size; at++)
+        if (!was_predicted(trial, event->store, at) && !excuses_access(trial, event->store, at))
+            return disagree(replay, "misses a %s of %u bytes at %#" PRIx64,
+                            event->store ? "store" : "load", event->size, event->address);
+    return true;
+}
+
+static bool check_predicted(struct replay *replay, const struct trial *trial,
+                            const struct predicted *access)
+{
+    if (!access->address_known || access->optional)
+        return true;
+    for (uint64_t at = access->address; at != access->address + access->size; at++)
+        if (!was_touched(replay, access->store, at) && !excuses_silence(replay, trial, at))
+            return disagree(replay, "%s %u bytes at %#" PRIx64 ", but QEMU reported none",
+                            access->store ? "stores" : "loads", access->size, access->address);
+    return true;
+}
+
+static bool check_accesses(struct replay *replay, const struct trial *trial)
+{
+    for (unsigned i = 0; i < replay->accesses->len; i++)
+        if (!check_seen(replay, trial, seen(replay, i)))
+            return false;
+    for (unsigned i = 0; i < trial->access_count; i++)
+        if (!check_predicted(replay, trial, &trial->accesses[i]))
+            return false;
     return true;
 }
 
@@ -277,7 +324,6 @@ static bool run_trial(struct replay *replay, struct trial *trial, const struct s
     memcpy(trial->values + PL_FLAGS, replay->flags, sizeof(replay->flags));
     memset(trial->values + PL_TEMP, 0, PL_TEMP_COUNT * sizeof(struct value));
     trial->access_count = trial->guess_count = 0;
-    trial->unseen = NULL;
     trial->pc_known = true;
     trial->pc = instruction->address + instruction->size;
 
@@ -285,24 +331,35 @@ static bool run_trial(struct replay *replay, struct trial *trial, const struct s
         if (takes_effect(trial, &instruction->ops[i]) &&
             !run_op(replay, trial, &instruction->ops[i]))
             return false;
-    if (!check_accesses(replay, trial) || !check_registers(replay, trial, next))
-        return false;
-    if (!trial->unseen)
-        return true;
-    replay->only_unseen = true;
-    return disagree(replay, "%s %u bytes at %#" PRIx64 ", but QEMU reported none",
-                    trial->unseen->store ? "stores" : "loads", trial->unseen->size,
-                    trial->unseen->address);
+    return check_accesses(replay, trial) && check_registers(replay, trial, next);
 }
 
-static bool agrees(struct replay *replay, const struct step_event *next)
+/* To see whether the next Thumb instruction straddles a page, QEMU reads its first halfword, and
+ * counts that in the size of one that ends a halfword before the boundary. */
+static bool has_size_of_step(const struct replay *replay)
+{
+    enum {
+        SMALLEST_PAGE = 1024,
+        HALFWORD = 2
+    };
+    const struct pl_instruction *instruction = replay->instruction;
+    unsigned size = replay->step.size;
+
+    return instruction->size == size ||
+           (mode_of(replay->arch, &replay->step) && size - instruction->size == HALFWORD &&
+            (instruction->address + size) % SMALLEST_PAGE == 0);
+}
+
+static bool agrees(struct replay *replay, const struct step_event *next, unsigned excused)
 {
     struct trial trial;
     unsigned guesses = 0, guess_count = 0;
 
+    replay->fault[0] = '\0';
+    trial.excused = excused;
     if (!replay->instruction->decoded)
         return disagree(replay, "not decoded");
-    if (replay->instruction->size != replay->step.size)
+    if (!has_size_of_step(replay))
         return disagree(replay, "has %u bytes, really %u", replay->instruction->size,
                         replay->step.size);
     do {
@@ -346,17 +403,15 @@ bool replay_step(struct replay *replay, const struct step_event *step,
 
     if (judged) {
         const struct step_event *last = &replay->step;
-        pl_context mode = last->registers[arch->status] >> arch->status_mode_bit & arch->mode_mask;
-        pl_context context = (replay->context & ~(pl_context)arch->mode_mask) | mode;
+        pl_context context = (replay->context & ~(pl_context)arch->mode_mask) | mode_of(arch, last);
 
         replay->instruction = decode(replay, last, context);
-        replay->fault[0] = '\0';
-        replay->only_unseen = false;
-        sound = agrees(replay, step);
+        bool strictly = agrees(replay, step, 0);
+        sound =
+            strictly || agrees(replay, step, gaps_find(replay->gaps, replay->instruction->text));
         replay->judged = *last;
-        *verdict =
-            (struct replay_verdict){&replay->judged, replay->instruction, context,
-                                    sound ? NULL : replay->fault, !sound && replay->only_unseen};
+        *verdict = (struct replay_verdict){&replay->judged, replay->instruction, context,
+                                           sound ? NULL : replay->fault, sound && !strictly};
     }
     if (!sound)
         memset(replay->flags, 0, sizeof(replay->flags));
@@ -366,5 +421,6 @@ bool replay_step(struct replay *replay, const struct step_event *step,
     replay->step = *step;
     replay->has_step = true;
     replay->accesses->len = 0;
+    replay->contended = false;
     return judged;
 }

@@ -1,4 +1,4 @@
-#include "arch/ppc64le/rotate.h"
+#include "arch/rotate.h"
 
 uint64_t lift_mask_between(unsigned width, unsigned first, unsigned last)
 {

@@ -5,7 +5,8 @@
 #include "engine/perfdata/header.h"
 
 enum {
-    MAX_PARTS = 8192 /* one for each CPU that Linux can have */
+    MAX_PARTS = 8192, /* one for each CPU that Linux can have */
+    MAX_GAP = 64,
 };
 
 static void build_id_clear(void *data)
@@ -80,7 +81,7 @@ static bool open_other_parts(struct perf_file *file, const char *folder, enum st
 {
     unsigned expected = 0;
 
-    for (unsigned number = 0; number < MAX_PARTS; number++) {
+    for (unsigned number = 0; number < MIN(expected + MAX_GAP, MAX_PARTS); number++) {
         g_autofree char *path = g_strdup_printf("%s/data.%u", folder, number);
         if (!g_file_test(path, G_FILE_TEST_EXISTS))
             continue;

@@ -1,0 +1,32 @@
+#!/bin/bash
+# Each architecture's tables for a small program, after the byte that chooses it and the kind.
+set -euo pipefail
+
+cat >../program.c <<'END'
+#include <stdio.h>
+
+int main(int count, char **words)
+{
+    _Alignas(64) char aligned[count];
+    return count > 1 ? snprintf(aligned, count, "%s", words[1]) + puts(aligned) : 0;
+}
+END
+
+# seed TRIPLET SELECTOR SECTION GCC-OPTION...
+seed() {
+    "$1-gcc" -O2 "${@:4}" -o ../program ../program.c
+    "$1-objcopy" --dump-section "$3=../section" ../program 2>/dev/null || return 0
+    { printf '%b' "\\x$2" && cat ../section 2>/dev/null; } >"$1$3" || true
+    rm -f ../section
+}
+
+number=0
+for triplet in x86_64-linux-gnu i686-linux-gnu aarch64-linux-gnu arm-linux-gnueabihf \
+    s390x-linux-gnu powerpc64le-linux-gnu riscv64-linux-gnu; do
+    if command -v "$triplet-gcc" >/dev/null; then
+        seed "$triplet" "0$number" .eh_frame -fasynchronous-unwind-tables
+        seed "$triplet" "1$number" .debug_frame -g -fno-asynchronous-unwind-tables -fno-unwind-tables
+    fi
+    number=$((number + 1))
+done
+printf '\x20\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22' >expression

@@ -1,0 +1,37 @@
+/*
+ * Builds recordings that no perf at hand would write, from a script with a statement on each line.
+ * Numbers are written as in C.
+ *
+ *   event NAME [SAMPLE-TYPE [READ-FORMAT [BRANCH-TYPE [USER-REGISTERS]]]]    ids count from 100
+ *   machine NAME | release NAME | build_id FILE HEX | feature NUMBER TEXT
+ *   as PID TID | at TIME | of EVENT-INDEX      for the records that follow, each 1 ns after the last
+ *   comm NAME | exec NAME | exit | fork PID TID | running PID TID      the last as perf makes it up
+ *   mmap|data|kmap START SIZE OFFSET NAME | ksymbol START SIZE NAME [FLAGS]
+ *   user|kernel|guest ADDRESS [CHAIN-ENTRY...]                               a sample
+ *   record TYPE MISC [WORD...]     as it stands; a word is 64 bits, or two halves as FIRST:SECOND
+ *   sideband TYPE MISC [WORD...]   the same, followed by the task, the time and the event's id
+ *   bytes COUNT                    that many zeros, outside any record
+ *   round | part                   the second starts the next file of a folder
+ *   repeat COUNT STATEMENT         where a word # is the number of the turn, from 1000
+ *
+ * Only `record` can write a sample of an event that states its own SAMPLE-TYPE.
+ */
+#ifndef PLUMBLINE_SUITES_PERF_BUILDER_H
+#define PLUMBLINE_SUITES_PERF_BUILDER_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct recording_form {
+    bool big_endian;
+    bool pipe;
+    unsigned compressed_type; /* 0, 81 or 83 */
+    unsigned chunk_size;      /* how many bytes go into each compressed record; 0 for all that fit */
+};
+
+/* Writes a file, or a folder if the script has parts. Aborts if it cannot. */
+void build_recording(const char *path, const char *script, struct recording_form form);
+
+void save_bytes(const char *path, const char *bytes, size_t size);
+
+#endif

@@ -82,6 +82,7 @@ struct pl_guest {
 };
 
 struct pl_lifter;
+struct pl_unwinding;
 
 struct pl_arch {
     const char *name;
@@ -115,6 +116,7 @@ struct pl_arch {
 
     const struct pl_signal_trampoline *trampolines; /* ends with an entry of size 0 */
     const struct pl_lifter *lifter;
+    const struct pl_unwinding *unwinding;
     struct pl_guest guest;
 };
 

@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_ARCH_TABLE_H
 #define PLUMBLINE_ARCH_TABLE_H
 
-#include "arch/arch.h"
+#include "arch/unwinding.h"
 
 #include <elf.h>
 

@@ -28,6 +28,10 @@ static const struct pl_signal_trampoline trampolines[] = {
 
 extern const struct pl_lifter pl_lifter_aarch64;
 
+static const struct pl_unwinding unwinding = {
+    .chain = {.head = A64_FP, .return_address = 8, .caller_sp = 16, .sp_is_bound = true},
+};
+
 const struct pl_arch pl_arch_aarch64 = {
     .name = "aarch64",
     .machines = STRINGS("aarch64", "arm64"),
@@ -47,6 +51,7 @@ const struct pl_arch pl_arch_aarch64 = {
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
     .lifter = &pl_lifter_aarch64,
+    .unwinding = &unwinding,
     .guest =
         {
             .triplet = "aarch64-linux-gnu",

@@ -40,6 +40,7 @@ static const struct pl_signal_trampoline trampolines[] = {
 };
 
 extern const struct pl_lifter pl_lifter_arm;
+extern const struct pl_unwinding pl_unwinding_arm;
 
 const struct pl_arch pl_arch_arm = {
     .name = "arm",
@@ -61,6 +62,7 @@ const struct pl_arch pl_arch_arm = {
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
     .lifter = &pl_lifter_arm,
+    .unwinding = &pl_unwinding_arm,
     .guest =
         {
             .triplet = "arm-linux-gnueabihf",

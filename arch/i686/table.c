@@ -29,6 +29,10 @@ static const struct pl_signal_trampoline trampolines[] = {
 
 extern const struct pl_lifter pl_lifter_i686;
 
+static const struct pl_unwinding unwinding = {
+    .chain = {.head = X86_BP, .return_address = 4, .caller_sp = 8},
+};
+
 const struct pl_arch pl_arch_i686 = {
     .name = "i686",
     .machines = STRINGS("i686", "i[3-5]86"),
@@ -44,6 +48,7 @@ const struct pl_arch pl_arch_i686 = {
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
     .lifter = &pl_lifter_i686,
+    .unwinding = &unwinding,
     .guest =
         {
             .triplet = "i686-linux-gnu",

@@ -31,6 +31,14 @@ static unsigned local_entry_offset(uint8_t st_other)
 
 extern const struct pl_lifter pl_lifter_ppc64le;
 
+static const struct pl_unwinding unwinding = {
+    .chain = {.head = POWER_R0 + 1,
+              .is_back_chain = true,
+              .is_mandatory = true,
+              .return_address = 16},
+    .saves_below_sp = true,
+};
+
 const struct pl_arch pl_arch_ppc64le = {
     .name = "ppc64le",
     .machines = STRINGS("ppc64le"),
@@ -51,6 +59,7 @@ const struct pl_arch pl_arch_ppc64le = {
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
     .lifter = &pl_lifter_ppc64le,
+    .unwinding = &unwinding,
     .guest =
         {
             .triplet = "powerpc64le-linux-gnu",

@@ -30,6 +30,10 @@ static const struct pl_signal_trampoline trampolines[] = {
 
 extern const struct pl_lifter pl_lifter_riscv64;
 
+static const struct pl_unwinding unwinding = {
+    .chain = {.head = RV_FP, .return_address = -8, .previous = -16},
+};
+
 const struct pl_arch pl_arch_riscv64 = {
     .name = "riscv64",
     .machines = STRINGS("riscv64"),
@@ -47,6 +51,7 @@ const struct pl_arch pl_arch_riscv64 = {
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
     .lifter = &pl_lifter_riscv64,
+    .unwinding = &unwinding,
     .guest =
         {
             .triplet = "riscv64-linux-gnu",

@@ -36,6 +36,10 @@ static const struct pl_signal_trampoline trampolines[] = {
 
 extern const struct pl_lifter pl_lifter_s390x;
 
+static const struct pl_unwinding unwinding = {
+    .chain = {.head = S390_R0 + 15, .is_back_chain = true, .return_address = 112},
+};
+
 const struct pl_arch pl_arch_s390x = {
     .name = "s390x",
     .machines = STRINGS("s390x"),
@@ -56,6 +60,7 @@ const struct pl_arch pl_arch_s390x = {
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
     .lifter = &pl_lifter_s390x,
+    .unwinding = &unwinding,
     .guest =
         {
             .triplet = "s390x-linux-gnu",

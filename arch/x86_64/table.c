@@ -35,6 +35,10 @@ static const struct pl_signal_trampoline trampolines[] = {
 
 extern const struct pl_lifter pl_lifter_x86_64;
 
+static const struct pl_unwinding unwinding = {
+    .chain = {.head = X86_BP, .return_address = 8, .caller_sp = 16},
+};
+
 const struct pl_arch pl_arch_x86_64 = {
     .name = "x86_64",
     .machines = STRINGS("x86_64", "amd64"),
@@ -51,6 +55,7 @@ const struct pl_arch pl_arch_x86_64 = {
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
     .lifter = &pl_lifter_x86_64,
+    .unwinding = &unwinding,
     .guest =
         {
             .triplet = "x86_64-linux-gnu",

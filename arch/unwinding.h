@@ -1,0 +1,49 @@
+/* What an architecture adds to unwinding, beyond CFI and its instructions. */
+#ifndef PLUMBLINE_ARCH_UNWINDING_H
+#define PLUMBLINE_ARCH_UNWINDING_H
+
+#include "arch/arch.h"
+
+/* How code that keeps a chain of frames links them. */
+struct pl_frame_chain {
+    pl_reg head; /* PL_NO_REG if there is no layout that can be relied on */
+    /* With a back chain, head is the stack pointer, and the word there is the caller's. Offsets are
+     * then from that. Otherwise they are from the head. */
+    bool is_back_chain;
+    bool is_mandatory; /* the ABI has every function that calls another keep it */
+    int16_t return_address;
+    int16_t previous;
+    int16_t caller_sp;
+    bool sp_is_bound; /* the caller's stack pointer may be anywhere above caller_sp */
+};
+
+/* Reads an image at a link-time address. */
+struct pl_image_reader {
+    bool (*word)(const void *image, uint64_t address, uint32_t *value);
+    const void *image;
+};
+
+/* A frame as an architecture's own table describes it. Offsets are from base. */
+struct pl_saved_frame {
+    pl_reg base;
+    int32_t caller_sp;
+    uint64_t saved; /* a bit for each register that has a slot */
+    int32_t slots[PL_MAX_REGS];
+};
+
+struct pl_unwinding {
+    struct pl_frame_chain chain;
+    /* Registers are saved below the stack pointer, so a slot there need not have been popped. */
+    bool saves_below_sp;
+
+    /* The segment that holds its own unwind table, or 0. Such a table is true only in the body of a
+     * function. describe() fails where it says nothing, or is damaged. */
+    uint32_t table_segment;
+    bool (*describe)(const struct pl_image_reader *reader, uint64_t table, uint64_t size,
+                     uint64_t address, struct pl_saved_frame *frame);
+
+    /* The likely mode bits of the instruction at address, where no symbol says. May be NULL. */
+    uint8_t (*guess_mode)(const struct pl_image_reader *reader, uint64_t address);
+};
+
+#endif

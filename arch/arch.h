@@ -81,6 +81,16 @@ struct pl_guest {
     int16_t siginfo_offset;
 };
 
+/* Where thread-local data lies. Registers of the same role but for this one are per-cpu bases. */
+struct pl_thread_layout {
+    pl_reg pointer;
+    bool below;     /* the program's block ends at the pointer, rather than starting after it */
+    uint8_t header; /* bytes that come between the pointer and such a block, before alignment */
+    int32_t pointer_bias; /* how far the pointer is beyond where it would otherwise be */
+    int32_t module_bias;  /* the same for the offsets that __tls_get_addr() takes */
+    int32_t canary;       /* its offset from the pointer; 0 where it is a global */
+};
+
 struct pl_lifter;
 struct pl_unwinding;
 
@@ -103,6 +113,7 @@ struct pl_arch {
     pl_reg arguments[8];
     uint8_t cfa_bias;         /* DWARF's frame address, less the caller's stack pointer */
     uint8_t caller_save_area; /* bytes above the caller's stack pointer that a callee may write */
+    struct pl_thread_layout thread;
 
     /* Bits of a code pointer that select an instruction set, and are no part of its address. The
      * status register's status_mode_bit gives the same for the running instruction. */

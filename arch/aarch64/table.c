@@ -47,6 +47,7 @@ const struct pl_arch pl_arch_aarch64 = {
     .arguments = {A64_X0, A64_X0 + 1, A64_X0 + 2, A64_X0 + 3, A64_X0 + 4, A64_X0 + 5, A64_X0 + 6,
                   A64_X0 + 7},
     .signature_mask = UINT64_C(0xffff) << 48,
+    .thread = {.pointer = A64_TPIDR_EL0, .header = 16},
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,

@@ -58,6 +58,7 @@ const struct pl_arch pl_arch_arm = {
     .mode_mask = 1,
     .status = A32_CPSR,
     .status_mode_bit = 5,
+    .thread = {.pointer = A32_TPIDRURO, .header = 8},
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,

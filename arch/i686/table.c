@@ -44,6 +44,7 @@ const struct pl_arch pl_arch_i686 = {
     .sp = X86_SP,
     .fp = X86_BP,
     .result = X86_AX,
+    .thread = {.pointer = X86_GS, .below = true, .canary = 0x14},
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,

@@ -47,6 +47,7 @@ const struct pl_arch pl_arch_riscv64 = {
     .link = RV_RA,
     .result = RV_A0,
     .arguments = {RV_A0, RV_A0 + 1, RV_A0 + 2, RV_A0 + 3, RV_A0 + 4, RV_A0 + 5, RV_A0 + 6, RV_A7},
+    .thread = {.pointer = RV_TP, .module_bias = 0x800},
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,

@@ -56,6 +56,7 @@ const struct pl_arch pl_arch_s390x = {
     .arguments = {S390_R0 + 2, S390_R0 + 3, S390_R0 + 4, S390_R0 + 5, S390_R0 + 6},
     .cfa_bias = 160,
     .caller_save_area = 160,
+    .thread = {.pointer = S390_A0, .below = true, .canary = 0x28},
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,

@@ -51,6 +51,7 @@ const struct pl_arch pl_arch_x86_64 = {
     .fp = X86_BP,
     .result = X86_AX,
     .arguments = {X86_DI, X86_SI, X86_DX, X86_CX, X86_R8, X86_R8 + 1},
+    .thread = {.pointer = X86_FS, .below = true, .canary = 0x28},
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,

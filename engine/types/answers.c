@@ -1,0 +1,255 @@
+#include "engine/types/answers.h"
+
+#include "engine/types/container.h"
+#include "engine/types/layout.h"
+
+enum {
+    MAX_MEMBERS = 32 /* that are listed for one load or store */
+};
+
+static const struct pl_type stack_operation = {
+    .kind = PL_TYPE_PSEUDO, .name = "(stack operation)", .canonical = &stack_operation};
+static const struct pl_type stack_canary = {
+    .kind = PL_TYPE_PSEUDO, .name = "(stack canary)", .canonical = &stack_canary};
+
+/* A push, a pop, or the word that a call or a return passes on the stack. */
+static bool moves_stack(const struct analysis *analysis, const struct step *step)
+{
+    const struct flow_instruction *instruction = &analysis->graph->instructions[step->instruction];
+    bool moves = false;
+
+    for (unsigned i = 0; i < instruction->op_count; i++) {
+        const struct pl_op *op = &instruction->ops[i];
+        moves |= op->dst == analysis->arch->sp;
+        /* In push 8(%esp), the load is of a variable. */
+        if (op->kind == PL_OP_STORE && step->op->kind == PL_OP_LOAD)
+            return false;
+    }
+    return moves;
+}
+
+static bool keeps_callers_register(const struct analysis *analysis, const struct step *step)
+{
+    const struct origin *origin = origin_of(analysis, step->value.origin);
+
+    return origin->kind == ORIGIN_ENTRY &&
+           (origin->place == analysis->arch->link ||
+            analysis->arch->registers[origin->place].role == PL_ROLE_PRESERVED);
+}
+
+static bool is_on_stack(const struct analysis *analysis, const struct step *step)
+{
+    return step->address.origin == ORIGIN_FRAME || step->op->memory.base == analysis->arch->sp;
+}
+
+static struct referent pseudo(const struct pl_type *type)
+{
+    return (struct referent){.type = type, .source = PL_SOURCE_CODE};
+}
+
+struct referent pl_answer_step(struct analysis *analysis, const struct step *step,
+                               struct candidates *weighed)
+{
+    bool on_stack = is_on_stack(analysis, step);
+
+    weighed->count = 0;
+    if (step->value.origin == ORIGIN_CANARY)
+        return pseudo(&stack_canary);
+    if (on_stack && moves_stack(analysis, step))
+        return pseudo(&stack_operation);
+
+    struct referent referent = pl_resolve_step(analysis, step, weighed);
+    if (on_stack && keeps_callers_register(analysis, step) &&
+        (!referent.type || !origin_of(analysis, step->value.origin)->claims))
+        return pseudo(&stack_operation);
+    if (referent.reason == PL_REASON_BEYOND_TYPE) {
+        struct candidates containers = *weighed;
+
+        pl_find_containers(analysis, step, &containers);
+        if (containers.count > 1) {
+            *weighed = containers;
+            referent.reason = PL_REASON_SEVERAL_CONTAINERS;
+        }
+    }
+    if (!referent.type && !analysis->function)
+        referent.reason = PL_REASON_NO_DEBUG_INFO;
+    return referent;
+}
+
+static const char *member_path(struct pl_image *image, const struct leaf *leaf)
+{
+    if (leaf->depth <= 1)
+        return leaf->depth ? leaf->names[0] : NULL;
+
+    g_autoptr(GString) path = g_string_new(leaf->names[0]);
+    for (unsigned i = 1; i < leaf->depth; i++)
+        g_string_append(g_string_append_c(path, '.'), leaf->names[i]);
+    return pl_intern(image, path->str);
+}
+
+/* Sets what follows from the type and the offset. Returns where the member ends. */
+static int64_t describe(struct pl_access *access, const struct pl_type *type, int64_t offset,
+                        unsigned size)
+{
+    struct leaf leaf;
+
+    access->type = pl_type_canonical(type);
+    access->offset = offset;
+    access->size = size;
+    if (type->kind == PL_TYPE_PSEUDO)
+        return INT64_MAX;
+    pl_type_leaf(type, offset, size, &leaf);
+    /* The storage unit of a bit field may start with padding. */
+    for (unsigned skip = 1; leaf.is_padding && skip < size && offset + skip < type->size; skip++)
+        pl_type_leaf(type, offset + skip, size - skip, &leaf);
+    access->member = member_path(type->image, &leaf);
+    if (leaf.is_padding)
+        return INT64_MAX;
+    access->size = leaf.size;
+    return leaf.offset + leaf.size;
+}
+
+/* An instruction that loads and stores one member has one access to it. */
+static void add_access(GArray *accesses, const struct pl_access *access)
+{
+    for (unsigned i = 0; i < accesses->len; i++) {
+        struct pl_access *old = &g_array_index(accesses, struct pl_access, i);
+
+        if (old->type == access->type && old->member == access->member &&
+            old->offset == access->offset && old->reason == access->reason &&
+            old->on_stack == access->on_stack) {
+            old->loads |= access->loads;
+            old->stores |= access->stores;
+            return;
+        }
+    }
+    g_array_append_val(accesses, *access);
+}
+
+static void add_members(GArray *accesses, struct pl_access access, const struct referent *referent,
+                        unsigned size)
+{
+    int64_t offset = referent->offset, end = offset + size;
+    const char *last = NULL;
+
+    for (unsigned i = 0; i < MAX_MEMBERS; i++) {
+        offset = describe(&access, referent->type, offset, end - offset);
+        if (i == 0 || (access.member && access.member != last))
+            add_access(accesses, &access);
+        last = access.member;
+        if (offset >= end || !pl_type_holds(referent->type, offset))
+            return;
+    }
+}
+
+static void add_step(struct answers *answers, struct analysis *analysis, const struct step *step,
+                     GArray *accesses)
+{
+    struct candidates weighed;
+    struct referent referent = pl_answer_step(analysis, step, &weighed);
+    unsigned size = step->op->memory.size;
+    struct pl_access access = {
+        .size = size,
+        .source = referent.source,
+        .reason = referent.reason,
+        .loads = step->op->kind == PL_OP_LOAD,
+        .stores = step->op->kind == PL_OP_STORE,
+        .on_stack = is_on_stack(analysis, step) || referent.type == &stack_canary,
+    };
+
+    if (referent.type) {
+        add_members(accesses, access, &referent, size);
+        return;
+    }
+    if (referent.reason == PL_REASON_SEVERAL_CONTAINERS) {
+        struct pl_access *candidates = g_new(struct pl_access, weighed.count);
+
+        for (unsigned i = 0; i < weighed.count; i++) {
+            candidates[i] = (struct pl_access){
+                .source = PL_SOURCE_CONTAINER, .loads = access.loads, .stores = access.stores};
+            describe(&candidates[i], weighed.items[i].type, weighed.items[i].offset, size);
+        }
+        g_ptr_array_add(answers->owned, candidates);
+        access.candidates = candidates;
+        access.candidate_count = weighed.count;
+    }
+    add_access(accesses, &access);
+}
+
+/* Loads come first, and the members of one type in order. */
+static int compare_accesses(const void *left, const void *right)
+{
+    const struct pl_access *a = left, *b = right;
+
+    if (a->loads != b->loads)
+        return b->loads - a->loads;
+    return a->type == b->type ? (a->offset > b->offset) - (a->offset < b->offset) : 0;
+}
+
+static void answer_accesses(struct answers *answers, struct analysis *analysis)
+{
+    g_autoptr(GArray) accesses = g_array_new(FALSE, FALSE, sizeof(struct pl_access));
+    const GArray *steps = analysis->steps;
+
+    for (unsigned i = 0; i < steps->len; i++) {
+        const struct step *step = &g_array_index(steps, struct step, i);
+
+        if (step_is_access(step))
+            add_step(answers, analysis, step, accesses);
+        if (!accesses->len || (i + 1 < steps->len && step[1].instruction == step->instruction))
+            continue;
+        g_array_sort(accesses, compare_accesses);
+
+        struct pl_access *items = g_memdup2(accesses->data, accesses->len * sizeof(*items));
+        g_ptr_array_add(answers->owned, items);
+        g_array_index(answers->instructions, struct answer, step->instruction).accesses =
+            (struct pl_accesses){accesses->len, items};
+        g_array_set_size(accesses, 0);
+    }
+}
+
+static uint8_t previous_size(const struct flow_graph *graph, uint32_t index)
+{
+    const struct flow_instruction *instruction = &graph->instructions[index];
+    const struct flow_block *block = &graph->blocks[instruction->block];
+
+    if (index == 0 || instruction[-1].address + instruction[-1].size != instruction->address)
+        return 0;
+    if (index == block->first &&
+        (instruction->block == graph->entry_block || block->predecessor_count != 1 ||
+         block->predecessors->kind != EDGE_FALL_THROUGH))
+        return 0;
+
+    /* After a call, it was the callee's return that ran last. */
+    const struct pl_op *transfer = flow_transfer(&instruction[-1]);
+    return transfer && transfer->kind != PL_OP_BRANCH ? 0 : instruction[-1].size;
+}
+
+struct answers *pl_answers_new(struct pl_image *image, const struct function *function)
+{
+    struct answers *answers = g_new0(struct answers, 1);
+    struct analysis *analysis = pl_analysis_new(image, function, &answers->reason);
+
+    answers->instructions = g_array_new(FALSE, FALSE, sizeof(struct answer));
+    answers->owned = g_ptr_array_new_with_free_func(g_free);
+    if (!analysis)
+        return answers;
+
+    const struct flow_graph *graph = analysis->graph;
+    g_array_set_size(answers->instructions, graph->instruction_count);
+    for (uint32_t i = 0; i < graph->instruction_count; i++)
+        g_array_index(answers->instructions, struct answer, i) =
+            (struct answer){.address = graph->instructions[i].address,
+                            .size = graph->instructions[i].size,
+                            .previous_size = previous_size(graph, i)};
+    answer_accesses(answers, analysis);
+    pl_analysis_free(analysis);
+    return answers;
+}
+
+void pl_answers_free(struct answers *answers)
+{
+    g_array_unref(answers->instructions);
+    g_ptr_array_unref(answers->owned);
+    g_free(answers);
+}

@@ -1,0 +1,27 @@
+/* A function's analysis, turned into the accesses of each of its instructions. */
+#ifndef PLUMBLINE_ENGINE_TYPES_ANSWERS_H
+#define PLUMBLINE_ENGINE_TYPES_ANSWERS_H
+
+#include "engine/types/resolve.h"
+
+struct answer {
+    uint64_t address;
+    struct pl_accesses accesses; /* none if it touches no memory */
+    uint8_t size;
+    uint8_t previous_size; /* of the instruction that is sure to have run just before, or 0 */
+};
+
+struct answers {
+    GArray *instructions; /* struct answer, in order */
+    GPtrArray *owned;
+    enum pl_type_reason reason; /* why there are no instructions */
+};
+
+struct answers *pl_answers_new(struct pl_image *image, const struct function *function);
+void pl_answers_free(struct answers *answers);
+
+/* What a step touches, pseudo-types included. weighed gets the candidates, or the containers. */
+struct referent pl_answer_step(struct analysis *analysis, const struct step *step,
+                               struct candidates *weighed);
+
+#endif

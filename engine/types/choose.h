@@ -1,0 +1,20 @@
+/* Weighs the things that one address is claimed to be. */
+#ifndef PLUMBLINE_ENGINE_TYPES_CHOOSE_H
+#define PLUMBLINE_ENGINE_TYPES_CHOOSE_H
+
+#include "engine/types/resolve.h"
+
+/* Turns the candidate's offset into one within a type that is no array, or gives it a reason.
+ * size is that of the access, or 0 if it is not known. */
+void pl_fit_candidate(struct referent *candidate, unsigned size);
+
+/* The best of the candidates that fit. If none does, the most telling failure, with no type. */
+struct referent pl_choose(const struct candidates *candidates, unsigned size);
+
+/* The failure that pl_choose() would report, with its type; NULL if there are no candidates. */
+const struct referent *pl_nearest_miss(const struct candidates *candidates);
+
+/* Narrows a to what is true of an address that is either a or b. Fails if nothing is. */
+bool pl_meet(struct referent *a, const struct referent *b);
+
+#endif

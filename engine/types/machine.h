@@ -1,0 +1,63 @@
+/* What registers and stack slots hold at one point, and how an instruction changes that. */
+#ifndef PLUMBLINE_ENGINE_TYPES_MACHINE_H
+#define PLUMBLINE_ENGINE_TYPES_MACHINE_H
+
+#include "engine/types/runtime.h"
+#include "engine/types/values.h"
+
+enum {
+    MAX_SLOTS = 464, /* further words of a frame are not followed */
+    MAX_PLACES = PL_MAX_REGS + MAX_SLOTS,
+};
+
+/* A word of the frame that is loaded or stored whole. */
+struct slot {
+    int64_t offset;
+    bool escapes; /* its address is handed on, so a call may change it */
+};
+
+/* What a register holds if a condition held when it was last written, and what it holds if not. */
+struct guard {
+    enum pl_condition condition;
+    pl_reg flags;
+    struct value taken, skipped;
+};
+
+struct machine {
+    struct analysis *analysis;
+    const struct runtime *runtime;
+    uint32_t at; /* the instruction */
+
+    struct value places[MAX_PLACES]; /* registers, and then slots */
+    struct value temporaries[PL_REG_LIMIT - PL_MAX_REGS];
+    struct guard guards[PL_MAX_REGS];
+    uint64_t guarded;
+
+    /* A slot that is met for the first time is followed from the next pass on. */
+    struct slot slots[MAX_SLOTS];
+    unsigned slot_count, slot_limit;
+    GHashTable *slot_numbers; /* an offset, to its slot plus 1 */
+    GHashTable *escaped;      /* the offsets whose addresses are handed on */
+    GHashTable *frame_bases;  /* what the frame base's register held, to how often it was used so */
+};
+
+/* What a register holds, under an origin of its own if nothing is known. */
+struct value pl_machine_read(struct machine *machine, pl_reg reg);
+
+/* Sets the register that the CFI finds the frame by at an address, if there is CFI. */
+void pl_machine_find_frame(struct machine *machine, uint64_t address);
+
+/* Runs the instruction machine->at, and records its steps. */
+void pl_machine_run(struct machine *machine);
+
+/* DWARF's frame address, as an offset from ORIGIN_FRAME. */
+static inline int64_t frame_address_offset(const struct pl_arch *arch)
+{
+    return (arch->link ? 0 : arch->word_size) + arch->cfa_bias;
+}
+
+/* Runs all of the function to a fixed point, and notes its variables' claims. Fails if it is too
+ * large. */
+bool pl_track_values(struct analysis *analysis);
+
+#endif

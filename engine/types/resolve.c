@@ -1,0 +1,358 @@
+#include "engine/types/resolve.h"
+
+#include "engine/types/choose.h"
+#include "engine/types/layout.h"
+#include "engine/types/runtime.h"
+#include "engine/types/storage.h"
+#include "engine/types/values.h"
+
+enum {
+    MAX_GATHER_STEPS = 32, /* origins that are looked at for one address */
+    MAX_JOIN_DEPTH = 24,   /* a join that is further off is taken as it was in the last round */
+};
+
+struct query {
+    struct analysis *analysis;
+    uint32_t at;
+    unsigned depth, steps;
+    enum pl_type_reason reason; /* why a fixed address is no variable's */
+    struct candidates *found;
+};
+
+static uint32_t block_of(const struct analysis *analysis, uint32_t instruction)
+{
+    return analysis->graph->instructions[instruction].block;
+}
+
+bool pl_runs_before(const struct analysis *analysis, uint32_t first, uint32_t second)
+{
+    uint32_t a = block_of(analysis, first), b = block_of(analysis, second);
+    return a == b ? first <= second : tree_holds(analysis->order.dominators, a, b);
+}
+
+static enum standing standing_of(const struct analysis *analysis, const struct claim *claim,
+                                 uint32_t at)
+{
+    uint32_t there = block_of(analysis, claim->instruction), here = block_of(analysis, at);
+
+    if (claim->is_weak)
+        return STANDING_ELSEWHERE;
+    if (claim->location && location_holds(claim->location, analysis_address(analysis, at)))
+        return STANDING_LIVE;
+    if (pl_runs_before(analysis, claim->instruction, at))
+        return claim->source == PL_SOURCE_VARIABLE ? STANDING_NAMED : STANDING_EARLIER;
+    return there == here || tree_holds(analysis->order.postdominators, there, here)
+               ? STANDING_LATER
+               : STANDING_ELSEWHERE;
+}
+
+/* Of several that say the same thing, the firmest is kept. */
+static void add_candidate(struct candidates *found, const struct referent *candidate)
+{
+    struct referent *weakest = NULL;
+
+    for (unsigned i = 0; i < found->count; i++) {
+        struct referent *old = &found->items[i];
+
+        if (old->type == candidate->type && old->offset == candidate->offset &&
+            old->stride == candidate->stride) {
+            if (candidate->standing > old->standing ||
+                (candidate->standing == old->standing && old->is_hint))
+                *old = *candidate;
+            return;
+        }
+        if (!weakest || old->standing < weakest->standing)
+            weakest = old;
+    }
+    if (found->count < MAX_CANDIDATES)
+        found->items[found->count++] = *candidate;
+    else if (weakest && candidate->standing > weakest->standing)
+        *weakest = *candidate;
+}
+
+/* A pointer to one object at a fixed address says nothing about the objects around it. */
+static bool reaches(const struct referent *candidate, struct value address)
+{
+    return candidate->standing == STANDING_LIVE && candidate->offset >= 0 &&
+           (candidate->offset < candidate->type->size ||
+            (address.origin == ORIGIN_FRAME && address.offset < DETACHED_STACK &&
+             candidate->offset < DETACHED_SPAN / 2));
+}
+
+static void gather_claims(const struct query *query, struct series address)
+{
+    const struct analysis *analysis = query->analysis;
+
+    for (uint32_t link = origin_of(analysis, address.value.origin)->claims; link;) {
+        const struct claim *claim = &g_array_index(analysis->claims, struct claim, link - 1);
+        struct referent candidate = {
+            .type = claim->type,
+            .offset = (uint64_t)address.value.offset - claim->offset,
+            .stride = address.stride,
+            .name = claim->name,
+            .location = claim->location,
+            .source = claim->source,
+            .standing = standing_of(analysis, claim, query->at),
+            .depth = claim->location ? claim->location->depth : 0,
+            .is_hint = claim->is_weak,
+        };
+
+        if (address.value.origin >= FIXED_ORIGINS || reaches(&candidate, address.value))
+            add_candidate(query->found, &candidate);
+        link = claim->next;
+    }
+}
+
+static void gather(struct query *query, struct series address);
+
+/* Gathers for base, to which an origin that is taken for a number is added. */
+static void gather_indexed(struct query *query, struct series address, uint32_t base,
+                           uint32_t index, int64_t sign)
+{
+    struct series number = pl_origin_number(query->analysis, index);
+
+    address.value = value_plus((struct value){address.value.offset, base},
+                               (uint64_t)number.value.offset * sign);
+    address.stride = pl_common_stride(address.stride, number.stride);
+    address.is_stepped = false;
+    gather(query, address);
+}
+
+static bool has_pointee(const struct candidates *found)
+{
+    for (unsigned i = 0; i < found->count; i++)
+        if (!found->items[i].is_hint)
+            return true;
+    return false;
+}
+
+/* The pointer is whichever term anything is known to be pointed to by; not both. */
+static void gather_sum(struct query *query, struct series address, const struct origin *sum)
+{
+    struct candidates *found = query->found, terms[2];
+    const uint32_t origins[] = {sum->a.origin, sum->b.origin};
+
+    for (int i = 0; i < 2; i++) {
+        terms[i].count = 0;
+        query->found = &terms[i];
+        if (origins[i] == ORIGIN_CPU || origins[!i] != ORIGIN_CPU)
+            gather_indexed(query, address, origins[i], origins[!i], i ? 1 : sum->factor);
+        else
+            gather(query, (struct series){{address.value.offset, origins[i]}, address.stride, 0});
+    }
+    query->found = found;
+
+    int pointer = has_pointee(&terms[1]) || !terms[0].count;
+    if (origins[!pointer] != ORIGIN_CPU && pointer && (has_pointee(&terms[0]) || sum->factor < 0))
+        return;
+    if (origins[pointer] == ORIGIN_CPU && has_pointee(&terms[!pointer]))
+        pointer = !pointer;
+    for (unsigned i = 0; i < terms[pointer].count; i++)
+        add_candidate(found, &terms[pointer].items[i]);
+}
+
+static struct referent resolve(struct query *query, struct value address, unsigned size);
+
+/* What a value points to, which need not lie within the type. */
+static struct referent pointee(struct analysis *analysis, struct value value, uint32_t at,
+                               unsigned depth)
+{
+    struct candidates found;
+    struct query query = {.analysis = analysis, .at = at, .depth = depth, .found = &found};
+    struct referent referent = resolve(&query, value, 0);
+    const struct referent *miss = referent.type ? NULL : pl_nearest_miss(&found);
+
+    if (miss && miss->reason != PL_REASON_VOID_POINTER && !miss->is_storage &&
+        miss->standing > STANDING_ELSEWHERE && ABS(miss->offset / 2) < MAX_TYPE_SIZE) {
+        referent = *miss;
+        referent.reason = PL_REASON_NONE;
+    }
+    return referent;
+}
+
+/* The last instruction on one way by which a value comes into a join. */
+static uint32_t arrival(const struct analysis *analysis, const struct origin *join,
+                        struct value input)
+{
+    const struct flow_graph *graph = analysis->graph;
+    const struct flow_block *block = &graph->blocks[block_of(analysis, join->instruction)];
+
+    for (uint32_t i = 0; join->kind == ORIGIN_JOIN && i < block->predecessor_count; i++) {
+        uint32_t from = block->predecessors[i].from;
+        if (value_equal(analysis->exits[(size_t)from * analysis->place_count + join->place], input))
+            return graph->blocks[from].first + graph->blocks[from].count - 1;
+    }
+    return join->instruction;
+}
+
+/* With an input of unknown type, only what the pointer itself points to is still likely. */
+static void forget_container(struct referent *referent)
+{
+    struct referent inner = *referent;
+
+    for (unsigned depth = 0; inner.offset > 0 && depth < MAX_TYPE_DEPTH; depth++) {
+        inner.is_alone = inner.type->kind != PL_TYPE_ARRAY;
+        if (!pl_type_descend(&inner.type, &inner.offset))
+            return;
+    }
+    *referent = inner;
+}
+
+static struct referent meet_inputs(struct analysis *analysis, uint32_t index, unsigned depth)
+{
+    const struct origin *join = origin_of(analysis, index);
+    struct referent met = {0};
+    bool is_partial = false;
+    uint64_t stride = 0;
+
+    pl_origin_inputs(analysis, index);
+    for (uint32_t i = 0; i < join->input_count; i++) {
+        struct value input = pl_origin_inputs(analysis, index)[i];
+
+        if (input.origin == index) {
+            stride = pl_common_stride(stride, input.offset);
+            continue;
+        }
+        if (input.origin == ORIGIN_NUMBER && !pl_is_absolute_address(analysis->image, input.offset))
+            continue;
+
+        struct referent one = pointee(analysis, input, arrival(analysis, join, input), depth + 1);
+        if (!one.type || one.is_hint)
+            is_partial |= !origin_of(analysis, input.origin)->is_busy;
+        else if (!met.type)
+            met = one;
+        else if (!pl_meet(&met, &one))
+            return (struct referent){.reason = PL_REASON_CONFLICT};
+    }
+    if (met.type && is_partial)
+        forget_container(&met);
+    met.stride = pl_common_stride(met.stride, stride);
+    met.is_storage = false;
+    return met;
+}
+
+static void gather_join(struct query *query, struct series address)
+{
+    struct analysis *analysis = query->analysis;
+    struct origin *join = origin_of(analysis, address.value.origin);
+    struct series series = pl_origin_series(analysis, address.value.origin);
+
+    /* Pointers to different variables have one origin too, but they are no series. */
+    if (series.value.origin &&
+        (series.value.origin >= FIXED_ORIGINS || series.is_stepped || !series.stride)) {
+        gather(query, (struct series){value_plus(series.value, address.value.offset),
+                                      pl_common_stride(series.stride, address.stride),
+                                      !address.stride || address.is_stepped});
+        return;
+    }
+    if (join->round != analysis->round && query->depth < MAX_JOIN_DEPTH) {
+        join->round = analysis->round;
+        join->is_busy = true;
+        join->definition = meet_inputs(analysis, address.value.origin, query->depth);
+        join->is_busy = false;
+    }
+    query->reason = query->reason ?: join->definition.reason;
+}
+
+static void gather(struct query *query, struct series address)
+{
+    const struct origin *origin = origin_of(query->analysis, address.value.origin);
+
+    if (query->steps++ >= MAX_GATHER_STEPS)
+        return;
+    gather_claims(query, address);
+    if (origin->kind < FIXED_ORIGINS || origin->kind == ORIGIN_IMPORT) {
+        struct referent variable = pl_find_storage(query->analysis, address, query->at);
+        if (variable.type)
+            add_candidate(query->found, &variable);
+        query->reason = query->reason ?: variable.reason;
+    } else if (origin->kind == ORIGIN_SUM) {
+        gather_sum(query, address, origin);
+    } else if (origin->kind >= ORIGIN_CHOICE) {
+        gather_join(query, address);
+    } else if (origin->keeps_pointer) {
+        address.value = value_plus(origin->a, address.value.offset);
+        gather(query, address);
+    }
+    if (origin->definition.type) {
+        struct referent candidate = origin->definition;
+        candidate.offset += (uint64_t)address.value.offset;
+        candidate.stride = pl_common_stride(candidate.stride, address.stride);
+        candidate.standing = STANDING_DEFINED;
+        add_candidate(query->found, &candidate);
+    }
+}
+
+/* Pointers to neighbours of one type show that it is an array, as does a pointer that steps. */
+static void notice_neighbours(struct candidates *found)
+{
+    for (unsigned i = 0; i < found->count; i++) {
+        struct referent *a = &found->items[i];
+
+        for (unsigned j = 0; j < found->count && !a->stride && !a->is_storage; j++) {
+            const struct referent *b = &found->items[j];
+            int64_t distance = (uint64_t)a->offset - b->offset;
+
+            if (a->type == b->type && distance && a->type->size && distance % a->type->size == 0 &&
+                !a->is_hint && !b->is_hint)
+                a->stride = a->type->size;
+        }
+    }
+}
+
+static struct referent resolve(struct query *query, struct value address, unsigned size)
+{
+    struct candidates *found = query->found;
+
+    found->count = 0;
+    gather(query, (struct series){address, 0, false});
+    /* In table(,%reg,8) the constant is the address. */
+    if (!found->count && address.origin >= FIXED_ORIGINS &&
+        pl_is_absolute_address(query->analysis->image, address.offset))
+        gather_indexed(query, (struct series){address, 0, false}, ORIGIN_NUMBER, address.origin, 1);
+    notice_neighbours(found);
+    for (unsigned i = 0; i < found->count; i++)
+        pl_fit_candidate(&found->items[i], size);
+
+    struct referent best = pl_choose(found, size);
+    if (best.reason == PL_REASON_NO_VARIABLE && query->reason)
+        best.reason = query->reason;
+    return best;
+}
+
+struct referent pl_resolve_step(struct analysis *analysis, const struct step *step,
+                                struct candidates *weighed)
+{
+    struct candidates found;
+    struct query query = {
+        .analysis = analysis, .at = step->instruction, .found = weighed ?: &found};
+
+    return resolve(&query, step->address, step->op->memory.size);
+}
+
+const struct pl_type *pl_resolve_function(struct analysis *analysis, const struct step *call)
+{
+    struct candidates found;
+    struct query query = {.analysis = analysis, .at = call->instruction, .found = &found};
+
+    found.count = 0;
+    gather(&query, (struct series){call->address, 0, false});
+    for (unsigned i = 0; i < found.count; i++)
+        if (found.items[i].type->kind == PL_TYPE_FUNCTION &&
+            found.items[i].standing > STANDING_ELSEWHERE)
+            return found.items[i].type;
+    return NULL;
+}
+
+struct referent pl_agreed_claim(struct analysis *analysis, uint32_t origin)
+{
+    struct candidates found;
+    struct query query = {
+        .analysis = analysis, .at = origin_of(analysis, origin)->instruction, .found = &found};
+
+    found.count = 0;
+    gather_claims(&query, (struct series){{0, origin}, 0, false});
+    for (unsigned i = 0; i < found.count; i++)
+        pl_fit_candidate(&found.items[i], 0);
+    return pl_choose(&found, 0);
+}

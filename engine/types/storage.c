@@ -1,0 +1,165 @@
+#include "engine/types/storage.h"
+
+#include "engine/image/relocations.h"
+#include "engine/types/catalog.h"
+#include "engine/types/layout.h"
+#include "engine/types/runtime.h"
+
+enum {
+    MAX_INDEX_BIAS = 4
+};
+
+static struct referent stored(const struct pl_type *type, uint64_t offset, const char *name,
+                              enum pl_type_source source)
+{
+    return (struct referent){.type = type,
+                             .offset = offset,
+                             .name = name,
+                             .source = source,
+                             .standing = STANDING_DEFINED,
+                             .is_alone = true,
+                             .is_storage = true};
+}
+
+static struct referent find_global(struct analysis *analysis, enum storage storage,
+                                   enum pl_type_source source, uint64_t address)
+{
+    struct global global;
+
+    address &= pl_word_mask(analysis->arch);
+    if (pl_catalog_global(analysis->image, analysis->unit, storage, address, &global))
+        return stored(global.type, address - global.address, global.name, source);
+
+    bool is_constant = source == PL_SOURCE_GLOBAL &&
+                       !pl_symbol_at(pl_image_symbols(analysis->image)->data, address) &&
+                       pl_image_word(analysis->image, address).is_constant;
+    return (struct referent){.reason = is_constant ? PL_REASON_COMPILER_DATA : PL_REASON_NO_GLOBAL};
+}
+
+static bool local_covers(const struct claim *local, int64_t offset)
+{
+    const struct location *location = local->location;
+    uint64_t within = (uint64_t)offset - local->offset - location->first;
+
+    return !location->is_indirect &&
+           within < (uint64_t)(location->size
+                                   ?: offset < DETACHED_STACK ? DETACHED_SPAN / 2
+                                                              : 0);
+}
+
+/*
+ * Scopes that do not overlap share slots, so the variable must be in scope. But instructions are
+ * moved out of their scopes, so failing that, one that has its bytes to itself will do.
+ */
+static struct referent find_local(struct analysis *analysis, int64_t offset, uint32_t instruction)
+{
+    const struct flow_instruction *at = &analysis->graph->instructions[instruction];
+    const struct claim *live = NULL, *other = NULL;
+    bool is_shared = false;
+
+    for (unsigned i = 0; i < analysis->locals->len; i++) {
+        const struct claim *local = &g_array_index(analysis->locals, struct claim, i);
+        const struct location *location = local->location;
+
+        if (!local_covers(local, offset))
+            continue;
+        /* A list gives a variable's new place only after the store that puts it there. */
+        if (location_holds(location, at->address) ||
+            (location->is_listed && location->start == at->address + at->size)) {
+            if (!live || local->type->size > live->type->size ||
+                (local->type->size == live->type->size && location->depth > live->location->depth))
+                live = local;
+        } else if (!location->is_listed || type_is_aggregate(local->type)) {
+            is_shared |= other && (other->offset != local->offset ||
+                                   !pl_type_same(other->type, local->type));
+            other = local;
+        }
+    }
+    live = live ?: is_shared ? NULL : other;
+    if (!live)
+        return (struct referent){.reason = PL_REASON_NO_LOCAL};
+    return stored(live->type, (uint64_t)offset - live->offset,
+                  dwarf_diename((Dwarf_Die *)&live->location->die), PL_SOURCE_LOCAL);
+}
+
+static struct referent find_import(struct analysis *analysis, const struct origin *origin,
+                                   int64_t offset)
+{
+    const struct pl_type *type =
+        origin->symbol ? pl_catalog_declared(analysis->image, origin->symbol) : NULL;
+
+    if (!type)
+        return (struct referent){.reason = PL_REASON_NO_GLOBAL};
+    return stored(type, offset, origin->symbol,
+                  origin->is_thread_local ? PL_SOURCE_THREAD : PL_SOURCE_GLOBAL);
+}
+
+static struct referent find_at(struct analysis *analysis, struct value address,
+                               uint32_t instruction)
+{
+    const struct runtime *runtime = pl_runtime(analysis->image);
+    const struct origin *origin = origin_of(analysis, address.origin);
+    uint64_t offset = address.offset;
+
+    switch (origin->kind) {
+    case ORIGIN_NUMBER:
+        if (!pl_is_absolute_address(analysis->image, offset))
+            return (struct referent){0};
+        /* fall through */
+    case ORIGIN_IMAGE:
+        return find_global(analysis, STORAGE_STATIC, PL_SOURCE_GLOBAL, offset);
+    case ORIGIN_THREAD:
+        if (runtime->has_thread_block)
+            return find_global(analysis, STORAGE_THREAD, PL_SOURCE_THREAD,
+                               offset - runtime->thread_block);
+        /* fall through */
+    case ORIGIN_CPU:
+        return find_global(analysis, STORAGE_STATIC, PL_SOURCE_PER_CPU, offset);
+    case ORIGIN_BLOCK:
+        return find_global(analysis, STORAGE_THREAD, PL_SOURCE_THREAD, offset);
+    case ORIGIN_FRAME:
+        return find_local(analysis, address.offset, instruction);
+    case ORIGIN_IMPORT:
+        return find_import(analysis, origin, address.offset);
+    default:
+        return (struct referent){0};
+    }
+}
+
+static bool is_indexable(const struct referent *found, uint64_t stride)
+{
+    int64_t offset = found->offset;
+    return found->type && pl_type_fold_index(found->type, &offset, stride);
+}
+
+/* An index is not added to the last element of an array: that is a[i - 1] of the next. */
+static bool is_at_end(const struct referent *found, uint64_t stride)
+{
+    return found->offset > 0 && found->offset + stride >= (uint64_t)found->type->size &&
+           (uint64_t)found->type->size > stride;
+}
+
+struct referent pl_find_storage(struct analysis *analysis, struct series address,
+                                uint32_t instruction)
+{
+    struct referent found = find_at(analysis, address.value, instruction);
+    uint64_t stride = address.stride;
+
+    if (stride && stride < MAX_TYPE_SIZE &&
+        (!is_indexable(&found, stride) || (!address.is_stepped && is_at_end(&found, stride)))) {
+        for (unsigned bias = 1; bias <= MAX_INDEX_BIAS && !address.is_stepped; bias++) {
+            struct referent next =
+                find_at(analysis, value_plus(address.value, bias * stride), instruction);
+
+            if (is_indexable(&next, stride) && (uint64_t)next.offset < stride) {
+                found = next;
+                break;
+            }
+        }
+        /* A scalar with an index is a neighbour of the real array. */
+        if (found.type && type_is_scalar(found.type))
+            found = (struct referent){.reason = PL_REASON_VARIABLE_OFFSET};
+    }
+    found.stride = stride;
+    return found;
+}

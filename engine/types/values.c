@@ -1,0 +1,365 @@
+#include "engine/types/values.h"
+
+enum {
+    MAX_TAG = 7,     /* the low bits of a pointer that may be put to other uses */
+    MAX_INPUTS = 64, /* of a join; more are ignored */
+    MAX_SERIES_STEPS = 64,
+    MAX_SERIES_DEPTH = 16,
+};
+
+static struct value number(uint64_t value)
+{
+    return (struct value){(int64_t)value, ORIGIN_NUMBER};
+}
+
+struct value pl_value_new(struct analysis *analysis, enum origin_kind kind, uint32_t instruction)
+{
+    uint32_t index = analysis->origins->len;
+
+    g_array_set_size(analysis->origins, index + 1);
+    *origin_of(analysis, index) = (struct origin){.kind = kind, .instruction = instruction};
+    return (struct value){0, index};
+}
+
+static struct value derive(struct analysis *analysis, enum origin_kind kind, struct value a,
+                           struct value b, int64_t factor, uint32_t at)
+{
+    struct value value = pl_value_new(analysis, kind, at);
+    struct origin *origin = origin_of(analysis, value.origin);
+
+    origin->a = a;
+    origin->b = b;
+    origin->factor = factor;
+    return value;
+}
+
+static struct value bare(struct value value)
+{
+    return (struct value){0, value.origin};
+}
+
+/* Any origin is a multiple of some other, if only once itself. */
+static uint32_t unscaled(const struct analysis *analysis, struct value value, uint64_t *factor)
+{
+    const struct origin *origin = origin_of(analysis, value.origin);
+
+    *factor = origin->kind == ORIGIN_SCALED ? origin->factor : 1;
+    return origin->kind == ORIGIN_SCALED ? origin->a.origin : value.origin;
+}
+
+static struct value multiple(struct analysis *analysis, uint32_t origin, uint64_t factor,
+                             uint64_t offset, uint32_t at)
+{
+    struct value base = {0, origin};
+
+    if (factor == 0)
+        return number(offset);
+    return value_plus(derive(analysis, ORIGIN_SCALED, base, base, factor, at), offset);
+}
+
+struct value pl_value_scale(struct analysis *analysis, struct value a, int64_t factor, uint32_t at)
+{
+    uint64_t old, offset = (uint64_t)a.offset * factor;
+
+    if (factor == 1)
+        return a;
+    if (a.origin == ORIGIN_NUMBER)
+        return number(offset);
+    uint32_t origin = unscaled(analysis, a, &old);
+    return multiple(analysis, origin, old * factor, offset, at);
+}
+
+/* An offset of thread-local data from the thread pointer stands for its address from the start. */
+static bool absorbs(const struct analysis *analysis, struct value whole, struct value part)
+{
+    const struct origin *origin = origin_of(analysis, whole.origin);
+
+    return part.origin == ORIGIN_NUMBER ||
+           (part.origin == ORIGIN_IMAGE && whole.origin == ORIGIN_CPU) ||
+           (part.origin == ORIGIN_THREAD &&
+            (whole.origin == ORIGIN_BLOCK || origin->is_thread_local));
+}
+
+static struct value combine(struct analysis *analysis, struct value a, struct value b, int sign,
+                            uint32_t at)
+{
+    uint64_t offset = a.offset + (uint64_t)b.offset * sign, a_factor, b_factor;
+
+    if (b.origin == ORIGIN_NUMBER || (sign > 0 && absorbs(analysis, a, b)))
+        return (struct value){offset, a.origin};
+    if (sign > 0 && absorbs(analysis, b, a))
+        return (struct value){offset, b.origin};
+    if (a.origin == ORIGIN_NUMBER)
+        return value_plus(pl_value_scale(analysis, b, -1, at), a.offset);
+
+    uint32_t origin = unscaled(analysis, a, &a_factor);
+    if (origin == unscaled(analysis, b, &b_factor))
+        return multiple(analysis, origin, a_factor + b_factor * sign, offset, at);
+    return value_plus(derive(analysis, ORIGIN_SUM, bare(a), bare(b), sign, at), offset);
+}
+
+struct value pl_value_add(struct analysis *analysis, struct value a, struct value b, uint32_t at)
+{
+    return combine(analysis, a, b, 1, at);
+}
+
+struct value pl_value_choice(struct analysis *analysis, struct value a, struct value b, uint32_t at)
+{
+    if (value_equal(a, b) || b.origin == ORIGIN_NOTHING)
+        return a;
+    return derive(analysis, ORIGIN_CHOICE, a, b, 0, at);
+}
+
+static struct value mask(struct analysis *analysis, struct value a, int64_t bits, uint32_t at)
+{
+    if (bits == -1 || bits == UINT32_MAX)
+        return a;
+    if (a.origin == ORIGIN_FRAME && bits < 0)
+        return (struct value){(a.offset & bits) + DETACHED_STACK, ORIGIN_FRAME};
+
+    struct value value = derive(analysis, ORIGIN_MASKED, a, a, bits & -(uint64_t)bits, at);
+    origin_of(analysis, value.origin)->keeps_pointer = bits < 0 && ~bits <= MAX_TAG;
+    return value;
+}
+
+/* A shift up and back down is how some architectures extend an index and scale it. */
+static struct value shift_right(struct analysis *analysis, struct value a, uint64_t count,
+                                uint32_t at)
+{
+    uint64_t factor;
+    uint32_t origin = unscaled(analysis, a, &factor);
+
+    if (count < 64 && factor % (UINT64_C(1) << count) == 0)
+        return multiple(analysis, origin, (int64_t)factor >> count, a.offset >> count, at);
+    return pl_value_new(analysis, ORIGIN_OPAQUE, at);
+}
+
+static struct value with_constant(struct analysis *analysis, const struct pl_op *op, struct value a,
+                                  int64_t constant, uint32_t at)
+{
+    switch (op->kind) {
+    case PL_OP_MULTIPLY:
+        return pl_value_scale(analysis, a, constant, at);
+    case PL_OP_SHIFT_LEFT:
+        return pl_value_scale(analysis, a, (uint64_t)constant < 64 ? UINT64_C(1) << constant : 0,
+                              at);
+    case PL_OP_SHIFT_RIGHT:
+    case PL_OP_SHIFT_RIGHT_SIGNED:
+        return constant ? shift_right(analysis, a, constant, at) : a;
+    case PL_OP_AND:
+        return mask(analysis, a, constant, at);
+    case PL_OP_OR:
+        /* A compiler that knows an address to be aligned adds to it in this way. */
+        if (constant == 0 || (a.origin == ORIGIN_FRAME && constant > 0))
+            return value_plus(a, constant);
+        /* fall through */
+    default:
+        return pl_value_new(analysis, ORIGIN_OPAQUE, at);
+    }
+}
+
+static struct value compute(struct analysis *analysis, const struct pl_op *op, struct value a,
+                            struct value b, uint32_t at)
+{
+    bool commutes = op->kind == PL_OP_MULTIPLY || op->kind == PL_OP_AND || op->kind == PL_OP_OR;
+
+    if (op->kind == PL_OP_COPY)
+        return a;
+    if (op->kind == PL_OP_ADD || op->kind == PL_OP_SUBTRACT)
+        return combine(analysis, a, b, op->kind == PL_OP_ADD ? 1 : -1, at);
+    if (value_equal(a, b) && op->kind >= PL_OP_AND)
+        return op->kind == PL_OP_XOR ? number(0) : a;
+    if (b.origin == ORIGIN_NUMBER)
+        return with_constant(analysis, op, a, pl_cut_signed(b.offset, op->width), at);
+    if (a.origin == ORIGIN_NUMBER && commutes)
+        return with_constant(analysis, op, b, pl_cut_signed(a.offset, op->width), at);
+    return pl_value_new(analysis, ORIGIN_OPAQUE, at);
+}
+
+/* Half a pointer is of no use as an address, so 32-bit arithmetic is taken not to wrap. */
+struct value pl_value_compute(struct analysis *analysis, const struct pl_op *op, struct value a,
+                              struct value b, struct value old, uint32_t at)
+{
+    struct value value;
+
+    if (a.origin == ORIGIN_NUMBER && (op->kind == PL_OP_COPY || b.origin == ORIGIN_NUMBER) &&
+        (op->width >= 4 || op->fill != PL_FILL_KEEP || old.origin == ORIGIN_NUMBER))
+        value = number(pl_op_widen(op, pl_op_compute(op, a.offset, b.offset),
+                                   old.origin == ORIGIN_NUMBER ? old.offset : 0));
+    else if (op->width < 4)
+        value = pl_value_new(analysis, ORIGIN_OPAQUE, at);
+    else if (op->kind == PL_OP_COPY && op->fill == PL_FILL_KEEP && a.origin == ORIGIN_CPU)
+        value = (struct value){0, ORIGIN_THREAD}; /* the low half of the thread pointer */
+    else
+        value = compute(analysis, op, a, b, at);
+    value.offset = pl_cut_signed(value.offset, analysis->arch->word_size);
+    return value;
+}
+
+static void add_input(struct analysis *analysis, struct origin *origin, struct value input)
+{
+    for (uint32_t i = 0; i < origin->input_count; i++)
+        if (value_equal(g_array_index(analysis->values, struct value, origin->first_input + i),
+                        input))
+            return;
+    g_array_append_val(analysis->values, input);
+    origin->input_count++;
+}
+
+const struct value *pl_origin_inputs(struct analysis *analysis, uint32_t index)
+{
+    struct origin *origin = origin_of(analysis, index);
+    const struct flow_graph *graph = analysis->graph;
+
+    if (!origin->has_inputs) {
+        const struct flow_block *block =
+            &graph->blocks[graph->instructions[origin->instruction].block];
+
+        origin->has_inputs = true;
+        origin->first_input = analysis->values->len;
+        if (origin->a.origin)
+            add_input(analysis, origin, origin->a);
+        if (origin->kind == ORIGIN_CHOICE)
+            add_input(analysis, origin, origin->b);
+        for (uint32_t i = 0; origin->kind == ORIGIN_JOIN && i < block->predecessor_count &&
+                             origin->input_count < MAX_INPUTS;
+             i++) {
+            const struct flow_edge *edge = &block->predecessors[i];
+            struct value input =
+                analysis->exits[(size_t)edge->from * analysis->place_count + origin->place];
+
+            if (edge_counts(&analysis->order, edge) && input.origin)
+                add_input(analysis, origin, input);
+        }
+    }
+    return &g_array_index(analysis->values, struct value, origin->first_input);
+}
+
+uint64_t pl_common_stride(uint64_t a, int64_t b)
+{
+    for (uint64_t rest = b < 0 ? -(uint64_t)b : (uint64_t)b; rest;) {
+        uint64_t next = a % rest;
+        a = rest;
+        rest = next;
+    }
+    return a;
+}
+
+static struct series series_within(struct analysis *analysis, uint32_t index, unsigned depth);
+
+static struct series number_within(struct analysis *analysis, uint32_t index, unsigned depth)
+{
+    const struct origin *origin = origin_of(analysis, index);
+    struct series a, b, any = {number(0), 1, false};
+
+    if (depth > MAX_SERIES_DEPTH)
+        return any;
+    switch (origin->kind) {
+    case ORIGIN_NUMBER:
+        return (struct series){number(0), 0, false};
+    case ORIGIN_MASKED:
+        return (struct series){number(0), pl_common_stride(0, origin->factor), false};
+    case ORIGIN_SCALED:
+        a = number_within(analysis, origin->a.origin, depth + 1);
+        return (struct series){number((uint64_t)a.value.offset * origin->factor),
+                               pl_common_stride(0, a.stride * origin->factor), false};
+    case ORIGIN_SUM:
+        a = number_within(analysis, origin->a.origin, depth + 3);
+        b = number_within(analysis, origin->b.origin, depth + 3);
+        return (struct series){value_plus(a.value, (uint64_t)b.value.offset * origin->factor),
+                               pl_common_stride(a.stride, b.stride), false};
+    case ORIGIN_CHOICE:
+    case ORIGIN_JOIN:
+        a = series_within(analysis, index, depth + 1);
+        if (!a.value.origin)
+            return any;
+        b = number_within(analysis, a.value.origin, depth + 1);
+        return (struct series){value_plus(b.value, a.value.offset),
+                               pl_common_stride(a.stride, b.stride), false};
+    default:
+        return any;
+    }
+}
+
+struct series pl_origin_number(struct analysis *analysis, uint32_t origin)
+{
+    return number_within(analysis, origin, 0);
+}
+
+/* A search from a join through what is computed from it, for the origin that it all starts from. */
+struct series_search {
+    uint32_t join;
+    unsigned depth, count;
+    struct value seen[MAX_SERIES_STEPS]; /* each with its distance from the join */
+    struct series series;
+};
+
+static bool is_index(const struct analysis *analysis, uint32_t origin)
+{
+    enum origin_kind kind = origin_of(analysis, origin)->kind;
+    return kind == ORIGIN_SCALED || kind == ORIGIN_MASKED;
+}
+
+static bool reach_start(struct series *series, struct value value)
+{
+    if (!series->value.origin)
+        series->value = value;
+    series->stride =
+        pl_common_stride(series->stride, (uint64_t)value.offset - series->value.offset);
+    series->value.offset = MIN(series->value.offset, value.offset);
+    return series->value.origin == value.origin;
+}
+
+static bool follow(struct analysis *analysis, struct series_search *search, struct value value)
+{
+    const struct origin *origin = origin_of(analysis, value.origin);
+
+    for (unsigned i = 0; i < search->count; i++)
+        if (search->seen[i].origin == value.origin) {
+            search->series.is_stepped |= value.origin == search->join;
+            search->series.stride = pl_common_stride(
+                search->series.stride, (uint64_t)value.offset - search->seen[i].offset);
+            return true;
+        }
+    /* Origins are made in order, so one before the join is outside its loop. */
+    if (value.origin < search->join || origin->kind < ORIGIN_SUM)
+        return reach_start(&search->series, value);
+    if (search->count == MAX_SERIES_STEPS)
+        return false;
+    search->seen[search->count++] = value;
+    if (origin->kind == ORIGIN_SUM) {
+        bool swap = origin->factor > 0 &&
+                    (origin->b.origin == search->join || is_index(analysis, origin->a.origin));
+        struct series step =
+            number_within(analysis, (swap ? origin->a : origin->b).origin, search->depth + 1);
+        search->series.stride = pl_common_stride(search->series.stride, step.stride);
+        return follow(analysis, search,
+                      value_plus(swap ? origin->b : origin->a,
+                                 value.offset + (uint64_t)step.value.offset * origin->factor));
+    }
+    pl_origin_inputs(analysis, value.origin);
+    for (uint32_t i = 0; i < origin->input_count; i++)
+        if (!follow(analysis, search,
+                    value_plus(pl_origin_inputs(analysis, value.origin)[i], value.offset)))
+            return false;
+    return true;
+}
+
+static struct series series_within(struct analysis *analysis, uint32_t index, unsigned depth)
+{
+    struct origin *origin = origin_of(analysis, index);
+
+    if (!origin->has_series) {
+        struct series_search search = {.join = index, .depth = depth};
+
+        origin->has_series = true;
+        if (follow(analysis, &search, (struct value){0, index}))
+            origin->series = search.series;
+    }
+    return origin->series;
+}
+
+struct series pl_origin_series(struct analysis *analysis, uint32_t origin)
+{
+    return series_within(analysis, origin, 0);
+}

@@ -10,7 +10,8 @@
 /*
  * Makes the compressed sections of elf read as plain ones: the one called only, or else all that
  * the engine has a use for. Their contents are added to buffers, which must outlive elf's use.
- * Returns false, after a warning about path, if one is damaged or too large; it then reads as empty.
+ * Returns false, after a warning about path, if one is damaged or too large; it then reads as
+ * empty.
  */
 bool pl_unpack_sections(Elf *elf, const char *path, const char *only, GPtrArray *buffers);
 

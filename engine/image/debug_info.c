@@ -104,6 +104,10 @@ static void *debug_info_open(struct pl_image *image)
     info->descriptor = -1;
     if (!has_dwarf(elf))
         return info;
+    if (image->header.e_type == ET_REL) {
+        pl_warn("%s: its debug info is not used, as the file is not linked", path);
+        return info;
+    }
     if (!image->memory && pl_elf_section(elf, ".debug_addr", &header))
         info->descriptor = pl_open_regular(path, &ignored);
     if (info->descriptor >= 0)
@@ -131,4 +135,14 @@ Dwarf *pl_image_dwarf(struct pl_image *image)
 {
     static const struct image_part part = {debug_info_open, debug_info_close};
     return ((struct debug_info *)pl_image_part(image, &part))->dwarf;
+}
+
+struct cursor pl_image_dwarf_section(struct pl_image *image, const char *name)
+{
+    Elf *elf = dwarf_getelf(pl_image_dwarf(image));
+    g_autofree char *usual = g_strconcat(".debug_", name, NULL);
+    g_autofree char *old = g_strconcat(".zdebug_", name, NULL);
+    GElf_Shdr header;
+
+    return pl_section_bytes(elf, pl_elf_section(elf, usual, &header) ? usual : old, NULL);
 }

@@ -54,4 +54,7 @@ struct cursor pl_section_bytes(Elf *elf, const char *name, uint64_t *address);
 Elf *pl_image_debug_elf(struct pl_image *image);
 Dwarf *pl_image_dwarf(struct pl_image *image);
 
+/* A section of that DWARF, such as "line" for .debug_line; empty if there is none. */
+struct cursor pl_image_dwarf_section(struct pl_image *image, const char *name);
+
 #endif

@@ -18,19 +18,19 @@ struct unit_index {
     GArray *spans;
 };
 
-/* A linker leaves what it discards in the debug info, at address 0 or 1, or at the top. */
-static bool is_discarded(const struct pl_image *image, uint64_t start)
+/* It puts them at 0 or 1. Firmware, whose headers are not loaded, may really start at 0. */
+uint64_t pl_lowest_code_address(const struct pl_image *image)
 {
-    return start <= 1 && image->header.e_type != ET_REL &&
-           (start == 1 || !image->segments->len ||
-            g_array_index(image->segments, GElf_Phdr, 0).p_offset == 0);
+    const GElf_Phdr *first = (const GElf_Phdr *)image->segments->data;
+
+    return image->segments->len && first->p_vaddr == 0 && first->p_offset != 0 ? 0 : 2;
 }
 
 static void add_span(const struct pl_image *image, GArray *spans, struct span span)
 {
     uint64_t mode_mask = image->arch ? image->arch->mode_mask : 0;
 
-    if (is_discarded(image, span.start))
+    if (span.start < pl_lowest_code_address(image))
         return;
     span.start &= ~mode_mask;
     span.end &= ~mode_mask;
@@ -109,10 +109,10 @@ static struct unit *unit_new(struct unit_index *index, Dwarf_Off die_offset)
 }
 
 /* The sets of .debug_aranges by the offset of their unit: cursors over their pairs. */
-static GHashTable *read_range_sets(Dwarf *dwarf)
+static GHashTable *read_range_sets(struct pl_image *image)
 {
     GHashTable *sets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct cursor all = pl_section_bytes(dwarf_getelf(dwarf), ".debug_aranges", NULL);
+    struct cursor all = pl_image_dwarf_section(image, "aranges");
 
     while (cursor_left(&all)) {
         struct cursor set = cursor_split(&all, cursor_u32(&all));
@@ -142,7 +142,7 @@ static void add_range_set(const struct pl_image *image, GArray *spans, struct cu
 /* Reading a unit's first DIE costs most of its abbreviations, which .debug_aranges can spare. */
 static void index_units(struct pl_image *image, struct unit_index *index, GArray *spans)
 {
-    g_autoptr(GHashTable) sets = read_range_sets(index->dwarf);
+    g_autoptr(GHashTable) sets = read_range_sets(image);
     Dwarf_Off next;
     size_t header_size;
     Dwarf_Die die;
@@ -155,7 +155,8 @@ static void index_units(struct pl_image *image, struct unit_index *index, GArray
         if (set)
             add_range_set(image, spans, *set, unit_new(index, at + header_size));
         else if (dwarf_offdie(index->dwarf, at + header_size, &die) &&
-                 (dwarf_tag(&die) == DW_TAG_compile_unit || dwarf_tag(&die) == DW_TAG_skeleton_unit))
+                 (dwarf_tag(&die) == DW_TAG_compile_unit ||
+                  dwarf_tag(&die) == DW_TAG_skeleton_unit))
             add_spans(image, spans, &die, 0, unit_new(index, at + header_size));
     }
     if (status < 0)

@@ -20,12 +20,16 @@ struct unit {
     Dwarf_Die root;     /* has the children: that of the split unit, if there is one */
     GPtrArray *scopes;  /* the rest is made on first use */
     GArray *spans;
+    struct line_table *lines; /* owned by the symbolizer */
 };
 
 struct scope {
     Dwarf_Die die;              /* a subprogram or an inlined subroutine */
     const struct scope *caller; /* NULL for a subprogram */
 };
+
+/* A linker leaves what it discards in the debug info, at an address below this. */
+uint64_t pl_lowest_code_address(const struct pl_image *image);
 
 /* Each returns NULL if there is none. */
 struct unit *pl_unit_at(struct pl_image *image, uint64_t address);

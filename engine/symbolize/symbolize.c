@@ -1,15 +1,26 @@
 /* Names an address: its symbol, and its chain of inlined functions with their files and lines. */
-#include "engine/image/symbols.h"
+#include "engine/base/log.h"
+#include "engine/image/stubs.h"
+#include "engine/symbolize/lines.h"
 #include "engine/symbolize/scopes.h"
 
 #include <dwarf.h>
 
+enum {
+    BLOCK_SIZE = 64 << 10
+};
+
 struct names {
+    struct pl_image *image;
     GHashTable *places[2]; /* address to struct stored_place: from symbols alone, and in full */
     GHashTable *demangled; /* by the address of the mangled name */
-    GHashTable *paths;     /* by the address of the name that libdw gives */
     GHashTable *scopes;    /* struct scope to struct named_scope */
+    GHashTable *lines;     /* struct line_table, by its offset */
+    struct line_sections line_sections;
+    bool lines_are_damaged;
     GStringChunk *strings;
+    GPtrArray *blocks; /* hold the places and named scopes, which are many and small */
+    char *room, *room_end;
 };
 
 struct named_scope {
@@ -23,16 +34,19 @@ struct stored_place {
     struct pl_location locations[];
 };
 
-static void *names_new(struct pl_image *image G_GNUC_UNUSED)
+static void *names_new(struct pl_image *image)
 {
     struct names *names = g_new(struct names, 1);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(names->places); i++)
-        names->places[i] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    names->demangled = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    names->paths = g_hash_table_new(NULL, NULL);
-    names->scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    names->strings = g_string_chunk_new(4096);
+    *names = (struct names){
+        .image = image,
+        .places = {g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)},
+        .demangled = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .scopes = g_hash_table_new(NULL, NULL),
+        .lines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pl_line_table_free),
+        .strings = g_string_chunk_new(4096),
+        .blocks = g_ptr_array_new_with_free_func(g_free),
+    };
     return names;
 }
 
@@ -43,10 +57,24 @@ static void names_free(void *part)
     for (size_t i = 0; i < G_N_ELEMENTS(names->places); i++)
         g_hash_table_unref(names->places[i]);
     g_hash_table_unref(names->demangled);
-    g_hash_table_unref(names->paths);
     g_hash_table_unref(names->scopes);
+    g_hash_table_unref(names->lines);
     g_string_chunk_free(names->strings);
+    g_ptr_array_unref(names->blocks);
     g_free(names);
+}
+
+/* Zeros. size is that of a struct with pointers in it, so all stays aligned. */
+static void *allocate(struct names *names, size_t size)
+{
+    if (size > (size_t)(names->room_end - names->room)) {
+        size_t block_size = MAX(size, BLOCK_SIZE);
+        names->room = g_malloc0(block_size);
+        names->room_end = names->room + block_size;
+        g_ptr_array_add(names->blocks, names->room);
+    }
+    names->room += size;
+    return names->room - size;
 }
 
 static bool is_mangled(const char *name)
@@ -103,51 +131,64 @@ static const char *function_name(struct names *names, Dwarf_Die *die, const char
     return name ? name : symbol;
 }
 
-static const char *full_path(struct names *names, struct unit *unit, const char *name)
+static struct line_table *read_lines(struct names *names, struct unit *unit, uint64_t offset)
 {
-    if (!name || name[0] == '/')
-        return name;
+    struct pl_image *image = names->image;
+    bool damaged;
 
-    char *path = g_hash_table_lookup(names->paths, name);
-    if (path)
-        return path;
-    /* libdw has already put the unit's folder before the files that lie directly in it. */
-    const char *folder = string_of(&unit->skeleton, DW_AT_comp_dir);
-    if (!folder || !folder[0] || (g_str_has_prefix(name, folder) && name[strlen(folder)] == '/'))
-        folder = "";
-    g_autofree char *joined = g_build_filename(folder, name, NULL);
-    path = g_string_chunk_insert_const(names->strings, joined);
-    g_hash_table_insert(names->paths, (char *)name, path);
-    return path;
+    if (!g_hash_table_size(names->lines))
+        names->line_sections = (struct line_sections){
+            .programs = pl_image_dwarf_section(image, "line"),
+            .line_strings = pl_image_dwarf_section(image, "line_str"),
+            .strings = pl_image_dwarf_section(image, "str"),
+            .mode_mask = image->arch ? image->arch->mode_mask : 0,
+            .lowest_address = pl_lowest_code_address(image),
+        };
+    struct line_table *table = pl_line_table_new(
+        &names->line_sections, offset, string_of(&unit->skeleton, DW_AT_comp_dir), &damaged);
+    if (damaged && !names->lines_are_damaged)
+        pl_warn("%s: its line table is damaged", image->path);
+    names->lines_are_damaged |= damaged;
+    g_hash_table_insert(names->lines, GSIZE_TO_POINTER(offset), table);
+    return table;
+}
+
+/* NULL if the unit has none. */
+static struct line_table *lines_of(struct names *names, struct unit *unit)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+
+    if (unit->lines ||
+        dwarf_formudata(dwarf_attr(&unit->skeleton, DW_AT_stmt_list, &attribute), &offset) != 0)
+        return unit->lines;
+    unit->lines = g_hash_table_lookup(names->lines, GSIZE_TO_POINTER(offset));
+    if (!unit->lines)
+        unit->lines = read_lines(names, unit, offset);
+    return unit->lines;
 }
 
 static void set_line(struct names *names, struct unit *unit, uint64_t address,
                      struct pl_location *location)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->skeleton, address);
-    int line = 0, column = 0;
+    struct line_table *lines = lines_of(names, unit);
+    const struct line_row *row = lines ? pl_line_table_row(lines, address) : NULL;
 
     if (!row)
         return;
-    dwarf_lineno(row, &line);
-    dwarf_linecol(row, &column);
-    dwarf_linediscriminator(row, &location->discriminator);
-    location->file = full_path(names, unit, dwarf_linesrc(row, NULL, NULL));
-    location->line = line;
-    location->column = column;
+    location->file = pl_line_table_path(lines, row->file);
+    location->line = row->line;
+    location->column = row->column;
+    location->discriminator = row->discriminator;
 }
 
 static void set_call_site(struct names *names, struct unit *unit, Dwarf_Die *inlined,
                           struct pl_location *location)
 {
-    unsigned file = number_of(inlined, DW_AT_call_file, UINT_MAX);
-    Dwarf_Files *files;
-    Dwarf_Half version;
+    struct line_table *lines = lines_of(names, unit);
 
-    /* Before DWARF 5, file 0 is none. */
-    dwarf_cu_info(unit->skeleton.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
-    if ((file || version >= 5) && dwarf_getsrcfiles(&unit->skeleton, &files, NULL) == 0)
-        location->file = full_path(names, unit, dwarf_filesrc(files, file, NULL, NULL));
+    if (lines)
+        location->file = pl_line_table_path(lines, number_of(inlined, DW_AT_call_file, UINT_MAX));
     location->line = number_of(inlined, DW_AT_call_line, 0);
     location->column = number_of(inlined, DW_AT_call_column, 0);
 }
@@ -160,7 +201,7 @@ static const struct named_scope *name_scope(struct names *names, struct unit *un
 
     if (named && named->symbol == symbol)
         return named;
-    named = g_new0(struct named_scope, 1);
+    named = allocate(names, sizeof(*named));
     named->symbol = symbol;
     set_function(names, &named->self, function_name(names, &die, symbol));
     if (scope->caller)
@@ -172,14 +213,15 @@ static const struct named_scope *name_scope(struct names *names, struct unit *un
 static struct stored_place *resolve(struct pl_image *image, struct names *names, uint64_t address,
                                     bool with_source)
 {
-    const struct symbol *symbol = pl_symbol_at(pl_image_symbols(image)->code, address);
+    const struct symbol *symbol = pl_image_code_symbol(image, address);
     struct unit *unit = with_source ? pl_unit_at(image, address) : NULL;
     const struct scope *scope = unit ? pl_scope_at(image, unit, address) : NULL;
     size_t count = 1;
 
     for (const struct scope *outer = scope; outer && outer->caller; outer = outer->caller)
         count++;
-    struct stored_place *stored = g_malloc0(sizeof(*stored) + count * sizeof(struct pl_location));
+    struct stored_place *stored =
+        allocate(names, sizeof(*stored) + count * sizeof(struct pl_location));
     struct pl_location *location = stored->locations;
     stored->place = (struct pl_place){symbol ? symbol->name : NULL,
                                       symbol ? address - symbol->address : 0, count, location};

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# symbolize against the fastest of three peers, and its chains against llvm-symbolizer's.
+# shellcheck source=suites/bench/common.bash
+source "$(dirname "$0")/common.bash"
+need_packages python3-dbg libc6-dbg llvm binutils elfutils
+
+# instruction_addresses BINARY
+instruction_addresses() {
+    objdump -d --no-show-raw-insn "$1" | awk -F '[ :]+' '/^ +[0-9a-f]+:\t/ { print "0x" $2 }'
+}
+
+# race BINARY: a peer that needs over ten seconds is not the fastest, and is not waited for.
+race() {
+    local peer figures results=() fastest
+    for peer in llvm-symbolizer "addr2line -afi" "eu-addr2line -afi"; do
+        read -r -a peer <<<"$peer -e $1"
+        if timeout 10 "${peer[@]}" <"$BENCH_INPUT" &>/dev/null || (($? != 124)); then
+            figures=$(measure "$THEIRS" "${peer[@]}")
+            results+=("$figures ${peer[0]}")
+        else
+            echo "    ${peer[0]} takes over 10 s on ${1##*/}"
+        fi
+    done
+    fastest=$(printf '%s\n' "${results[@]}" | sort -g | sed -n 1p)
+    figures=$(measure "$OURS" "$PLUMBLINE" symbolize -afi -e "$1")
+    print_ratio "symbolize, 100,000 addresses of ${1##*/}" 3 "$figures" "${fastest% *}" \
+        "${fastest##* }"
+}
+
+# symbol_file BINARY: its debug file by build id, or else itself.
+symbol_file() {
+    local id file
+    id=$(readelf -n "$1" | awk '/Build ID/ { print $3 }')
+    file=/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug
+    if [[ -f $file ]]; then echo "$file"; else echo "$1"; fi
+}
+
+# compare_chains BINARY ADDRESS-FILE
+compare_chains() {
+    local kinds share
+    "$PLUMBLINE" symbolize -afi -e "$1" <"$2" >"$OURS"
+    llvm-symbolizer --output-style=GNU -a --no-demangle -e "$1" <"$2" >"$THEIRS"
+    nm "$(symbol_file "$1")" >"$2.symbols"
+    kinds=$(awk -v symbols="$2.symbols" -f "$root/suites/bench/llvm-differences.awk" \
+        "$OURS" "$THEIRS")
+    share=${kinds##*$'\n'}
+    echo "    chains are llvm-symbolizer's at $share% of all $(wc -l <"$2") instructions:"
+    echo "${kinds%$'\n'*}"
+    awk -v share="$share" 'BEGIN { exit share < 99.9 }' || die "that is below 99.9%"
+}
+
+for binary in "$CPYTHON" "$(realpath "$(gcc -print-file-name=libc.so.6)")"; do
+    all=$BENCH_FOLDER/${binary##*/}.addresses
+    BENCH_INPUT=$all.some
+    instruction_addresses "$binary" >"$all"
+    shuf -n 100000 --random-source="$binary" "$all" >"$BENCH_INPUT"
+    race "$binary"
+    compare_chains "$binary" "$all"
+done

@@ -1,176 +1,83 @@
 /* plumbline script: each sample with its backtrace. */
 #include "harness/commands/command.h"
-#include "harness/commands/input.h"
+#include "harness/report/filter.h"
+#include "harness/script/fields.h"
+#include "harness/script/printer.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include <unistd.h>
 
-struct script {
-    gboolean json, no_inline;
-    int max_stack;
-    GHashTable *rendered; /* struct pl_frame to a GPtrArray with the text of each of its frames */
-    GString *out;
-};
-
-static guint frame_hash(const void *key)
+static enum exit_status print_samples(const Input *input, const Filter *filter,
+                                      const struct script_format *format,
+                                      const struct script_options *options)
 {
-    return (guint)((const struct pl_frame *)key)->address;
-}
+    struct pl_error error;
+    struct pl_recording *recording = input_open(input, &error);
 
-static gboolean frame_equal(const void *left, const void *right)
-{
-    const struct pl_frame *a = left, *b = right;
-    return a->address == b->address && a->via == b->via && a->dso == b->dso &&
-           a->image == b->image && a->image_address == b->image_address &&
-           a->is_return_address == b->is_return_address;
-}
-
-static void append_frame_json(GString *out, const struct pl_frame *frame,
-                              const struct pl_place *place, const struct pl_location *location)
-{
-    append_json(out, json_pack("{so so so sb so so so ss}", "address", json_address(frame->address),
-                               "function", json_text(location->function), "symbol",
-                               json_text(place->symbol), "inlined", location->inlined, "file",
-                               json_text(location->file), "line", json_known(location->line), "dso",
-                               json_text(frame->dso), "via", pl_via_name(frame->via)));
-}
-
-static void append_frame_text(GString *out, const struct pl_frame *frame,
-                              const struct pl_place *place, const struct pl_location *location)
-{
-    g_string_append_printf(out, "%16" PRIx64 " ", frame->address);
-    append_printable(out, location->function ? location->function : "[unknown]");
-    if (place->symbol)
-        g_string_append_printf(out, "+0x%" PRIx64, place->symbol_offset + frame->is_return_address);
-    g_string_append(out, " (");
-    append_printable(out, location->inlined ? "inlined" : frame->dso ? frame->dso : "[unknown]");
-    g_string_append_c(out, ')');
-}
-
-static const GPtrArray *render(struct script *script, const struct pl_frame *frame)
-{
-    GPtrArray *texts = g_hash_table_lookup(script->rendered, frame);
-
-    if (texts)
-        return texts;
-    const struct pl_place *place = pl_frame_place(frame, script->json || !script->no_inline);
-    texts = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = script->no_inline ? place->count - 1 : 0; i < place->count; i++) {
-        GString *text = g_string_new(NULL);
-        (script->json ? append_frame_json : append_frame_text)(text, frame, place,
-                                                               &place->locations[i]);
-        g_ptr_array_add(texts, g_string_free(text, FALSE));
-    }
-    g_hash_table_insert(script->rendered, g_memdup2(frame, sizeof(*frame)), texts);
-    return texts;
-}
-
-/* Inlined frames count towards --max-stack. Returns why the frames end. */
-static enum pl_stack_end append_frames(struct script *script, const struct pl_backtrace *backtrace,
-                                       const char *separator)
-{
-    int count = 0;
-
-    for (size_t i = 0; i < backtrace->count; i++) {
-        const GPtrArray *texts = render(script, &backtrace->frames[i]);
-        for (unsigned j = 0; j < texts->len; j++, count++) {
-            if (count == script->max_stack)
-                return PL_END_MAX_STACK;
-            g_string_append(g_string_append(script->out, count ? separator : ""), texts->pdata[j]);
-        }
-    }
-    return backtrace->end;
-}
-
-static void append_sample_json(struct script *script, const struct pl_sample *sample,
-                               const struct pl_backtrace *backtrace)
-{
-    GString *out = script->out;
-
-    append_json(out, json_pack("{so si si so so sI}", "comm", json_text(sample->comm), "pid",
-                               sample->pid, "tid", sample->tid, "time", json_known(sample->time),
-                               "event", json_text(sample->event->name), "period",
-                               (json_int_t)sample->period));
-    g_string_append(g_string_truncate(out, out->len - 1), ", \"frames\": [");
-    enum pl_stack_end end = append_frames(script, backtrace, ", ");
-    g_string_append_printf(out, "], \"end\": \"%s\"}\n", pl_stack_end_name(end));
-}
-
-static void append_sample_text(struct script *script, const struct pl_sample *sample,
-                               const struct pl_backtrace *backtrace)
-{
-    g_autofree char *comm = printable(sample->comm);
-    bool graph = sample->event->has_call_graph;
-    GString *out = script->out;
-
-    g_string_append_printf(out, "%*s %7d ", graph ? 0 : 16, comm, sample->tid);
-    if (sample->cpu >= 0)
-        g_string_append_printf(out, "[%03d] ", sample->cpu);
-    g_string_append_printf(out, "%5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ",
-                           sample->time / 1000000000, sample->time % 1000000000 / 1000,
-                           sample->period);
-    append_printable(out, sample->event->name);
-    if (graph) {
-        g_string_append(out, ": \n\t");
-        append_frames(script, backtrace, "\n\t");
-        g_string_append(out, "\n\n");
-    } else {
-        const GPtrArray *texts = render(script, &backtrace->frames[0]);
-        g_string_append_printf(out, ":  %s\n", (const char *)texts->pdata[texts->len - 1]);
-    }
-}
-
-static bool print_samples(struct script *script, struct pl_recording *recording,
-                          struct pl_error *error)
-{
-    const struct pl_sample *sample;
-
-    while (pl_recording_next(recording, &sample, error)) {
-        if (!sample || ferror(stdout))
-            return true;
-        g_string_truncate(script->out, 0);
-        (script->json ? append_sample_json : append_sample_text)(
-            script, sample, pl_recording_backtrace(recording, script->max_stack));
-        fwrite(script->out->str, 1, script->out->len, stdout);
-    }
-    return false;
+    if (!recording)
+        return fail_with(&error);
+    struct printer *printer = printer_new(recording, format, options);
+    /* A pager on the other end of a pipe has the terminal. */
+    bool to_file = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !options->promptly;
+    bool printed = filter_visit(filter, recording, to_file, printer_print, printer, &error);
+    printer_free(printer);
+    pl_recording_close(recording);
+    return printed ? EXIT_FINE : fail_with(&error);
 }
 
 static enum exit_status run(const struct command *command, char **arguments)
 {
-    struct script script = {.max_stack = INT_MAX};
+    struct script_options options = {
+        .max_stack = INT_MAX, .promptly = isatty(STDOUT_FILENO), .fields = DEFAULT_FIELDS};
     g_auto(Input) input = {0};
+    g_auto(Filter) filter = {0};
+    g_auto(GStrv) fields = NULL;
+    gboolean json = FALSE;
     const GOptionEntry entries[] = {
         INPUT_OPTIONS(input),
-        {"json", 0, 0, G_OPTION_ARG_NONE, &script.json, "One JSON object for each sample", NULL},
-        {"no-inline", 0, 0, G_OPTION_ARG_NONE, &script.no_inline, "Leave out inlined frames", NULL},
-        {"max-stack", 0, 0, G_OPTION_ARG_INT, &script.max_stack,
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "One JSON object for each sample", NULL},
+        {"fields", 'F', 0, G_OPTION_ARG_FILENAME_ARRAY, &fields,
+         "Show these, or with +NAME and -NAME change the usual ones: comm, pid, tid, cpu, time, "
+         "period, event, addr, ip, sym, symoff, dso, dsoff, srcline",
+         "LIST"},
+        {"no-inline", 0, 0, G_OPTION_ARG_NONE, &options.no_inline, "Leave out inlined frames",
+         NULL},
+        {"inline", 0, G_OPTION_FLAG_HIDDEN | G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE,
+         &options.no_inline, "", NULL},
+        {"max-stack", 0, 0, G_OPTION_ARG_INT, &options.max_stack,
          "Show at most N frames, inlined ones included", "N"},
+        {"hide-call-graph", 'G', 0, G_OPTION_ARG_NONE, &options.hide_call_graph,
+         "One line for each sample", NULL},
+        {"ns", 0, 0, G_OPTION_ARG_NONE, &options.nanoseconds, "Times to the nanosecond", NULL},
+        {"full-source-path", 0, 0, G_OPTION_ARG_NONE, &options.full_paths,
+         "Keep the folders in srcline", NULL},
+        {"types", 0, 0, G_OPTION_ARG_NONE, &options.types,
+         "Add the type and member that the sampled instruction touches", NULL},
+        {"skid", 0, 0, G_OPTION_ARG_NONE, &options.skid,
+         "With --types, go by the instruction before, where that is certain", NULL},
+        FILTER_OPTIONS(filter),
         {0},
     };
     g_auto(GStrv) operands = parse_options(command, arguments, entries);
     struct pl_error error;
 
-    if (!operands || !option_within("--max-stack", script.max_stack, 1, INT_MAX))
+    if (!operands || !option_within("--max-stack", options.max_stack, 1, INT_MAX))
         return EXIT_TROUBLE;
-    struct pl_recording *recording = input_open(&input, &error);
-    if (!recording)
-        return fail_with(&error);
-
-    script.rendered =
-        g_hash_table_new_full(frame_hash, frame_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    script.out = g_string_new(NULL);
-    bool printed = print_samples(&script, recording, &error);
-    g_string_free(script.out, TRUE);
-    g_hash_table_unref(script.rendered);
-    pl_recording_close(recording);
-    return printed ? EXIT_FINE : fail_with(&error);
+    if (json && (fields || options.hide_call_graph))
+        return fail_usage(command, "--fields and --hide-call-graph shape the text, not --json");
+    if (options.skid && !options.types)
+        return fail_usage(command, "--skid needs --types");
+    for (GStrv list = fields; list && *list; list++)
+        if (!parse_fields(*list, &options.fields, &error))
+            return fail_with(&error);
+    return print_samples(&input, &filter, json ? &script_json : &script_text, &options);
 }
 
 static const struct command script_command = {
     .name = "script",
     .summary = "Print each sample with its backtrace",
-    .examples = "  plumbline script -i perf.data\n"
+    .examples = "  plumbline script -i perf.data | stackcollapse-perf.pl\n"
+                "  plumbline script -F +pid > profile.txt\n"
+                "  plumbline script -F comm,ip,sym,srcline --comm app --time +1,+2\n"
                 "  plumbline script --json --max-stack 4 | jq .frames\n",
     .run = run,
 };

@@ -1,6 +1,8 @@
 /* From call frame instructions to a rule: DWARF 5, section 6.4.2. */
 #include "engine/unwind/cfi.h"
 
+#include "arch/unwinding.h"
+
 #include <dwarf.h>
 
 enum {
@@ -251,10 +253,13 @@ static bool make_rule(const struct interpreter *self, struct rule *rule)
     for (pl_reg reg = 1; reg < arch->register_count; reg++) {
         if (reg == arch->pc || reg == arch->sp || reg == return_column)
             continue;
-        if (columns[reg].state == DESCRIBED)
-            add_recipe(rule, reg, columns[reg].recipe);
-        else if (columns[reg].state == UNDEFINED)
+        if (columns[reg].state == UNDEFINED)
             rule->lost |= register_bit(reg);
+        if (columns[reg].state != DESCRIBED)
+            continue;
+        add_recipe(rule, reg, columns[reg].recipe);
+        rule->recipes[rule->count - 1].restored =
+            !arch->unwinding->saves_below_sp && !rule->is_signal_frame;
     }
     return true;
 }

@@ -27,7 +27,7 @@ struct recipe {
     pl_reg target;
     enum recipe_kind kind;
     pl_reg base;
-    /* The register is back in place, so its slot need not be there any more. */
+    /* If its slot is below the stack pointer, an epilogue has put the register back. */
     bool restored;
     int32_t offset; /* or the size of the expression */
     const uint8_t *expression;
@@ -37,6 +37,7 @@ struct rule {
     enum pl_via via;
     bool is_outermost;    /* there is no caller, and nothing else is set */
     bool is_signal_frame; /* the caller was interrupted, and its pc is no return address */
+    bool sp_is_bound;     /* the stack pointer that it gives is only the least that it can be */
     uint64_t lost;        /* registers without a recipe keep their value, but for these */
     struct recipe frame;
     uint8_t count;

@@ -1,7 +1,17 @@
 #include "engine/unwind/site.h"
 
+#include "engine/flow/callees.h"
 #include "engine/unwind/cfi.h"
+#include "engine/unwind/conventions.h"
+#include "engine/unwind/from_entry.h"
+#include "engine/unwind/from_exit.h"
+#include "engine/unwind/start_up.h"
 #include "engine/unwind/trampoline.h"
+
+static uint64_t instruction_byte(const struct site *site)
+{
+    return site->address - site->is_return_address;
+}
 
 static bool cfi_rule(struct pl_image *image, uint64_t address, struct rule *rule)
 {
@@ -11,25 +21,162 @@ static bool cfi_rule(struct pl_image *image, uint64_t address, struct rule *rule
            pl_cfi_rule(image->arch, &description, address, rule);
 }
 
-static struct rule *find_rule(struct site *site)
+static const struct recipe *recipe_for(const struct rule *rule, pl_reg target)
 {
-    struct rule rule, described;
+    for (unsigned i = 0; i < rule->count; i++)
+        if (rule->recipes[i].target == target)
+            return &rule->recipes[i];
+    return NULL;
+}
 
-    if (pl_trampoline_rule(site->image, site->address, &rule)) {
-        bool has_cfi =
-            cfi_rule(site->image, site->address, &described) && described.is_signal_frame;
-        return pl_rule_keep(has_cfi ? &described : &rule);
-    }
-    if (cfi_rule(site->image, site->address - site->is_return_address, &rule))
+/* Some trampolines' CFI returns to the saved link register, and so loses the interrupted frame. */
+static bool signal_rule(const struct site *site, struct rule *rule)
+{
+    pl_reg link = site->image->arch->link;
+    struct rule described;
+
+    if (!pl_trampoline_rule(site->image, site->address, rule))
+        return false;
+    if (cfi_rule(site->image, site->address, &described) && described.is_signal_frame &&
+        (!link || recipe_for(&described, link)))
+        *rule = described;
+    return true;
+}
+
+static struct rule *find_table_rule(const struct site *site, bool tables_only)
+{
+    uint64_t address = instruction_byte(site);
+    struct rule rule;
+
+    if (signal_rule(site, &rule))
+        return pl_rule_keep(&rule);
+    if (pl_is_start_up_code(site->image, address))
+        return pl_rule_keep(&(struct rule){.via = PL_VIA_CODE, .is_outermost = true});
+    if (cfi_rule(site->image, address, &rule) || ((site->is_return_address || tables_only) &&
+                                                  pl_own_table_rule(site->image, address, &rule)))
         return pl_rule_keep(&rule);
     return NULL;
+}
+
+/* A recipe in terms of a register, where the frame address is a mere sum. */
+static struct recipe plain_recipe(const struct rule *rule, pl_reg target)
+{
+    struct recipe recipe = *recipe_for(rule, target);
+
+    if (recipe.base == FRAME_ADDRESS && recipe.kind <= RECIPE_LOAD &&
+        rule->frame.kind == RECIPE_SUM) {
+        recipe.base = rule->frame.base;
+        recipe.offset = (int32_t)((int64_t)recipe.offset + rule->frame.offset);
+    }
+    return recipe;
+}
+
+static bool give_the_same(const struct rule *a, const struct rule *b, pl_reg target)
+{
+    struct recipe first = plain_recipe(a, target), second = plain_recipe(b, target);
+
+    return first.base != FRAME_ADDRESS && first.kind == second.kind && first.base == second.base &&
+           first.offset == second.offset;
+}
+
+static void find_witness(struct site *site)
+{
+    const struct pl_arch *arch = site->image->arch;
+    struct rule rule;
+
+    /* Where a call pushes, compilers have to describe each instruction of a prologue. */
+    if (pl_rule_from_exit(site->image, site->address | site->mode, site->is_return_address,
+                          SEARCH_STRAIGHT, &rule) != FOUND_RETURN &&
+        (site->is_return_address || !arch->link ||
+         !pl_rule_from_entry(site->image, site->address, false, &rule)))
+        return;
+    if (site->is_return_address && give_the_same(&rule, site->table, arch->pc) &&
+        give_the_same(&rule, site->table, arch->sp))
+        return;
+    site->witness = pl_rule_keep(&rule);
+}
+
+/* A call that is patched in at run time, as for tracing, is padding in the file. */
+static bool is_patch_point(const struct site *site, const struct pl_instruction *instruction)
+{
+    struct function function;
+
+    return !instruction->op_count && instruction->size >= 4 &&
+           pl_function_at(site->image, instruction->address, &function) &&
+           pl_function_holds(&function, site->address) && !site->image->arch->link;
+}
+
+static bool follows_call(const struct site *site)
+{
+    static const uint8_t likely_sizes[] = {4, 5, 2, 6, 3, 7, 8, 9};
+    const struct pl_arch *arch = site->image->arch;
+    struct pl_instruction instruction;
+
+    if (site->address % arch->instruction_alignment)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(likely_sizes); i++) {
+        unsigned size = likely_sizes[i];
+        if (size % arch->instruction_alignment ||
+            !pl_image_decode(site->image, site->address - size, site->mode, &instruction) ||
+            instruction.size != size)
+            continue;
+        const struct pl_op *transfer = pl_instruction_transfer(&instruction);
+        if (transfer ? transfer->kind == PL_OP_CALL : is_patch_point(site, &instruction))
+            return true;
+    }
+    /* An image may have the names of code without its bytes. */
+    struct cursor code = pl_image_code(site->image, site->address - 1);
+    return !cursor_left(&code);
+}
+
+static void examine(struct site *site, bool tables_only)
+{
+    site->table = find_table_rule(site, tables_only);
+    if (site->table && site->table->is_signal_frame)
+        site->is_return_address = false;
+    site->is_plausible = tables_only || !site->is_return_address || follows_call(site);
+    if (!tables_only && site->is_plausible && site->table && !site->table->is_signal_frame &&
+        !site->table->is_outermost)
+        find_witness(site);
+}
+
+static bool derive(const struct site *site, struct rule *rule)
+{
+    struct pl_image *image = site->image;
+    uint64_t address = instruction_byte(site);
+    struct rule from_exit;
+
+    if (pl_rule_from_entry(image, address, site->is_return_address, rule))
+        return true;
+
+    /* What follows a call that never returns is another function's, or another path's. */
+    enum exit_found found = pl_rule_from_exit(image, site->address | site->mode,
+                                              site->is_return_address, SEARCH_WIDE, &from_exit);
+    if (found != FOUND_RETURN &&
+        pl_rule_from_prologue(image, address, site->mode, site->is_return_address, rule))
+        return true;
+    if (found != FOUND_NOTHING)
+        *rule = from_exit;
+    return found != FOUND_NOTHING;
+}
+
+const struct rule *pl_site_derived(struct site *site)
+{
+    struct rule rule;
+
+    if (!site->has_derived && derive(site, &rule))
+        site->derived = pl_rule_keep(&rule);
+    site->has_derived = true;
+    return site->derived;
 }
 
 static void site_free(void *data)
 {
     struct site *site = data;
 
-    g_free(site->rule);
+    g_free(site->table);
+    g_free(site->witness);
+    g_free(site->derived);
     g_free(site);
 }
 
@@ -38,25 +185,26 @@ static void *sites_new(struct pl_image *image G_GNUC_UNUSED)
     return g_hash_table_new_full(NULL, NULL, NULL, site_free);
 }
 
-static void sites_free(void *sites)
+struct site *pl_site(struct pl_image *image, uint64_t pointer, bool is_return_address,
+                     bool tables_only)
 {
-    g_hash_table_unref(sites);
-}
-
-struct site *pl_site(struct pl_image *image, uint64_t address, bool is_return_address)
-{
-    static const struct image_part part = {sites_new, sites_free};
+    static const struct image_part part = {sites_new, (GDestroyNotify)g_hash_table_unref};
     GHashTable *sites = pl_image_part(image, &part);
-    void *key = GSIZE_TO_POINTER(address << 1 | is_return_address);
+    void *key = GSIZE_TO_POINTER(pointer << 2 | is_return_address << 1 | tables_only);
     struct site *site = g_hash_table_lookup(sites, key);
 
     if (site)
         return site;
     site = g_new(struct site, 1);
-    *site = (struct site){image, address, is_return_address, NULL};
-    site->rule = find_rule(site);
-    if (site->rule && site->rule->is_signal_frame)
-        site->is_return_address = false;
+    *site = (struct site){
+        .image = image,
+        .address = pointer & ~(uint64_t)image->arch->mode_mask,
+        .mode =
+            is_return_address ? pointer & image->arch->mode_mask : pl_likely_mode(image, pointer),
+        .is_return_address = is_return_address,
+        .has_derived = tables_only,
+    };
+    examine(site, tables_only);
     g_hash_table_insert(sites, key, site);
     return site;
 }

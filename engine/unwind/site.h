@@ -8,13 +8,27 @@
 struct site {
     struct pl_image *image;
     uint64_t address;
+    uint8_t mode;
     /* Whether address was found as a return address. A signal trampoline is returned to, but was
      * never called from, so there this is false. */
     bool is_return_address;
-    struct rule *rule; /* NULL if there is none */
+    bool is_plausible; /* as what it was found as: a return address must follow a call */
+    bool has_derived;
+
+    /* Each of these is NULL if there is none. */
+    struct rule *table;
+    /* What the instructions say for certain, where the table says otherwise or cannot be compared.
+     * Compilers often leave prologues and epilogues out of their tables. */
+    struct rule *witness;
+    struct rule *derived; /* see pl_site_derived() */
 };
 
-/* The image must be of a supported architecture. */
-struct site *pl_site(struct pl_image *image, uint64_t address, bool is_return_address);
+/* The image must be of a supported architecture. pointer is an address in it, which has mode bits
+ * if it is a return address. With tables_only, a site has only a table rule, and is plausible. */
+struct site *pl_site(struct pl_image *image, uint64_t pointer, bool is_return_address,
+                     bool tables_only);
+
+/* The best rule that the instructions give, for when there is no other or it fails; or NULL. */
+const struct rule *pl_site_derived(struct site *site);
 
 #endif

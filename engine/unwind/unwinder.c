@@ -1,23 +1,40 @@
 #include "engine/unwind/unwinder.h"
 
+#include "arch/unwinding.h"
+#include "engine/unwind/conventions.h"
 #include "engine/unwind/site.h"
 
 enum {
-    CACHE_SIZE = 1 << 14
+    CACHE_BITS = 14
 };
 
 /* A run-time address, looked up. */
-struct cached {
+struct place {
     uint64_t key;
-    uint64_t version; /* of the address space; 0 in an empty slot */
-    struct pl_frame frame;
+    uint64_t version;  /* of the address space; 0 in an empty slot */
     struct site *site; /* NULL without an image that can be unwound */
-    bool executable;
+    bool is_plausible;
+    struct pl_frame frame;
 };
 
 struct unwinder {
     bool tables_only;
-    struct cached cache[CACHE_SIZE];
+    struct place cache[1 << CACHE_BITS];
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    struct space *space;
+    struct registers *registers;
+    const struct stack_copy *stack;
+    /* The present frame. */
+    struct site *site;
+    const struct pl_frame *frame;
+    /* Its caller, once a rule has given a plausible one. */
+    const struct rule *rule;
+    struct unwound caller;
+    const struct place *place;
+    enum pl_stack_end end; /* why the first rule that was tried gave none */
 };
 
 struct unwinder *pl_unwinder_new(bool tables_only)
@@ -33,36 +50,143 @@ void pl_unwinder_free(struct unwinder *unwinder)
     g_free(unwinder);
 }
 
-static const struct cached *look_up(struct unwinder *unwinder, struct space *space,
-                                    const struct pl_arch *arch, uint64_t pointer, bool returned_to)
+static void locate(const struct walk *walk, uint64_t pointer, bool returned_to, struct place *place)
 {
-    uint64_t address = pl_code_address(arch, pointer), key = address << 1 | returned_to;
-    struct cached *slot =
-        &unwinder->cache[(key * UINT64_C(0x9e3779b97f4a7c15)) >> 40 & (CACHE_SIZE - 1)];
+    const struct pl_arch *arch = walk->stack->arch;
+    struct pl_frame *frame = &place->frame;
 
-    if (slot->key == key && slot->version == space->version)
-        return slot;
-
-    *slot = (struct cached){.key = key, .version = space->version};
-    slot->executable = pl_space_locate(space, address, returned_to, &slot->frame);
-    if (slot->frame.image && slot->frame.image->arch == arch) {
-        slot->site = pl_site(slot->frame.image, slot->frame.image_address, returned_to);
-        slot->frame.is_return_address = slot->site->is_return_address;
-    }
-    return slot;
+    place->site = NULL;
+    place->is_plausible =
+        pl_space_locate(walk->space, pl_code_address(arch, pointer), returned_to, frame);
+    if (!frame->image || frame->image->arch != arch)
+        return;
+    place->site =
+        pl_site(frame->image, frame->image_address | (returned_to ? pointer & arch->mode_mask : 0),
+                returned_to, walk->unwinder->tables_only);
+    frame->is_return_address = place->site->is_return_address;
+    place->is_plausible = place->site->is_plausible;
 }
 
-static enum pl_stack_end end_of(enum rule_outcome outcome)
+static inline const struct place *look_up(const struct walk *walk, uint64_t pointer,
+                                          bool returned_to)
 {
-    switch (outcome) {
-    case RULE_ABOVE_COPY:
-    case RULE_BELOW_COPY:
-        return PL_END_STACK_COPY;
-    case RULE_NO_REGISTER:
-        return PL_END_NO_REGISTER;
-    default:
-        return PL_END_NO_RULE;
+    uint64_t key = (pointer & ~walk->stack->arch->signature_mask) << 1 | returned_to;
+    struct place *place =
+        &walk->unwinder->cache[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];
+
+    if (G_UNLIKELY(place->key != key || place->version != walk->space->version)) {
+        locate(walk, pointer, returned_to, place);
+        place->key = key;
+        place->version = walk->space->version;
     }
+    return place;
+}
+
+static bool refuse(struct walk *walk, enum pl_stack_end end)
+{
+    if (walk->end == PL_END_NO_RULE)
+        walk->end = end;
+    return false;
+}
+
+/* A leaf, or a function that keeps its return address in a register, may have no frame. */
+static bool stack_advances(const struct walk *walk)
+{
+    const struct pl_arch *arch = walk->stack->arch;
+    uint64_t sp = walk->registers->values[arch->sp];
+
+    return walk->caller.sp > sp ||
+           (walk->caller.sp == sp &&
+            (!walk->frame->is_return_address ||
+             pl_code_address(arch, walk->caller.pc) != walk->frame->address));
+}
+
+static inline bool try_rule(struct walk *walk, const struct rule *rule)
+{
+    static const enum pl_stack_end ends[] = {
+        [RULE_ABOVE_COPY] = PL_END_STACK_COPY,
+        [RULE_BELOW_COPY] = PL_END_STACK_COPY,
+        [RULE_NO_REGISTER] = PL_END_NO_REGISTER,
+        [RULE_MALFORMED] = PL_END_NO_RULE,
+    };
+
+    if (!rule)
+        return false;
+    enum rule_outcome outcome = pl_rule_run(rule, walk->registers, walk->stack, &walk->caller);
+    if (outcome != RULE_OK)
+        return refuse(walk, ends[outcome]);
+    /* Start-up code clears the link register before it jumps on. */
+    if (!walk->caller.pc && !rule->is_signal_frame)
+        return refuse(walk, walk->stack->arch->link && rule->via <= PL_VIA_TABLE
+                                ? PL_END_COMPLETE
+                                : PL_END_IMPLAUSIBLE);
+    walk->rule = rule;
+    walk->place = look_up(walk, walk->caller.pc, !rule->is_signal_frame);
+    return rule->is_signal_frame || (walk->place->is_plausible && stack_advances(walk)) ||
+           refuse(walk, PL_END_IMPLAUSIBLE);
+}
+
+/* A frame that the witness gives is put down to the table if that gives it too. */
+static enum pl_via credit(const struct walk *walk)
+{
+    const struct site *site = walk->site;
+    struct unwound by_table;
+
+    if (site && walk->rule == site->witness &&
+        pl_rule_run(site->table, walk->registers, walk->stack, &by_table) == RULE_OK &&
+        by_table.sp == walk->caller.sp && by_table.pc == walk->caller.pc)
+        return site->table->via;
+    return walk->rule->via;
+}
+
+/* The kernel's name for memory without a file, and those that runtimes and perf give such code. */
+static bool is_made_at_run_time(const struct pl_frame *frame)
+{
+    return g_str_has_prefix(frame->dso, "//anon") ||
+           (frame->image && frame->image->memory && frame->dso[0] != '[') ||
+           strstr(frame->dso, "/jitted-") || strstr(frame->dso, "/perf-");
+}
+
+/*
+ * Code that does not keep the chain leaves some outer frame at its head, and frames would be
+ * skipped unnoticed. So it is followed only where the ABI demands it, where the walk is already on
+ * it, and in code that was made at run time, whose makers keep it for profilers.
+ */
+static bool may_follow_chain(const struct walk *walk)
+{
+    const struct pl_arch *arch = walk->stack->arch;
+    const struct pl_frame *frame = walk->frame;
+
+    if (walk->unwinder->tables_only || walk->end == PL_END_COMPLETE ||
+        walk->end == PL_END_STACK_COPY)
+        return false;
+    return (arch->unwinding->chain.is_mandatory && frame->is_return_address) ||
+           !(walk->registers->known & register_bit(arch->sp)) ||
+           (frame->dso && is_made_at_run_time(frame));
+}
+
+static bool find_caller(struct walk *walk, struct rule *spare)
+{
+    struct site *site = walk->site;
+
+    walk->end = PL_END_NO_RULE;
+    if (site) {
+        if (G_UNLIKELY(site->table && site->table->is_outermost))
+            return refuse(walk, PL_END_COMPLETE);
+        if (try_rule(walk, site->witness) ||
+            (walk->end != PL_END_STACK_COPY && try_rule(walk, site->table)))
+            return true;
+        if (site->witness && walk->end == PL_END_COMPLETE)
+            return false;
+        if (try_rule(walk, pl_site_derived(site)))
+            return true;
+    }
+    if (may_follow_chain(walk) && pl_frame_chain_rule(walk->stack->arch, spare) &&
+        try_rule(walk, spare))
+        return true;
+    if (!site)
+        walk->end = PL_END_NO_IMAGE;
+    return false;
 }
 
 enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,
@@ -70,35 +194,29 @@ enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,
                             size_t max_frames, GArray *frames)
 {
     const struct pl_arch *arch = stack->arch;
-    const struct cached *here = look_up(unwinder, space, arch, registers->values[arch->pc], false);
     enum pl_via via = PL_VIA_SAMPLE;
-    struct unwound caller;
+    struct rule spare;
+    struct walk walk;
 
+    walk.unwinder = unwinder;
+    walk.space = space;
+    walk.registers = registers;
+    walk.stack = stack;
+    walk.place = look_up(&walk, registers->values[arch->pc], false);
     for (;;) {
-        struct pl_frame frame = here->frame;
-        frame.via = via;
-        g_array_append_val(frames, frame);
+        g_array_append_vals(frames, &walk.place->frame, 1);
+        struct pl_frame *frame = &g_array_index(frames, struct pl_frame, frames->len - 1);
+        frame->via = via;
+        walk.frame = frame;
+        walk.site = walk.place->site;
 
-        if (!here->site)
-            return PL_END_NO_IMAGE;
-        const struct rule *rule = here->site->rule;
-        if (!rule)
-            return PL_END_NO_RULE;
-        if (rule->is_outermost)
-            return PL_END_COMPLETE;
-        enum rule_outcome outcome = pl_rule_run(rule, registers, stack, &caller);
-        if (outcome != RULE_OK)
-            return end_of(outcome);
-        if (caller.pc == 0)
-            return PL_END_COMPLETE;
-        here = look_up(unwinder, space, arch, caller.pc, !rule->is_signal_frame);
-        if (!here->executable ||
-            (!rule->is_signal_frame &&
-             caller.sp < registers->values[arch->sp] + frame.is_return_address))
-            return PL_END_IMPLAUSIBLE;
+        if (!find_caller(&walk, &spare))
+            return walk.end;
         if (frames->len >= max_frames)
             return PL_END_MAX_STACK;
-        rule_commit(rule, &caller, registers);
-        via = rule->via;
+        via = credit(&walk);
+        rule_commit(walk.rule, &walk.caller, registers);
+        if (walk.rule->sp_is_bound)
+            registers->known &= ~register_bit(arch->sp);
     }
 }

@@ -28,8 +28,9 @@ static void append_call(GString *out, const json_t *frame)
     g_autofree char *name = bare_name(function ? function : "?");
     g_autofree char *base = g_path_get_basename(file ? file : "?");
 
-    g_string_append_printf(out, "%s at %s:%lld\n", name, base,
-                           json_integer_value(json_object_get(frame, "line")));
+    g_string_append_printf(
+        out, "%s at %s:%lld%s\n", name, base, json_integer_value(json_object_get(frame, "line")),
+        json_is_true(json_object_get(frame, "mislabelled")) ? " (labelled inlined)" : "");
 }
 
 /* The sample is in mark(), so the chain starts at the second frame. */

@@ -173,11 +173,12 @@ void run_stack_trial(const struct trial *trial, struct verdict *verdict, stack_h
 {
     static const char *const usual_roots[] = {"main", NULL};
     unsigned max_stack = (unsigned)trial_number(trial, "max-stack", 0);
-    g_autoptr(Answer) answer =
-        trial_ask(trial,
-                  (struct question){
-                      .command = "script", .recording = trial->recording, .max_stack = max_stack},
-                  verdict);
+    g_autoptr(Answer) answer = trial_ask(trial,
+                                         (struct question){.command = "script",
+                                                           .recording = trial->recording,
+                                                           .max_stack = max_stack,
+                                                           .needs = hook ? DETAIL_ALL : 0},
+                                         verdict);
     g_autofree char *build = g_path_get_dirname(trial->program);
     g_autofree char *own_folder =
         trial_number(trial, "own-frames", false) ? realpath(build, NULL) : NULL;

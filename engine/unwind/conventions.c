@@ -1,0 +1,78 @@
+#include "engine/unwind/conventions.h"
+
+#include "arch/unwinding.h"
+#include "engine/image/symbols.h"
+
+static bool read_word(const void *image, uint64_t address, uint32_t *value)
+{
+    struct cursor bytes = pl_image_bytes(image, address);
+
+    *value = cursor_u32(&bytes);
+    return !bytes.failed;
+}
+
+static bool describe(struct pl_image *image, uint64_t address, struct pl_saved_frame *frame)
+{
+    const struct pl_unwinding *unwinding = image->arch->unwinding;
+    struct pl_image_reader reader = {read_word, image};
+    GElf_Phdr segment;
+
+    for (int i = 0; unwinding->table_segment && gelf_getphdr(image->elf, i, &segment); i++)
+        if (segment.p_type == unwinding->table_segment)
+            return unwinding->describe(&reader, segment.p_vaddr, segment.p_filesz, address, frame);
+    return false;
+}
+
+bool pl_own_table_rule(struct pl_image *image, uint64_t address, struct rule *rule)
+{
+    const struct pl_arch *arch = image->arch;
+    struct pl_saved_frame frame;
+
+    if (!describe(image, address, &frame))
+        return false;
+    *rule = (struct rule){
+        .via = PL_VIA_TABLE,
+        .frame = {.kind = RECIPE_SUM, .base = frame.base},
+        .lost = register_bit(arch->link),
+    };
+    for (pl_reg reg = 1; reg < arch->register_count; reg++) {
+        bool gives_pc = reg == arch->link && !(frame.saved & register_bit(arch->pc));
+        if (frame.saved & register_bit(reg))
+            rule_add(rule, gives_pc ? arch->pc : reg, RECIPE_LOAD, FRAME_ADDRESS, frame.slots[reg]);
+        else if (gives_pc)
+            rule_add(rule, arch->pc, RECIPE_SUM, arch->link, 0);
+        else if (reg == arch->sp)
+            rule_add(rule, arch->sp, RECIPE_SUM, FRAME_ADDRESS, frame.caller_sp);
+    }
+    return true;
+}
+
+bool pl_frame_chain_rule(const struct pl_arch *arch, struct rule *rule)
+{
+    const struct pl_frame_chain *chain = &arch->unwinding->chain;
+
+    *rule = (struct rule){
+        .via = PL_VIA_FRAME_POINTER,
+        .frame = {.kind = chain->is_back_chain ? RECIPE_LOAD : RECIPE_SUM, .base = chain->head},
+        .lost = UINT64_MAX,
+        .sp_is_bound = chain->sp_is_bound,
+    };
+    rule_add(rule, arch->pc, RECIPE_LOAD, FRAME_ADDRESS, chain->return_address);
+    rule_add(rule, arch->sp, RECIPE_SUM, FRAME_ADDRESS, chain->caller_sp);
+    if (!chain->is_back_chain)
+        rule_add(rule, chain->head, RECIPE_LOAD, FRAME_ADDRESS, chain->previous);
+    return chain->head != PL_NO_REG;
+}
+
+uint8_t pl_likely_mode(struct pl_image *image, uint64_t address)
+{
+    const struct pl_unwinding *unwinding = image->arch->unwinding;
+
+    if (!unwinding->guess_mode)
+        return 0;
+    const struct symbols *symbols = pl_image_symbols(image);
+    const struct symbol *symbol = pl_symbol_at(symbols->code, address);
+    if (symbols->runs->len || (symbol && symbol->has_size && symbol->is_function))
+        return pl_image_mode_at(image, address);
+    return unwinding->guess_mode(&(struct pl_image_reader){read_word, image}, address);
+}

@@ -1,0 +1,223 @@
+#include "engine/unwind/from_exit.h"
+
+#include "engine/flow/callees.h"
+#include "engine/unwind/from_entry.h"
+#include "engine/unwind/tracker.h"
+
+enum {
+    STRAIGHT_BUDGET = 48,
+    WIDE_BUDGET = 4000
+};
+
+struct path {
+    uint64_t address;
+    pl_context context;
+    struct tracker tracker;
+};
+
+struct search {
+    struct pl_image *image;
+    enum exit_search kind;
+    unsigned budget;
+    GHashTable *seen;
+    GQueue pending; /* paths that pass fewer calls come first: a call may never come back */
+    enum exit_found found;
+    struct rule *rule;
+};
+
+/* The frame address is the word that the stack pointer is loaded from, if it is loaded. */
+static bool make_recipe(struct tracked value, struct tracked sp, struct recipe *recipe)
+{
+    bool via_frame =
+        sp.loads && value.loads && value.root == sp.root && value.offsets[0] == sp.offsets[0];
+
+    if (!value.root || value.root >= ROOT_CONSTANT)
+        return false;
+    recipe->base = via_frame ? FRAME_ADDRESS : value.root;
+    recipe->offset = value.offsets[via_frame];
+    recipe->kind = value.loads > via_frame ? RECIPE_LOAD : RECIPE_SUM;
+    return value.loads == via_frame ||
+           (value.loads == via_frame + 1 && value.offsets[value.loads] == 0);
+}
+
+static bool add_recipe(struct rule *rule, pl_reg target, struct tracked value, struct tracked sp)
+{
+    struct recipe recipe = {.target = target};
+
+    if (!make_recipe(value, sp, &recipe))
+        return false;
+    rule->recipes[rule->count++] = recipe;
+    return true;
+}
+
+/* Rejects what no function's exit looks like: it is then reached through a call that never returns,
+ * or is a switch of stacks. */
+static bool is_sound(const struct pl_arch *arch, struct tracked pc, struct tracked sp)
+{
+    if (sp.loads > 1 || (tracked_is_near(sp, arch->sp) && sp.offsets[0] < pushed_by_call(arch)))
+        return false;
+    if (sp.root >= arch->register_count ||
+        (sp.loads && arch->registers[sp.root].role != PL_ROLE_PRESERVED))
+        return false;
+    return pc.loads ? pc.root == sp.root || pc.root == arch->sp || pc.root == arch->fp
+                    : pc.offsets[0] == 0;
+}
+
+static bool make_rule(const struct tracker *tracker, struct tracked pc, struct tracked sp,
+                      struct rule *rule)
+{
+    const struct pl_arch *arch = tracker->arch;
+
+    *rule = (struct rule){
+        .via = PL_VIA_CODE,
+        .frame = {.kind = sp.loads ? RECIPE_LOAD : RECIPE_SUM,
+                  .base = sp.root,
+                  .offset = sp.offsets[0]},
+        .lost = register_bit(arch->link),
+    };
+    if (!is_sound(arch, pc, sp) || !add_recipe(rule, arch->pc, pc, sp) ||
+        !add_recipe(rule, arch->sp, sp, sp))
+        return false;
+    for (pl_reg reg = 1; reg < arch->register_count; reg++) {
+        struct tracked value = tracker->values[reg];
+        if (reg == arch->pc || reg == arch->sp || reg == arch->link ||
+            tracked_equal(value, tracked_start(reg)))
+            continue;
+        if (arch->registers[reg].role != PL_ROLE_PRESERVED || !add_recipe(rule, reg, value, sp))
+            rule->lost |= register_bit(reg);
+    }
+    return true;
+}
+
+static void offer(struct search *search, enum exit_found found, const struct tracker *tracker,
+                  struct tracked pc, struct tracked sp)
+{
+    struct rule rule;
+
+    if (found > search->found && make_rule(tracker, pc, sp, &rule)) {
+        *search->rule = rule;
+        search->found = found;
+    }
+}
+
+/* The function that a tail call reaches finds things as if it had been called. */
+static void offer_jump(struct search *search, const struct tracker *tracker, uint64_t address)
+{
+    const struct pl_arch *arch = tracker->arch;
+    struct tracked sp = tracker->values[arch->sp];
+    struct tracked pc = arch->link ? tracker->values[arch->link] : pl_tracker_load(tracker, sp);
+    bool reloaded = arch->link && pc.loads && pc.root == sp.root;
+    enum frame_state state = reloaded ? FRAME_GONE : pl_frame_state(search->image, address);
+
+    sp.offsets[sp.loads] += pushed_by_call(arch);
+    if (state != FRAME_LIVE)
+        offer(search, state == FRAME_GONE ? FOUND_RETURN : FOUND_JUMP, tracker, pc, sp);
+}
+
+static void go_to(struct path *path, uint64_t pointer)
+{
+    path->address = pl_code_address(path->tracker.arch, pointer) & pl_word_mask(path->tracker.arch);
+    path->context = pointer & path->tracker.arch->mode_mask;
+}
+
+/* Takes a transfer other than a call. Returns whether the path goes on. */
+static bool take(struct search *search, struct path *path, const struct pl_instruction *instruction)
+{
+    const struct pl_op *transfer = pl_instruction_transfer(instruction);
+    struct tracker *tracker = &path->tracker;
+    const struct pl_arch *arch = tracker->arch;
+
+    pl_tracker_run(tracker, instruction->address, instruction->ops, instruction->op_count, true);
+    struct tracked target = pl_tracker_operand(tracker, transfer->a);
+    if (pl_operand_is_fixed(transfer->a) || target.root == ROOT_CONSTANT) {
+        go_to(path, pl_operand_is_fixed(transfer->a) ? transfer->a.value : target.offsets[0]);
+        return transfer->kind != PL_OP_TRAP;
+    }
+    /* A return through some other register than the link register is from a prologue's helper. */
+    if (transfer->kind == PL_OP_RETURN &&
+        (transfer->a.reg == arch->link || transfer->a.reg >= PL_TEMP))
+        offer(search, FOUND_RETURN, tracker, target, tracker->values[arch->sp]);
+    else if (transfer->kind == PL_OP_BRANCH)
+        offer_jump(search, tracker, instruction->address);
+    return false;
+}
+
+/* With a link register, running on into another function spends the return address, and shows. */
+static bool call_comes_back(struct search *search, const struct pl_op *call)
+{
+    const struct pl_arch *arch = search->image->arch;
+
+    if (search->kind == SEARCH_STRAIGHT)
+        return arch->link;
+    return !pl_operand_is_fixed(call->a) || !pl_never_returns(search->image, call->a.value);
+}
+
+static void branch_off(struct search *search, const struct path *path,
+                       const struct pl_instruction *instruction)
+{
+    struct path *other = g_memdup2(path, sizeof(*path));
+
+    if (take(search, other, instruction))
+        g_queue_push_head(&search->pending, other);
+    else
+        g_free(other);
+}
+
+/* Returns whether the path is to be taken up again later. */
+static bool follow(struct search *search, struct path *path)
+{
+    struct pl_instruction instruction;
+
+    while (search->budget && search->found != FOUND_RETURN &&
+           (!search->seen || g_hash_table_add(search->seen, GSIZE_TO_POINTER(path->address))) &&
+           pl_image_decode(search->image, path->address, path->context, &instruction) &&
+           instruction.decoded) {
+        const struct pl_op *transfer = pl_instruction_transfer(&instruction);
+        bool is_call = transfer && transfer->kind == PL_OP_CALL;
+        bool leaves = transfer && !is_call && transfer->kind != PL_OP_SYSCALL;
+        bool is_certain = transfer && transfer->condition == PL_ALWAYS;
+
+        search->budget--;
+        if (leaves && is_certain) {
+            if (!take(search, path, &instruction))
+                return false;
+            continue;
+        }
+        if (leaves && search->kind == SEARCH_STRAIGHT)
+            return false;
+        /* A conditional exit may depend on a conditional pop before it, which is not followed. */
+        if (leaves && (pl_operand_is_fixed(transfer->a) || transfer->kind == PL_OP_RETURN))
+            branch_off(search, path, &instruction);
+        if (is_call && is_certain && !call_comes_back(search, transfer))
+            return false;
+        pl_tracker_run(&path->tracker, path->address, instruction.ops, instruction.op_count, false);
+        path->address += instruction.size;
+        path->context = instruction.next_context;
+        if (is_call)
+            return true;
+    }
+    return false;
+}
+
+enum exit_found pl_rule_from_exit(struct pl_image *image, uint64_t pointer, bool after_call,
+                                  enum exit_search kind, struct rule *rule)
+{
+    const struct pl_arch *arch = image->arch;
+    g_autoptr(GHashTable) seen = kind == SEARCH_WIDE ? g_hash_table_new(NULL, NULL) : NULL;
+    struct search search = {
+        image, kind,         kind == SEARCH_WIDE ? WIDE_BUDGET : STRAIGHT_BUDGET,
+        seen,  G_QUEUE_INIT, FOUND_NOTHING,
+        rule};
+    struct path *path = g_new(struct path, 1);
+
+    pl_tracker_init(&path->tracker, arch);
+    if (after_call && arch->link)
+        path->tracker.values[arch->link] = (struct tracked){.root = ROOT_SPENT};
+    for (go_to(path, pointer); path; path = g_queue_pop_head(&search.pending)) {
+        if (follow(&search, path))
+            g_queue_push_tail(&search.pending, path);
+        else
+            g_free(path);
+    }
+    return search.found;
+}

@@ -1,0 +1,28 @@
+/*
+ * A rule from the way out of a function: follow the code from an instruction to a return, and see
+ * where the return address, the stack pointer and the saved registers come from. This needs neither
+ * a symbol nor the function's start.
+ */
+#ifndef PLUMBLINE_ENGINE_FROM_EXIT_H
+#define PLUMBLINE_ENGINE_FROM_EXIT_H
+
+#include "engine/image/image.h"
+#include "engine/unwind/rule.h"
+
+enum exit_search {
+    SEARCH_STRAIGHT, /* a short way, and past no conditional branch */
+    SEARCH_WIDE,
+};
+
+enum exit_found {
+    FOUND_NOTHING,
+    FOUND_JUMP, /* an indirect jump, which the rule takes for a tail call, but which may be a switch
+                 */
+    FOUND_RETURN,
+};
+
+/* pointer has mode bits. after_call says that the instruction is reached by a return. */
+enum exit_found pl_rule_from_exit(struct pl_image *image, uint64_t pointer, bool after_call,
+                                  enum exit_search search, struct rule *rule);
+
+#endif

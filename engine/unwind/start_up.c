@@ -1,0 +1,84 @@
+/* Start-up code is what an image's entry point leads to without a call, if none of it returns. */
+#include "engine/unwind/start_up.h"
+
+#include "engine/flow/callees.h"
+#include "engine/image/stubs.h"
+
+enum {
+    MAX_INSTRUCTIONS = 128
+};
+
+struct walk {
+    struct pl_image *image;
+    GArray *ranges;  /* struct code_range: an instruction each */
+    GArray *pending; /* pointers */
+};
+
+static bool holds(const GArray *ranges, uint64_t address)
+{
+    for (unsigned i = 0; i < ranges->len; i++) {
+        const struct code_range *range = &g_array_index(ranges, struct code_range, i);
+        if (address >= range->start && address < range->end)
+            return true;
+    }
+    return false;
+}
+
+static bool ends_path(struct pl_image *image, const struct pl_instruction *instruction,
+                      const struct pl_op *transfer)
+{
+    if (transfer->condition != PL_ALWAYS || transfer->kind == PL_OP_SYSCALL)
+        return false;
+    if (transfer->kind != PL_OP_CALL)
+        return true;
+
+    const struct symbol *next =
+        pl_symbol_at(pl_image_symbols(image)->code, instruction->address + instruction->size);
+    return (next && next->has_size && next->address == instruction->address + instruction->size) ||
+           (pl_operand_is_fixed(transfer->a) && pl_never_returns(image, transfer->a.value));
+}
+
+/* Fails on coming to a return. */
+static bool follow(struct walk *walk, uint64_t pointer)
+{
+    const struct pl_arch *arch = walk->image->arch;
+    uint64_t address = pl_code_address(arch, pointer);
+    pl_context context = pointer & arch->mode_mask;
+    struct pl_instruction instruction;
+
+    while (walk->ranges->len < MAX_INSTRUCTIONS && !holds(walk->ranges, address) &&
+           pl_image_decode(walk->image, address, context, &instruction) && instruction.decoded) {
+        const struct pl_op *transfer = pl_instruction_transfer(&instruction);
+        struct code_range range = {address, address + instruction.size};
+
+        g_array_append_val(walk->ranges, range);
+        if (transfer && transfer->kind == PL_OP_RETURN)
+            return false;
+        if (transfer && transfer->kind == PL_OP_BRANCH && pl_operand_is_fixed(transfer->a))
+            g_array_append_vals(walk->pending, &transfer->a.value, 1);
+        if (transfer && ends_path(walk->image, &instruction, transfer))
+            break;
+        address = range.end;
+        context = instruction.next_context;
+    }
+    return true;
+}
+
+static void *ranges_find(struct pl_image *image)
+{
+    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    struct walk walk = {image, g_array_new(FALSE, FALSE, sizeof(struct code_range)), pending};
+
+    if (image->header.e_entry)
+        g_array_append_val(pending, image->header.e_entry);
+    for (unsigned i = 0; i < pending->len; i++)
+        if (!follow(&walk, g_array_index(pending, uint64_t, i)))
+            return g_array_set_size(walk.ranges, 0);
+    return walk.ranges;
+}
+
+bool pl_is_start_up_code(struct pl_image *image, uint64_t address)
+{
+    static const struct image_part part = {ranges_find, (GDestroyNotify)g_array_unref};
+    return holds(pl_image_part(image, &part), address);
+}

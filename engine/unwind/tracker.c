@@ -1,0 +1,180 @@
+#include "engine/unwind/tracker.h"
+
+static const struct tracked unknown;
+
+void pl_tracker_init(struct tracker *tracker, const struct pl_arch *arch)
+{
+    tracker->arch = arch;
+    tracker->slot_count = 0;
+    for (unsigned reg = 0; reg < PL_REG_LIMIT; reg++)
+        tracker->values[reg] = reg < arch->register_count ? tracked_start(reg) : unknown;
+}
+
+static struct tracked constant(const struct tracker *tracker, uint64_t bits)
+{
+    int64_t value = pl_cut_signed(bits, tracker->arch->word_size);
+    return value == (int32_t)value ? (struct tracked){ROOT_CONSTANT, 0, {(int32_t)value}} : unknown;
+}
+
+static bool is_constant(struct tracked value)
+{
+    return value.root == ROOT_CONSTANT;
+}
+
+static struct tracked plus(struct tracked value, int64_t amount)
+{
+    int32_t *offset = &value.offsets[value.loads];
+    return !value.root || __builtin_add_overflow(*offset, amount, offset) ? unknown : value;
+}
+
+struct tracked pl_tracker_operand(const struct tracker *tracker, struct pl_operand operand)
+{
+    if (operand.kind == PL_OPERAND_REGISTER)
+        return tracker->values[operand.reg];
+    return pl_operand_is_fixed(operand) ? constant(tracker, operand.value) : unknown;
+}
+
+static struct tracked address_of(const struct tracker *tracker, const struct pl_memory *memory)
+{
+    struct tracked index = memory->index ? tracker->values[memory->index] : constant(tracker, 0);
+
+    if (memory->segment || !is_constant(index) || is_constant(tracker->values[memory->base]))
+        return unknown;
+    return plus(plus(tracker->values[memory->base], memory->displacement),
+                (int64_t)index.offsets[0] * memory->scale);
+}
+
+struct tracked pl_tracker_load(const struct tracker *tracker, struct tracked address)
+{
+    for (unsigned i = 0; i < tracker->slot_count; i++)
+        if (tracked_equal(tracker->slots[i].address, address))
+            return tracker->slots[i].value;
+    if (!address.root || address.root >= ROOT_CONSTANT || address.loads == MAX_LOADS)
+        return unknown;
+    address.loads++;
+    return address;
+}
+
+static void forget(struct tracker *tracker, struct tracked address, unsigned size)
+{
+    for (unsigned i = tracker->slot_count; i-- > 0;) {
+        struct tracked slot = tracker->slots[i].address;
+        int64_t distance = (int64_t)slot.offsets[slot.loads] - address.offsets[slot.loads];
+
+        if (slot.loads == address.loads && distance > -tracker->arch->word_size &&
+            distance < (int64_t)size && tracked_equal(plus(address, distance), slot))
+            tracker->slots[i] = tracker->slots[--tracker->slot_count];
+    }
+}
+
+static bool is_preserved(const struct pl_arch *arch, unsigned reg)
+{
+    return reg && reg < arch->register_count &&
+           (arch->registers[reg].role == PL_ROLE_PRESERVED || reg == arch->link);
+}
+
+/* Spilled data would soon fill the slots. Only what a prologue might save is remembered. */
+static void store(struct tracker *tracker, const struct pl_op *op)
+{
+    const struct pl_arch *arch = tracker->arch;
+    struct tracked address = address_of(tracker, &op->memory),
+                   value = pl_tracker_operand(tracker, op->a);
+    bool is_save = value.root == ROOT_SPENT || value.root == arch->sp ||
+                   (value.root && value.root < ROOT_CONSTANT &&
+                    tracked_equal(value, tracked_start(value.root)));
+
+    if (!address.root)
+        return;
+    forget(tracker, address, op->memory.size);
+    if (op->memory.size == arch->word_size && tracker->slot_count < MAX_SLOTS &&
+        (is_save || (op->a.kind == PL_OPERAND_REGISTER && op->a.reg == arch->link)))
+        tracker->slots[tracker->slot_count++] = (struct slot){address, value};
+}
+
+static struct tracked compute(const struct tracker *tracker, const struct pl_op *op)
+{
+    struct tracked a = pl_tracker_operand(tracker, op->a), b = pl_tracker_operand(tracker, op->b);
+    bool whole = op->width >= tracker->arch->word_size;
+
+    if (op->kind == PL_OP_LOAD)
+        return op->memory.size == tracker->arch->word_size
+                   ? pl_tracker_load(tracker, address_of(tracker, &op->memory))
+                   : unknown;
+    /* A clobber that names its operand only signs or strips a code pointer. */
+    if (op->kind == PL_OP_CLOBBER)
+        return a;
+    if (op->kind > PL_OP_XOR)
+        return unknown;
+    if (is_constant(a) && (op->kind == PL_OP_COPY || is_constant(b)) &&
+        (whole || op->fill != PL_FILL_KEEP))
+        return constant(tracker, pl_op_widen(op, pl_op_compute(op, a.offsets[0], b.offsets[0]), 0));
+    if (!whole)
+        return unknown;
+    if (op->kind == PL_OP_COPY)
+        return a;
+    if (op->kind == PL_OP_ADD && is_constant(a))
+        return plus(b, a.offsets[0]);
+    if ((op->kind == PL_OP_ADD || op->kind == PL_OP_SUBTRACT) && is_constant(b))
+        return plus(a, op->kind == PL_OP_ADD ? b.offsets[0] : -(int64_t)b.offsets[0]);
+    return unknown;
+}
+
+static void come_back(struct tracker *tracker)
+{
+    const struct pl_arch *arch = tracker->arch;
+
+    for (pl_reg reg = 1; reg < arch->register_count; reg++)
+        if (!is_preserved(arch, reg))
+            tracker->values[reg] = unknown;
+    if (arch->link)
+        tracker->values[arch->link] = (struct tracked){.root = ROOT_SPENT};
+    tracker->values[arch->sp] = plus(tracker->values[arch->sp], pushed_by_call(arch));
+}
+
+/* Whether a conditional instruction is part of an epilogue, and so of a path that leaves. */
+static bool pops(const struct pl_arch *arch, const struct pl_op *ops, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        if (ops[i].dst == arch->sp)
+            return true;
+    return false;
+}
+
+void pl_tracker_run(struct tracker *tracker, uint64_t address, const struct pl_op *ops,
+                    unsigned count, bool taken)
+{
+    const struct pl_arch *arch = tracker->arch;
+    bool transfers = count && ops[count - 1].kind >= PL_OP_BRANCH;
+
+    for (const struct pl_op *op = ops; op < ops + count; op++) {
+        bool doubtful = op->condition != PL_ALWAYS && !(transfers && taken);
+
+        if (doubtful && (transfers || pops(arch, ops, count)))
+            continue;
+        if (op->kind == PL_OP_CALL)
+            come_back(tracker);
+        else if (op->kind == PL_OP_STORE && !doubtful)
+            store(tracker, op);
+        else if (op->dst)
+            tracker->values[op->dst] = doubtful ? unknown : compute(tracker, op);
+        if (op->dst == arch->sp && !tracker->values[arch->sp].root)
+            tracker->values[arch->sp] = (struct tracked){ROOT_OPAQUE, 1, {(int32_t)address}};
+    }
+}
+
+bool pl_tracker_join(struct tracker *into, const struct tracker *other)
+{
+    bool changed = false;
+
+    for (pl_reg reg = 1; reg < into->arch->register_count; reg++)
+        if (into->values[reg].root && !tracked_equal(into->values[reg], other->values[reg])) {
+            into->values[reg] = unknown;
+            changed = true;
+        }
+    for (unsigned i = into->slot_count; i-- > 0;)
+        if (!tracked_equal(pl_tracker_load(other, into->slots[i].address), into->slots[i].value)) {
+            into->slots[i] = into->slots[--into->slot_count];
+            changed = true;
+        }
+    return changed;
+}

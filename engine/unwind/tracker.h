@@ -1,0 +1,80 @@
+/*
+ * Follows the values that unwinding needs (the stack pointer, the return address and the saved
+ * registers) through neutral operations, in terms of the registers at the point where it started.
+ */
+#ifndef PLUMBLINE_ENGINE_TRACKER_H
+#define PLUMBLINE_ENGINE_TRACKER_H
+
+#include "arch/ops.h"
+#include "engine/unwind/rule.h"
+
+/* Besides a register, a value's root may be one of these. */
+enum {
+    ROOT_UNKNOWN = PL_NO_REG,
+    ROOT_CONSTANT = PL_REG_LIMIT,
+    ROOT_SPENT,  /* what a call has left in the link register */
+    ROOT_OPAQUE, /* a stack pointer that was aligned, or moved by an amount known only at run time
+                  */
+};
+
+enum {
+    MAX_LOADS = 2,
+    MAX_SLOTS = 48
+};
+
+/* root + offsets[0]; then, for each of loads, the word at that address plus the next offset. */
+struct tracked {
+    uint16_t root;
+    uint16_t loads;
+    int32_t offsets[MAX_LOADS + 1];
+};
+
+struct slot {
+    struct tracked address, value;
+};
+
+struct tracker {
+    const struct pl_arch *arch;
+    struct tracked values[PL_REG_LIMIT];
+    unsigned slot_count;
+    struct slot slots[MAX_SLOTS];
+};
+
+static inline struct tracked tracked_start(pl_reg reg)
+{
+    return (struct tracked){.root = reg};
+}
+
+static inline bool tracked_equal(struct tracked a, struct tracked b)
+{
+    return memcmp(&a, &b, sizeof(a)) == 0;
+}
+
+/* Whether value is what a register started with, plus offsets[0]. */
+static inline bool tracked_is_near(struct tracked value, pl_reg reg)
+{
+    return value.root == reg && !value.loads;
+}
+
+void pl_tracker_init(struct tracker *tracker, const struct pl_arch *arch);
+
+/* Runs an instruction's operations but for its transfer; a call, though, is made and comes back.
+ * taken says whether the condition of a conditional transfer, and all that shares it, holds. */
+void pl_tracker_run(struct tracker *tracker, uint64_t address, const struct pl_op *ops,
+                    unsigned count, bool taken);
+
+struct tracked pl_tracker_operand(const struct tracker *tracker, struct pl_operand operand);
+
+/* The word at an address. */
+struct tracked pl_tracker_load(const struct tracker *tracker, struct tracked address);
+
+/* Keeps in into only what other says too. Returns whether that changed it. */
+bool pl_tracker_join(struct tracker *into, const struct tracker *other);
+
+/* Bytes by which a call lowers the stack pointer. */
+static inline int32_t pushed_by_call(const struct pl_arch *arch)
+{
+    return arch->link ? 0 : arch->word_size;
+}
+
+#endif

@@ -1,0 +1,82 @@
+#include "harness/verify/summary.h"
+
+#include "harness/base/text.h"
+#include "harness/judge/stacks.h"
+
+#include <stdio.h>
+
+enum {
+    LISTED_INSTRUCTIONS = 6
+};
+
+static json_int_t member_number(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+static bool in_one_group(const json_t *a, const json_t *b)
+{
+    static const char *const keys[] = {"score", "function", "dso"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        if (g_strcmp0(member_text(a, keys[i]), member_text(b, keys[i])) != 0)
+            return false;
+    return true;
+}
+
+/* The faults from first to end are those of one function. */
+static void print_group(const json_t *faults, size_t first, size_t end)
+{
+    const json_t *example = json_array_get(faults, first);
+    const char *function = member_text(example, "function"), *dso = member_text(example, "dso");
+    g_autofree char *name = printable(function ? function : "code without a symbol");
+    g_autofree char *file = printable(dso && dso[0] ? dso : "no file");
+    g_auto(GStrv) details = g_strsplit(member_text(example, "details"), "\n", -1);
+    json_int_t total = 0;
+
+    for (size_t i = first; i < end; i++)
+        total += member_number(json_array_get(faults, i), "count");
+    printf("%lld %s in %s (%s)\n", total, member_text(example, "score"), name, file);
+    for (size_t i = first; i < MIN(end, first + LISTED_INSTRUCTIONS); i++) {
+        const json_t *fault = json_array_get(faults, i);
+        g_autofree char *place = printable(member_text(fault, "place"));
+        printf("  %lld at %s: %s\n", member_number(fault, "count"), place,
+               member_text(fault, "problem"));
+        for (GStrv line = details; i == first && *line; line++)
+            if (**line)
+                printf("      %s\n", *line);
+    }
+    if (end - first > LISTED_INSTRUCTIONS)
+        printf("  and at %zu more instructions\n", end - first - LISTED_INSTRUCTIONS);
+    putchar('\n');
+}
+
+void print_verify_summary(const json_t *summary, unsigned functions)
+{
+    const json_t *faults = json_object_get(summary, "faults"),
+                 *stacks = json_object_get(summary, "stacks");
+    size_t first = 0;
+    json_int_t judged = 0;
+
+    for (size_t end = 0; first < json_array_size(faults) && functions > 0;
+         first = end, functions--) {
+        while (end < json_array_size(faults) &&
+               in_one_group(json_array_get(faults, first), json_array_get(faults, end)))
+            end++;
+        print_group(faults, first, end);
+    }
+    if (first < json_array_size(faults))
+        printf("There are faults at %zu more instructions; see --show and --json.\n\n",
+               json_array_size(faults) - first);
+
+    for (int score = STACK_EXACT; score <= STACK_WRONG; score++)
+        judged += member_number(stacks, stack_score_names[score]);
+    for (int score = STACK_EXACT; score <= STACK_WRONG; score++) {
+        json_int_t count = member_number(stacks, stack_score_names[score]);
+        printf("%-10s %9lld  %7.3f%%\n", stack_score_names[score], count,
+               100.0 * (double)count / (double)MAX(judged, 1));
+    }
+    if (member_number(summary, "beyond_copy"))
+        printf("%lld more are deeper than the copy of the stack, and are counted apart\n",
+               member_number(summary, "beyond_copy"));
+}

@@ -2,6 +2,7 @@
 
 #include "harness/base/output_file.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum {
@@ -99,6 +100,34 @@ void page_add_heat_legend(GString *page, const char *unit)
     for (int level = 1; level <= HEAT_LEVELS; level++)
         page_add(page, "<span class=\"swatch heat%d\"></span>", level);
     page_add(page, " the hottest %s</p>\n", unit);
+}
+
+void page_add_contents(GString *page, const json_t *array, const char *key)
+{
+    uint64_t hottest = 0;
+
+    if (json_array_size(array) == 0)
+        page_add(page, "<p>There is no %s to show.</p>\n", key);
+    if (json_array_size(array) < 2)
+        return;
+    for (size_t i = 0; i < json_array_size(array); i++)
+        hottest = MAX(hottest, field_count(json_array_get(array, i), "samples"));
+    page_add(
+        page,
+        "<table id=\"contents\"><thead><tr><th>samples</th><th>%s</th><th>file</th></tr></thead>\n",
+        key);
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const json_t *object = json_array_get(array, i);
+        uint64_t samples = field_count(object, "samples");
+
+        page_add(page,
+                 "<tr><td class=\"number %s\">%" PRIu64
+                 "</td><td><a href=\"#%s-%zu\"><code>%s</code></a></td>"
+                 "<td class=\"note\"><bdi>%s</bdi></td></tr>\n",
+                 heat_class((double)samples, (double)hottest), samples, key, i,
+                 field_text(object, key, "?"), field_text(object, "dso", ""));
+    }
+    page_add(page, "</table>\n");
 }
 
 double percent_of(double part, double whole)

@@ -24,6 +24,10 @@ bool page_finish(GString *page, const char *path, struct pl_error *error);
 const char *heat_class(double part, double hottest);
 void page_add_heat_legend(GString *page, const char *unit);
 
+/* Lists the objects by their samples, their `dso` and the name under key. Each links to the
+ * element "KEY-INDEX". A single object needs no list. */
+void page_add_contents(GString *page, const json_t *array, const char *key);
+
 /* 0 for a whole of 0. */
 double percent_of(double part, double whole);
 

@@ -190,20 +190,8 @@ static char *repeat_command(const struct cell *cell, const struct check_options 
     return printable(command);
 }
 
-static char *printable_block(const char *text)
-{
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    GString *block = g_string_new(NULL);
-
-    for (GStrv line = lines; *line; line++) {
-        append_printable(block, g_strdelimit(*line, "\t", ' '));
-        g_string_append(block, line[1] ? "\n" : "");
-    }
-    return g_string_free(block, FALSE);
-}
-
-static void add_result(struct cell *cell, const struct check *check, const char *against,
-                       const struct verdict *verdict, const struct check_options *options)
+static struct result *add_result(struct cell *cell, const struct check *check, const char *against,
+                                 const struct verdict *verdict, const struct check_options *options)
 {
     struct result *result = g_new(struct result, 1);
     bool failed = verdict->status == STATUS_FAIL;
@@ -221,8 +209,10 @@ static void add_result(struct cell *cell, const struct check *check, const char 
         .folder = (failed || options->keep) && cell->folder ? printable(cell->folder) : NULL,
         .repeat = failed ? repeat_command(cell, options) : NULL,
         .figures = json_object_size(verdict->figures) ? json_incref(verdict->figures) : NULL,
+        .share = cell->share,
     };
     g_ptr_array_add(cell->results, result);
+    return result;
 }
 
 /* Another profiler is free to do better than the one that the fixture was marked for. */
@@ -267,7 +257,9 @@ void cell_conclude(struct cell *cell, const struct check_options *options)
 
         if (xfail && cell->outcomes[i].judged)
             apply_xfail(&cell->outcomes[i], xfail[0], profiler_is_ours(options->profiler));
-        add_result(cell, check_at(cell, i), "truth", &cell->outcomes[i].verdict, options);
+        struct result *result =
+            add_result(cell, check_at(cell, i), "truth", &cell->outcomes[i].verdict, options);
+        result->unable = cell->outcomes[i].unable;
         if (has_golden(cell, i))
             conclude_golden(cell, i, options);
     }

@@ -24,6 +24,7 @@ struct outcome {
 struct cell {
     const struct fixture *fixture;
     struct target target;
+    struct share share;
     char *folder;             /* NULL if it never got that far */
     struct outcome *outcomes; /* one for each of the fixture's checks */
     GPtrArray *results;

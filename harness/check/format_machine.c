@@ -1,5 +1,4 @@
-/* For programs: TAP, JUnit XML and JSON lines. */
-#include "harness/base/text.h"
+/* For programs: TAP and JUnit XML. */
 #include "harness/check/result.h"
 
 #include <stdio.h>
@@ -66,19 +65,3 @@ static void print_junit(const GPtrArray *results)
 
 static const struct format junit = {"junit", print_junit};
 REGISTER(format, junit);
-
-static void print_lines(const GPtrArray *results)
-{
-    for (unsigned i = 0; i < results->len; i++) {
-        const struct result *result = results->pdata[i];
-        print_json(json_pack("{ss ss ss ss ss ss ss ss* ss* ss* ss* sO*}", "fixture",
-                             result->fixture, "arch", result->arch, "cc", result->compiler, "flags",
-                             result->flags, "check", result->check, "against", result->against,
-                             "status", status_name(result->status), "reason", result->reason,
-                             "details", result->details, "folder", result->folder, "repeat",
-                             result->repeat, "figures", result->figures));
-    }
-}
-
-static const struct format json = {"json", print_lines};
-REGISTER(format, json);

@@ -5,6 +5,7 @@
 #include "harness/base/progress.h"
 #include "harness/base/text.h"
 #include "harness/check/golden.h"
+#include "harness/check/lock.h"
 
 enum {
     MAX_SEARCH_DEPTH = 8
@@ -83,7 +84,6 @@ static GArray *list_cells(const GPtrArray *fixtures, const struct selection *sel
 {
     GArray *cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
 
-    g_array_set_clear_func(cells, (GDestroyNotify)cell_clear);
     for (unsigned i = 0; i < fixtures->len; i++) {
         g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct target));
         fixture_targets(fixtures->pdata[i], targets);
@@ -97,6 +97,42 @@ static GArray *list_cells(const GPtrArray *fixtures, const struct selection *sel
         }
     }
     return cells;
+}
+
+unsigned count_cells(const GPtrArray *fixtures, const struct selection *selection)
+{
+    g_autoptr(GArray) cells = list_cells(fixtures, selection);
+    return cells->len;
+}
+
+/* It is the same wherever the fixtures are. */
+static char *digest_of(const GArray *cells)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (unsigned i = 0; i < cells->len; i++) {
+        const struct cell *cell = &g_array_index(cells, struct cell, i);
+        g_string_append_printf(names, "%s %s %s %s\n", cell->fixture->name, cell->target.arch->name,
+                               cell->target.compiler, cell->target.flags);
+    }
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, names->str, -1);
+}
+
+/* Cells are dealt out in turn, so that each shard has its part of every slow fixture. */
+static void keep_shard(GArray *cells, const struct selection *selection)
+{
+    g_autofree char *digest = digest_of(cells);
+    struct share share = {.cells = (int)cells->len};
+    unsigned kept = 0;
+
+    g_strlcpy(share.matrix, digest, sizeof(share.matrix));
+    for (unsigned i = selection->shard; i < cells->len; i += selection->shards) {
+        struct cell cell = g_array_index(cells, struct cell, i);
+        share.cell = (int)i;
+        cell.share = share;
+        g_array_index(cells, struct cell, kept++) = cell;
+    }
+    g_array_set_size(cells, kept);
 }
 
 struct workshop {
@@ -167,9 +203,13 @@ bool run_matrix(const GPtrArray *fixtures, const struct selection *selection,
     g_autoptr(GArray) cells = list_cells(fixtures, selection);
     bool updated = true;
 
+    if (selection->shards)
+        keep_shard(cells, selection);
+    g_array_set_clear_func(cells, (GDestroyNotify)cell_clear);
     run_cells(cells, options, jobs);
     for (unsigned i = 0; options->update && i < fixtures->len; i++) {
         const struct fixture *fixture = fixtures->pdata[i];
+        g_auto(FolderLock) lock G_GNUC_UNUSED = lock_folder(fixture->folder);
         for (unsigned check = 0; check < fixture->checks->len && updated; check++)
             updated = update_check(cells, fixture, check, error);
     }

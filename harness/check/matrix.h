@@ -13,7 +13,11 @@ struct selection {
     const char *const *architectures;
     const char *const *compilers;
     const char *const *flags;
+    unsigned shard, shards; /* every shards-th cell, from that at index shard; 0 for all of them */
 };
+
+/* Of all the shards together. */
+unsigned count_cells(const GPtrArray *fixtures, const struct selection *selection);
 
 /* Appends each struct result to results, in the order of the matrix. Fails only if a golden cannot
  * be written. */

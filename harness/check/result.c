@@ -1,5 +1,7 @@
 #include "harness/check/result.h"
 
+#include "harness/base/text.h"
+
 void result_free(struct result *result)
 {
     char *texts[] = {result->fixture, result->arch,    result->compiler, result->flags,
@@ -32,6 +34,18 @@ void count_results(const GPtrArray *results, unsigned counts[STATUS_COUNT])
     memset(counts, 0, STATUS_COUNT * sizeof(*counts));
     for (unsigned i = 0; i < results->len; i++)
         counts[((const struct result *)results->pdata[i])->status]++;
+}
+
+char *printable_block(const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    GString *block = g_string_new(NULL);
+
+    for (GStrv line = lines; *line; line++) {
+        append_printable(block, g_strdelimit(*line, "\t", ' '));
+        g_string_append(block, line[1] ? "\n" : "");
+    }
+    return g_string_free(block, FALSE);
 }
 
 char *describe_failure(const struct result *result, const char *prefix)

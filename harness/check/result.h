@@ -4,6 +4,12 @@
 
 #include "harness/check/fixture.h"
 
+/* Where a shard's result belongs, so that `merge` can tell that it has them all. */
+struct share {
+    char matrix[13]; /* a digest of the cells of all the shards; empty if there are no shards */
+    int cell, cells;
+};
+
 /* One check in one cell, held against one thing. Its text is safe to print. */
 struct result {
     char *fixture;
@@ -18,6 +24,8 @@ struct result {
     char *folder; /* kept, after a failure */
     char *repeat; /* the command that runs the cell again */
     json_t *figures;
+    bool unable; /* skipped because the profiler does not do this */
+    struct share share;
 };
 
 void result_free(struct result *result);
@@ -29,6 +37,12 @@ const char *status_name(enum status status);
 
 /* results is an array of struct result. */
 void count_results(const GPtrArray *results, unsigned counts[STATUS_COUNT]);
+
+/* Reads what the json format printed. */
+GPtrArray *read_results(const char *path, struct pl_error *error);
+
+/* As printable(), but lines stay lines. */
+char *printable_block(const char *text);
 
 /* A way to print results. Its file names it to REGISTER(format, ...). */
 struct format {

@@ -3,15 +3,26 @@
 #include "harness/base/installation.h"
 #include "harness/base/typed_file.h"
 #include "harness/check/matrix.h"
-#include "harness/commands/command.h"
+#include "harness/check/summary.h"
 #include "harness/profiler/choice.h"
+
+/* What `git bisect run` makes of an exit status. */
+enum {
+    BISECT_SKIP = 125,
+    BISECT_ABORT = 128,
+};
+
+enum {
+    MAX_SHARDS = 65536
+};
 
 typedef struct {
     GStrv architectures, compilers, flags;
-    char *format, *work;
-    gboolean update, strict, keep;
+    char *work, *shard;
+    gboolean update, strict, keep, bisect;
     int jobs;
     ProfilerChoice profiler;
+    Summary summary;
 } Request;
 
 static void request_clear(Request *request)
@@ -19,7 +30,8 @@ static void request_clear(Request *request)
     g_strfreev(request->architectures);
     g_strfreev(request->compilers);
     g_strfreev(request->flags);
-    g_free(request->format);
+    g_free(request->shard);
+    summary_clear(&request->summary);
     g_free(request->work);
     profiler_choice_clear(&request->profiler);
 }
@@ -45,6 +57,21 @@ static bool read_names(GStrv *values, const char *what, const char *const *choic
     return true;
 }
 
+static bool read_shard(const char *text, struct selection *selection, struct pl_error *error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
+    guint64 shard, shards;
+
+    if (g_strv_length(parts) != 2 ||
+        !g_ascii_string_to_unsigned(parts[1], 10, 1, MAX_SHARDS, &shards, NULL) ||
+        !g_ascii_string_to_unsigned(parts[0], 10, 1, shards, &shard, NULL))
+        return pl_fail(error, "--shard takes I/N, with I from 1 to N and N at most %d, not %s",
+                       MAX_SHARDS, text);
+    selection->shard = shard - 1;
+    selection->shards = shards;
+    return true;
+}
+
 static bool read_selection(Request *request, struct selection *selection, struct pl_error *error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -56,10 +83,10 @@ static bool read_selection(Request *request, struct selection *selection, struct
                     error) ||
         !read_names(&request->compilers, "compiler", compiler_names, error))
         return false;
-    *selection = (struct selection){(const char *const *)request->architectures,
-                                    (const char *const *)request->compilers,
-                                    (const char *const *)request->flags};
-    return true;
+    *selection = (struct selection){.architectures = (const char *const *)request->architectures,
+                                    .compilers = (const char *const *)request->compilers,
+                                    .flags = (const char *const *)request->flags};
+    return !request->shard || read_shard(request->shard, selection, error);
 }
 
 static GStrv repeat_prefix(const Request *request)
@@ -74,22 +101,26 @@ static GStrv repeat_prefix(const Request *request)
     return g_strv_builder_end(argv);
 }
 
-static enum exit_status conclude(const GPtrArray *results)
+/* A cell's folder was kept for its failures; it goes if the baseline knows them all. */
+static void remove_known_folders(GPtrArray *results, const char *work)
 {
-    unsigned counts[STATUS_COUNT];
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
 
-    count_results(results, counts);
-    if (!counts[STATUS_PASS] && !counts[STATUS_FAIL] && !counts[STATUS_XFAIL]) {
-        say("nothing was checked");
-        return EXIT_CHECK_FAILED;
+    for (unsigned i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+        if (result->status == STATUS_FAIL && result->folder)
+            g_hash_table_add(wanted, result->folder);
     }
-    return counts[STATUS_FAIL] ? EXIT_CHECK_FAILED : EXIT_FINE;
+    for (unsigned i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+        if (result->folder && g_str_has_prefix(result->folder, work) &&
+            !g_hash_table_contains(wanted, result->folder))
+            remove_folder(result->folder);
+    }
 }
 
 static enum exit_status check(Request *request, const char *const *operands)
 {
-    const struct format *format =
-        registry_find(REGISTERED(format), request->format ? request->format : "text");
     g_autofree char *work =
         request->work ? g_canonicalize_filename(request->work, NULL) : find_work_folder();
     g_auto(GStrv) repeat = repeat_prefix(request);
@@ -97,11 +128,12 @@ static enum exit_status check(Request *request, const char *const *operands)
     struct profiler profiler;
     struct pl_error error;
 
-    if (!format) {
-        say("there is no format %s; there are: text, tap, junit, json", request->format);
-        return EXIT_TROUBLE;
+    if (request->bisect && !profiler_choice_is_installed(&request->profiler, &error)) {
+        say("%s", error.message);
+        return (enum exit_status)BISECT_SKIP;
     }
-    if (!read_selection(request, &selection, &error) ||
+    if (!summary_prepare(&request->summary, &error) ||
+        !read_selection(request, &selection, &error) ||
         !choose_profiler(&request->profiler, &profiler, &error))
         return fail_with(&error);
     g_autoptr(GPtrArray) fixtures = find_all_fixtures(operands, &error);
@@ -118,8 +150,16 @@ static enum exit_status check(Request *request, const char *const *operands)
         .repeat = (const char *const *)repeat,
     };
     bool ran = run_matrix(fixtures, &selection, &options, request->jobs, results, &error);
-    format->print(results);
-    return ran ? conclude(results) : fail_with(&error);
+    if (!summary_report(&request->summary, results, &error) || !ran)
+        return fail_with(&error);
+    if (request->summary.baseline && !request->keep)
+        remove_known_folders(results, work);
+    if (request->bisect && !any_was_judged(results))
+        return (enum exit_status)BISECT_SKIP;
+    /* One shard may well have nothing to judge; `merge` speaks for the whole. */
+    if (request->shard && !any_was_judged(results) && count_cells(fixtures, &selection))
+        return EXIT_FINE;
+    return status_of_results(results);
 }
 
 static enum exit_status run(const struct command *command, char **arguments)
@@ -138,20 +178,26 @@ static enum exit_status run(const struct command *command, char **arguments)
          "A missing compiler or emulator fails, not skips", NULL},
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &request.jobs,
          "Cells to run at once (one for each core)", "N"},
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request.format, "text, tap, junit or json",
-         "NAME"},
+        {"shard", 0, 0, G_OPTION_ARG_FILENAME, &request.shard,
+         "Only the Ith of N equal parts of the matrix; see `merge`", "I/N"},
+        {"bisect", 0, 0, G_OPTION_ARG_NONE, &request.bisect,
+         "For git bisect run: exit with 125 if the profiler is missing or nothing was judged, and "
+         "with 128 on bad usage",
+         NULL},
         {"work", 0, 0, G_OPTION_ARG_FILENAME, &request.work, "The folder for builds and runs",
          "DIR"},
         {"keep", 0, 0, G_OPTION_ARG_NONE, &request.keep, "Keep the folders of cells that pass, too",
          NULL},
+        SUMMARY_OPTIONS(request.summary),
         PROFILER_OPTIONS(request.profiler),
         {0},
     };
     g_auto(GStrv) operands = parse_options(command, arguments, entries);
+    enum exit_status status = operands && option_within("-j", request.jobs, 1, 1024)
+                                  ? check(&request, (const char *const *)operands)
+                                  : EXIT_TROUBLE;
 
-    if (!operands || !option_within("-j", request.jobs, 1, 1024))
-        return EXIT_TROUBLE;
-    return check(&request, (const char *const *)operands);
+    return request.bisect && status == EXIT_TROUBLE ? (enum exit_status)BISECT_ABORT : status;
 }
 
 static const struct command check_command = {
@@ -160,7 +206,8 @@ static const struct command check_command = {
     .operands = "[FIXTURE|DIR...]",
     .examples = "  plumbline check\n"
                 "  plumbline check inet_pton --arch s390x,arm --cc gcc\n"
-                "  plumbline check tests/fixtures --strict --format junit > results.xml\n",
+                "  plumbline check tests/fixtures --strict --format junit > results.xml\n"
+                "  plumbline check --perf ./perf --arch x86_64 --baseline known.txt\n",
     .run = run,
 };
 REGISTER(command, check_command);

@@ -82,6 +82,7 @@ static bool read_frames(const char *path, GHashTable *addresses, struct pl_error
 {
     g_auto(Lines) lines = {0};
     json_t *frames = NULL;
+    unsigned answered = 0;
     uint64_t address;
 
     if (!lines_open(&lines, path, error))
@@ -89,6 +90,7 @@ static bool read_frames(const char *path, GHashTable *addresses, struct pl_error
     while (lines_next(&lines)) {
         if (g_str_has_prefix(lines.text, "0x") && parse_address(lines.text, &address)) {
             frames = g_hash_table_lookup(addresses, &address);
+            answered++;
         } else if (frames) {
             json_t *frame = named_frame(lines.text);
             set_source(frame, lines_next(&lines) ? lines.text : "");
@@ -97,7 +99,9 @@ static bool read_frames(const char *path, GHashTable *addresses, struct pl_error
             return pl_fail(error, "%s: an answer for no address that was asked about", path);
         }
     }
-    return true;
+    return answered == g_hash_table_size(addresses) ||
+           pl_fail(error, "%s: %u answers for %u addresses", path, answered,
+                   g_hash_table_size(addresses));
 }
 
 static bool symbolize_file(struct session *session, const char *path, GHashTable *addresses,
@@ -119,9 +123,12 @@ static bool symbolize_file(struct session *session, const char *path, GHashTable
     g_strv_builder_add_many(builder, "-a", "-f", "-C", "-e", debug_file ? debug_file : path,
                             question_has(session->question, "--no-inline") ? NULL : "-i", NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    return write_file(input, list->str, list->len, error) &&
-           run_profiler_on(session->profiler, (const char *const *)argv, input, output, error) ==
-               REPLY_ANSWERED &&
+    if (!write_file(input, list->str, list->len, error))
+        return false;
+    /* eu-addr2line silently exits with 1 if the last address has no line. */
+    return (run_profiler_on(session->profiler, (const char *const *)argv, input, output, error) ==
+                REPLY_ANSWERED ||
+            g_str_has_suffix(error->message, "exited with status 1")) &&
            read_frames(output, addresses, error);
 }
 

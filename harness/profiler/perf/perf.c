@@ -1,5 +1,8 @@
 #include "harness/profiler/perf/perf.h"
 
+#include "harness/base/installation.h"
+#include "harness/truth/elf_file.h"
+
 enum reply run_perf(const struct profiler *profiler, const char *const *arguments,
                     const char *output, struct pl_error *error)
 {
@@ -14,12 +17,15 @@ enum reply run_perf(const struct profiler *profiler, const char *const *argument
     return run_profiler(profiler, (const char *const *)argv, output, error);
 }
 
-bool perf_said(const char *output, const char *words)
+const struct pl_arch *arch_of_perf(const struct profiler *profiler)
 {
-    g_autofree char *path = g_strconcat(output, ".log", NULL);
-    g_autofree char *log = NULL;
+    struct pl_error ignored;
+    g_autofree char *program = g_find_program_in_path(profiler->perf);
+    struct elf_file *file = program ? elf_file_open(program, &ignored) : NULL;
+    const struct pl_arch *arch = file ? file->arch : host_arch();
 
-    return g_file_get_contents(path, &log, NULL, NULL) && strstr(log, words);
+    elf_file_close(file);
+    return arch;
 }
 
 static enum reply ask(const struct profiler *profiler, const struct question *question,

@@ -9,7 +9,6 @@
  *
  * A sample without a call chain has its one frame on the line of its time.
  */
-#include "harness/base/installation.h"
 #include "harness/base/output_file.h"
 #include "harness/base/text.h"
 #include "harness/profiler/lines.h"
@@ -130,10 +129,10 @@ enum reply perf_stacks(const struct profiler *profiler, const struct question *q
                                bare ? "time,ip,sym" : "time,ip,sym,srcline",
                                bare ? "--no-inline" : "--inline",
                                NULL};
-    enum reply reply = run_perf(profiler, arguments, text, error);
 
-    if (question->arch != host_arch() && perf_said(text, "is not supported"))
-        return unable(error, "this build of perf does not unwind %s", question->arch->name);
+    if (question->arch != arch_of_perf(profiler))
+        return unable(error, "perf unwinds only the architecture that it is built for");
+    enum reply reply = run_perf(profiler, arguments, text, error);
     if (reply != REPLY_ANSWERED)
         return reply;
     return translate(text, raw, question->max_stack, error)

@@ -166,35 +166,63 @@ static void inject(void *data, int32_t pid, struct space *space, struct mapping 
     const struct saved_image *saved =
         save_image(injector, space, pid,
                    (struct saved_image){.code = code, .address = mapping->start - skipped});
-    struct added_mapping text = {time,
-                                 pid,
-                                 mapping->start,
-                                 mapping->end - mapping->start,
-                                 saved->text_offset + skipped,
-                                 saved->path,
-                                 true};
-    struct added_mapping tables = {
-        time,        pid,  saved->tables_address, saved->tables_size, saved->tables_offset,
-        saved->path, false};
+    struct added_mapping added = {.time = time,
+                                  .pid = pid,
+                                  .start = mapping->start,
+                                  .size = mapping->end - mapping->start,
+                                  .offset = saved->text_offset + skipped,
+                                  .path = saved->path,
+                                  .executable = true};
+    uint64_t tables_end = saved->tables_address + saved->tables_size;
+    bool adjoin = saved->tables_address == saved->address + round_up(code->size, 8);
 
-    g_array_append_val(injector->mappings, text);
-    if (saved->tables_address)
-        g_array_append_val(injector->mappings, tables);
+    if (adjoin && mapping->end == saved->address + code->size)
+        added.size = tables_end - added.start;
+    g_array_append_val(injector->mappings, added);
+    if (saved->tables_address && !adjoin) {
+        /* libunwind reads whole aligned words. */
+        added.start = saved->tables_address - saved->tables_address % 8;
+        added.size = tables_end - added.start;
+        added.offset = saved->tables_offset - saved->tables_address % 8;
+        added.executable = false;
+        g_array_append_val(injector->mappings, added);
+    }
     mapping->is_injected = space->is_being_injected = true;
 }
 
-static void inject_touched(struct injector *injector, const struct pl_sample *sample)
+static void touch(struct injector *injector, const struct pl_frame *frame)
 {
-    struct space *space = injector->recording->space;
+    struct pl_recording *recording = injector->recording;
+    struct mapping *mapping = pl_space_jitted(recording->space, frame);
 
-    if (!space->dumps->len)
+    if (mapping && !mapping->is_injected)
+        inject(injector, recording->sample.public.pid, recording->space, mapping,
+               recording->sample.public.time);
+}
+
+/* Another unwinder may get further than ours, to any code that the copy of the stack points into.
+ */
+static void touch_possible_callers(struct injector *injector)
+{
+    const struct pl_arch *arch = injector->recording->process->arch;
+    struct cursor stack = injector->recording->sample.stack;
+
+    while (arch && cursor_left(&stack) >= arch->word_size) {
+        uint64_t address = pl_code_address(arch, cursor_number(&stack, arch->word_size));
+        if (address)
+            touch(injector, &(struct pl_frame){.address = address, .is_return_address = true});
+    }
+}
+
+static void inject_touched(struct injector *injector)
+{
+    if (!injector->recording->space->dumps->len)
         return;
     const struct pl_backtrace *backtrace = pl_recording_backtrace(injector->recording, 0);
-    for (size_t i = 0; i < backtrace->count; i++) {
-        struct mapping *mapping = pl_space_jitted(space, &backtrace->frames[i]);
-        if (mapping && !mapping->is_injected)
-            inject(injector, sample->pid, space, mapping, sample->time);
-    }
+    for (size_t i = 0; i < backtrace->count; i++)
+        touch(injector, &backtrace->frames[i]);
+    if (backtrace->end != PL_END_COMPLETE && backtrace->end != PL_END_STACK_COPY)
+        touch_possible_callers(injector);
 }
 
 /* Code that came after a process's last sample needs no mapping. */
@@ -223,7 +251,7 @@ static bool plan(struct injector *injector, struct pl_injection_summary *summary
         if (!pl_recording_next(injector->recording, &sample, injector->error))
             return false;
         if (sample)
-            inject_touched(injector, sample);
+            inject_touched(injector);
     } while (sample && !injector->failed);
 
     const GArray *announcements = pl_jit_announcements(jit, injector->error);

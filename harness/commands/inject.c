@@ -44,8 +44,8 @@ static bool inject(struct pl_injection injection, const char *output, struct pl_
     if (!pl_inject_jit(&injection, &summary, error) || !output_file_commit(&file, error))
         return false;
     if (summary.dumps)
-        say("wrote %s, and %zu image%s in %s, of %zu jitted function%s", output, summary.images,
-            summary.images == 1 ? "" : "s", injection.folder, summary.functions,
+        say("wrote %s, and %zu image%s in %s; the dumps hold %zu function%s", output,
+            summary.images, summary.images == 1 ? "" : "s", injection.folder, summary.functions,
             summary.functions == 1 ? "" : "s");
     else
         say("warning: no recorded process mapped a jit-PID.dump file, so %s has nothing new",

@@ -53,8 +53,12 @@ static char *word_stack(const struct stack_case *stack, const GPtrArray *codes,
 
 static void hear(const struct trial *trial, const GPtrArray *codes, struct verdict *verdict)
 {
-    g_autoptr(Answer) answer = trial_ask(
-        trial, (struct question){.command = "script", .recording = trial->recording}, verdict);
+    g_autoptr(Answer) answer = trial_ask(trial,
+                                         (struct question){.command = "script",
+                                                           .recording = trial->recording,
+                                                           .has_jit_code = true,
+                                                           .needs = DETAIL_NAMES | DETAIL_LINES},
+                                         verdict);
     struct pl_error error;
 
     if (!answer)

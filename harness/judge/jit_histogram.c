@@ -58,8 +58,11 @@ static bool count_reported(struct answer *answer, const GPtrArray *codes, GTree 
 
 static void hear(const struct trial *trial, const GPtrArray *codes, struct verdict *verdict)
 {
-    g_autoptr(Answer) answer = trial_ask(
-        trial, (struct question){.command = "annotate", .recording = trial->recording}, verdict);
+    g_autoptr(Answer) answer =
+        trial_ask(trial,
+                  (struct question){
+                      .command = "annotate", .recording = trial->recording, .has_jit_code = true},
+                  verdict);
     g_autoptr(GTree) true_counts = named_counts_new();
     g_autoptr(GTree) reported_counts = named_counts_new();
     struct pl_error error;

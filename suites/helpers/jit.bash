@@ -3,7 +3,7 @@
 
 # record_jit ARCH [map]: records fixtures/jit, at every instruction, into ./perf.data.
 record_jit() {
-    compile "$1" -O2 -static -fasynchronous-unwind-tables -o jit \
+    compile "$1" -O2 -static -fasynchronous-unwind-tables -Wl,--eh-frame-hdr -o jit \
         "$PLUMBLINE_ROOT/fixtures/jit/main.c" || return
     plumbline record --every 1 --start run --stack-size 4096 -- ./jit "${@:2}" 2>/dev/null
 }

@@ -51,7 +51,10 @@ static void mark_targets(const struct builder *builder, const struct node *node)
 
     if (target) {
         target->is_leader = true;
-        target->instruction.jump_sources += !flow_is_indirect(flow_transfer(&node->instruction));
+        if (flow_is_indirect(flow_transfer(&node->instruction)))
+            target->instruction.table_sources++;
+        else
+            target->instruction.jump_sources++;
     }
     for (unsigned i = 0; node->cases && i < node->cases->len; i++)
         if ((target = flow_node_at(builder, g_array_index(node->cases, uint64_t, i)))) {

@@ -1,4 +1,5 @@
 /* What is said beside an instruction, in text and in JSON alike. */
+#include "engine/xray/public.h"
 #include "harness/annotate/annotation.h"
 
 #include <inttypes.h>
@@ -46,8 +47,21 @@ static void word_exit(GString *out, const json_t *value)
             g_string_append(out, words[i][1]);
 }
 
+static json_t *make_sled(const struct annotation *annotation,
+ const struct pl_listed_instruction *instruction)
+{
+    const struct pl_sled *sled = pl_image_sled_at(annotation->subject->image, instruction->address);
+    return sled ? json_string(pl_sled_kind_name(sled->kind)) : NULL;
+}
+
+static void word_sled(GString *out, const json_t *value)
+{
+    g_string_append_printf(out, "xray %s sled", json_string_value(value));
+}
+
 const struct remark remarks[] = {
     {"reference", make_reference, word_reference},
     {"exit", make_exit, word_exit},
+    {"sled", make_sled, word_sled},
     {0},
 };

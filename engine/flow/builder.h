@@ -23,6 +23,7 @@ struct stored_graph {
     GArray *instructions, *blocks;
     GArray *edges, *reversed; /* in order of their source, and of their target */
     GPtrArray *storage;       /* of operations and texts */
+    uint64_t first_table;     /* the lowest jump table that lies outside the code, or 0 */
 };
 
 struct builder {
@@ -68,7 +69,7 @@ void flow_cut_blocks(struct builder *builder);
 /* indirect.c: needs the blocks. Returns whether it learnt anything that changes them. */
 bool flow_resolve(struct builder *builder);
 
-/* tables.c */
+/* tables.c and neighbours.c */
 
 /* What the function does with addresses: each to a set of 1 << enum address_use. */
 typedef GHashTable address_uses;
@@ -78,6 +79,9 @@ typedef GHashTable address_uses;
 bool flow_read_cases(struct builder *builder, const struct node *branch,
                      const struct flow_value *value, address_uses *uses, GArray *cases,
                      bool *leaves);
+
+/* Where the first jump table of the functions after this one starts, or 0. */
+uint64_t flow_next_table(struct builder *builder);
 
 /* The labels whose address the function takes, for a computed goto. */
 GArray *flow_find_labels(struct builder *builder, address_uses *uses);

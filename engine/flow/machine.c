@@ -216,7 +216,7 @@ static struct flow_value address_of(const struct step *step)
         address.offset = (int64_t)((uint64_t)address.offset + memory->displacement);
     if (value_is_constant(&address) && !address.is_address)
         address.is_address = is_fixed_address(step->machine, address.offset);
-    observe(step, &address, ADDRESS_ACCESSED);
+    observe(step, &address, value_is_constant(&address) ? ADDRESS_ACCESSED : ADDRESS_INDEXED);
     return address;
 }
 

@@ -38,6 +38,7 @@ enum address_use {
     ADDRESS_MADE,     /* put in a register or in memory */
     ADDRESS_ADDED_TO, /* the base of another */
     ADDRESS_ACCESSED,
+    ADDRESS_INDEXED, /* the start of an array that is accessed */
 };
 
 struct flow_machine {

@@ -40,49 +40,88 @@ static bool read_entry(const struct builder *builder, const struct table_read *t
     return !bytes.failed;
 }
 
+/* Whether another table starts at address, or something that the function passes on, as a string.
+ */
+static bool starts_other_data(address_uses *uses, uint64_t address)
+{
+    unsigned use = GPOINTER_TO_UINT(g_hash_table_lookup(uses, GSIZE_TO_POINTER(address)));
+    return use & 1U << ADDRESS_INDEXED || use == 1U << ADDRESS_MADE;
+}
+
+/* Where a table ends at the latest. Sets *is_sized if that is where its symbol does. */
+static uint64_t table_limit(struct builder *builder, const struct flow_value *value, bool *is_sized)
+{
+    const struct table_read *table = &value->table;
+    const struct symbol *object =
+        pl_symbol_at(pl_image_symbols(builder->image)->data, table->address);
+
+    *is_sized = object && object->has_size;
+    if (*is_sized)
+        return object->address + object->size;
+    /* Another function's table of plain pointers cannot be mistaken for this one's. */
+    if (table->index.firm || !value->offset || pl_function_holds(builder->function, table->address))
+        return UINT64_MAX;
+
+    uint64_t next = flow_next_table(builder);
+    return next > table->address ? next : UINT64_MAX;
+}
+
+static bool is_case(struct builder *builder, const struct flow_value *value, uint64_t target)
+{
+    if (!value->table.index.firm)
+        return is_label(builder, target);
+    return pl_function_holds(builder->function, target) && is_code(builder, target) &&
+           (target != builder->function->entry || value->offset);
+}
+
+static void note_table(struct builder *builder, const struct node *branch, uint64_t start,
+                       uint64_t end)
+{
+    uint64_t alignment = builder->arch->instruction_alignment;
+    uint64_t *first = &builder->graph->first_table;
+
+    if (!pl_function_holds(builder->function, start))
+        *first = *first ? MIN(*first, start) : start;
+    else if (start > branch->instruction.address)
+        flow_mark_data(builder, start, (end - start + alignment - 1) / alignment * alignment);
+}
+
 static bool read_table(struct builder *builder, const struct node *branch,
                        const struct flow_value *value, address_uses *uses, GArray *cases,
                        bool *leaves)
 {
     const struct table_read *table = &value->table;
-    const struct symbol *object =
-        pl_symbol_at(pl_image_symbols(builder->image)->data, table->address);
-    bool is_sized = object && object->has_size, is_trusted = is_sized || table->index.firm;
-    bool is_inline = pl_function_holds(builder->function, table->address);
-    uint64_t end = is_sized ? object->address + object->size : UINT64_MAX, at = table->address;
+    bool is_sized, is_inline = pl_function_holds(builder->function, table->address);
+    uint64_t end = table_limit(builder, value, &is_sized), at = table->address, entry;
+    bool is_trusted = is_sized || table->index.firm;
     uint32_t count = table->index.count ? table->index.count : MAX_TABLE_ENTRIES;
     unsigned before = cases->len, outside = 0;
 
-    for (uint64_t entry; count-- && at + table->size <= end; at += table->stride) {
-        /* Something else that the function refers to starts here. */
-        if (!is_trusted && at != table->address &&
-            g_hash_table_contains(uses, GSIZE_TO_POINTER(at)))
-            break;
-        if (!read_entry(builder, table, at, &entry))
+    for (; count-- && at + table->size <= end; at += table->stride) {
+        if ((!is_trusted && at != table->address && starts_other_data(uses, at)) ||
+            !read_entry(builder, table, at, &entry))
             break;
 
         uint64_t target = code_address(builder, value->offset + value->scale * entry);
         if (is_inline && target >= table->address && target <= at)
             break;
-        if (table->index.firm ? pl_function_holds(builder->function, target) &&
-                                    (target != builder->function->entry || value->offset) &&
-                                    is_code(builder, target)
-                              : is_label(builder, target)) {
+        if (is_case(builder, value, target)) {
             g_array_append_val(cases, target);
             if (is_inline && target > at)
                 end = MIN(end, target);
+        } else if (pl_function_holds(builder->function, target - 1) &&
+                   !pl_function_holds(builder->function, target) &&
+                   (value->offset || cases->len > before)) {
+            continue; /* a case that cannot happen is given the address just past the function */
         } else if (is_trusted && is_code(builder, target)) {
-            /* A case that cannot happen is given the address just past the function. */
-            outside += !pl_function_holds(builder->function, target - 1);
+            outside++;
         } else if (!is_sized) {
             break;
         }
     }
     *leaves |= outside > 0;
-    if (is_inline && cases->len > before && table->address > branch->instruction.address) {
-        uint64_t size = at - table->address, alignment = builder->arch->instruction_alignment;
-        flow_mark_data(builder, table->address, (size + alignment - 1) / alignment * alignment);
-    }
+    if (cases->len > before)
+        note_table(builder, branch, table->address, at);
     return cases->len > before || outside;
 }
 

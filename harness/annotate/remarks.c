@@ -48,7 +48,7 @@ static void word_exit(GString *out, const json_t *value)
 }
 
 static json_t *make_sled(const struct annotation *annotation,
- const struct pl_listed_instruction *instruction)
+                         const struct pl_listed_instruction *instruction)
 {
     const struct pl_sled *sled = pl_image_sled_at(annotation->subject->image, instruction->address);
     return sled ? json_string(pl_sled_kind_name(sled->kind)) : NULL;

@@ -90,11 +90,13 @@ static void place_blocks(const struct execution *self, const json_t *function)
     const json_t *instructions = json_object_get(function, "instructions"), *block;
     size_t index, next = 0;
 
-    json_array_foreach (json_object_get(function, "blocks"), index, block) {
+    json_array_foreach(json_object_get(function, "blocks"), index, block)
+    {
         size_t count = member_count(block, "instructions");
 
         for (size_t i = 0; i < count && next < json_array_size(instructions); i++) {
-            struct spot *spot = execution_spot(self, function, json_array_get(instructions, next++));
+            struct spot *spot =
+                execution_spot(self, function, json_array_get(instructions, next++));
             if (spot && spot->function == function) {
                 spot->block = block;
                 spot->starts_block = i == 0;
@@ -114,7 +116,8 @@ static void place_function(struct execution *self, const struct trial *trial, js
     if (!member_text(function, "dso"))
         json_object_set_new(function, "dso", json_text(trial->program));
     member_address(function, "address", &start);
-    json_array_foreach (json_object_get(function, "instructions"), index, instruction) {
+    json_array_foreach(json_object_get(function, "instructions"), index, instruction)
+    {
         if (!member_address(instruction, "address", &address))
             continue;
         if (g_strcmp0(part, member_text(instruction, "part")) != 0)

@@ -9,7 +9,7 @@ struct spot {
     const char *path;
     uint64_t address; /* link-time */
     uint64_t runs;
-    uint64_t part_start; /* where its function, or its .cold part, starts */
+    uint64_t part_start;                  /* where its function, or its .cold part, starts */
     const json_t *function, *instruction; /* the profiler's; NULL if it does not list it */
     const json_t *block;                  /* NULL too if the profiler gives no blocks */
     bool starts_block, ends_block;

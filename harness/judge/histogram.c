@@ -47,7 +47,8 @@ static void word_inlines(const json_t *function, GString *out)
     const json_t *inlined;
     size_t index;
 
-    json_array_foreach (json_object_get(function, "inlines"), index, inlined) {
+    json_array_foreach(json_object_get(function, "inlines"), index, inlined)
+    {
         unsigned at = 0;
         char *name = function_title(inlined);
 
@@ -69,7 +70,8 @@ static void check_function(const struct trial *trial, const struct execution *ex
     size_t index;
 
     g_string_append_printf(verdict->wording, "%s\n", title);
-    json_array_foreach (json_object_get(function, "instructions"), index, instruction) {
+    json_array_foreach(json_object_get(function, "instructions"), index, instruction)
+    {
         const struct spot *spot = execution_spot(execution, function, instruction);
         if (!spot || spot->function != function)
             continue;
@@ -80,7 +82,8 @@ static void check_function(const struct trial *trial, const struct execution *ex
         before = spot;
     }
     if (trial_number(trial, "peak", false))
-        g_string_append_printf(verdict->wording, "  at most %" PRIu64 " on one instruction\n", most);
+        g_string_append_printf(verdict->wording, "  at most %" PRIu64 " on one instruction\n",
+                               most);
     word_inlines(function, verdict->wording);
 }
 
@@ -93,7 +96,7 @@ static void run(const struct trial *trial, struct verdict *verdict)
 
     if (!execution_load(&execution, trial, trial_number(trial, "inlines", false), verdict))
         return;
-    json_array_foreach (execution.functions, index, function)
+    json_array_foreach(execution.functions, index, function)
         check_function(trial, &execution, function, &tally, verdict);
     json_object_update_new(verdict->figures,
                            json_pack("{sI sI sI}", "instructions", (json_int_t)tally.instructions,

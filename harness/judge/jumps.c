@@ -41,11 +41,12 @@ static bool has_edge(const struct spot *from, const struct spot *to, const char 
         return false;
     if (!from->ends_block)
         return g_strcmp0(kind, "fall-through") == 0;
-    json_array_foreach (json_object_get(from->block, "successors"), index, edge)
-        if (member_address(edge, "address", &address) && address == to->address &&
-            (kind ? g_strcmp0(member_text(edge, "kind"), kind) == 0
-                  : g_strcmp0(member_text(edge, "kind"), "fall-through") != 0))
-            return to->starts_block;
+    json_array_foreach(json_object_get(from->block, "successors"), index,
+                       edge) if (member_address(edge, "address", &address) &&
+                                 address == to->address &&
+                                 (kind ? g_strcmp0(member_text(edge, "kind"), kind) == 0
+                                       : g_strcmp0(member_text(edge, "kind"), "fall-through") !=
+                                             0)) return to->starts_block;
     return false;
 }
 
@@ -92,8 +93,8 @@ static void arrive(struct walk *walk, struct thread *thread, const struct spot *
     enum {
         MAX_ENTRY_OFFSET = 16 /* Power has a second entry for local callers */
     };
-    bool is_entry = to->address - to->part_start <= MAX_ENTRY_OFFSET &&
-                    !member_text(to->instruction, "part");
+    bool is_entry =
+        to->address - to->part_start <= MAX_ENTRY_OFFSET && !member_text(to->instruction, "part");
     const struct spot *from = thread->last;
     if (from && !is_entry && !json_object_get(from->instruction, "target") &&
         !trial_number(walk->trial, "longjmp", false))
@@ -192,7 +193,8 @@ static void check_function(struct walk *walk, const struct execution *execution,
         return;
     }
     g_string_append_printf(wording, "%s\n", title);
-    json_array_foreach (json_object_get(function, "instructions"), index, instruction) {
+    json_array_foreach(json_object_get(function, "instructions"), index, instruction)
+    {
         const struct spot *spot = execution_spot(execution, function, instruction);
         if (!spot || spot->function != function)
             continue;
@@ -226,16 +228,19 @@ static void run(const struct trial *trial, struct verdict *verdict)
     if (!execution_load(&execution, trial, false, verdict))
         return;
     walk_steps(&walk, execution.steps);
-    json_array_foreach (execution.functions, index, function)
+    json_array_foreach(execution.functions, index, function)
         check_function(&walk, &execution, function);
     json_object_update_new(verdict->figures, json_pack("{sI sI}", "edges", (json_int_t)walk.edges,
                                                        "missing", (json_int_t)walk.missing));
 }
 
 static const struct setting settings[] = {
-    {"functions", SETTING_LIST, false},    {"offsets", SETTING_BOOLEAN, false},
-    {"all-jumps", SETTING_BOOLEAN, false}, {"all-cases", SETTING_BOOLEAN, false},
-    {"parts", SETTING_BOOLEAN, false},     {"longjmp", SETTING_BOOLEAN, false},
+    {"functions", SETTING_LIST, false},
+    {"offsets", SETTING_BOOLEAN, false},
+    {"all-jumps", SETTING_BOOLEAN, false},
+    {"all-cases", SETTING_BOOLEAN, false},
+    {"parts", SETTING_BOOLEAN, false},
+    {"longjmp", SETTING_BOOLEAN, false},
     {0},
 };
 

@@ -1,5 +1,7 @@
 #include "harness/profiler/adapter.h"
 
+#include "harness/base/installation.h"
+#include "harness/base/output_file.h"
 #include "harness/base/process.h"
 #include "harness/base/text.h"
 #include "harness/profiler/memcheck.h"
@@ -75,4 +77,23 @@ void write_json_line(FILE *stream, json_t *value)
 
     append_json(line, value);
     fprintf(stream, "%s\n", line->str);
+}
+
+bool write_json_lines(const char *path, json_t *array, struct pl_error *error)
+{
+    __attribute__((cleanup(output_file_close))) struct output_file file;
+
+    if (!output_file_open(&file, path, error))
+        return false;
+    for (size_t i = 0; i < json_array_size(array); i++)
+        write_json_line(file.stream, json_incref(json_array_get(array, i)));
+    return output_file_commit(&file, error);
+}
+
+char *find_binutil(const struct pl_arch *arch, const char *name)
+{
+    g_autofree char *cross = g_strconcat(arch->guest.triplet, "-", name, NULL);
+    g_autofree char *program = g_find_program_in_path(cross);
+
+    return g_strdup(program && arch != host_arch() ? cross : name);
 }

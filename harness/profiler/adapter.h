@@ -28,4 +28,10 @@ char *question_file(const struct question *question, const char *suffix); /* bes
 /* Writes value as a line, and takes over the reference. */
 void write_json_line(FILE *stream, json_t *value);
 
+/* Writes a file with a line for each item of an array. */
+bool write_json_lines(const char *path, json_t *array, struct pl_error *error);
+
+/* The name of the build of one of binutils' programs that knows the architecture; a new string. */
+char *find_binutil(const struct pl_arch *arch, const char *name);
+
 #endif

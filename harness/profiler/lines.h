@@ -17,6 +17,9 @@ bool lines_next(Lines *lines);
 void lines_clear(Lines *lines);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Lines, lines_clear)
 
+/* For text in any encoding. */
+GRegex *raw_regex(const char *pattern);
+
 /* The groups of a match, from 1, with "" for one that took no part; NULL if there is no match. */
 GStrv match_groups(const GRegex *regex, const char *text);
 

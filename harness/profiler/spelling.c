@@ -1,13 +1,11 @@
 #include "harness/profiler/spelling.h"
 
-#include "engine/plumbline.h"
-
-#include <glib.h>
+#include "harness/profiler/lines.h"
 
 static GRegex *compile_once(GRegex **regex, const char *pattern)
 {
     if (g_once_init_enter(regex))
-        g_once_init_leave(regex, g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL));
+        g_once_init_leave(regex, raw_regex(pattern));
     return *regex;
 }
 

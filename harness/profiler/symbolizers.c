@@ -190,14 +190,12 @@ static enum reply ask_llvm(const struct profiler *profiler, const struct questio
     return ask_tool(command, profiler, question, error);
 }
 
-/* binutils are built for one target each. */
 static enum reply ask_binutils(const struct profiler *profiler, const struct question *question,
                                struct pl_error *error)
 {
-    g_autofree char *name = g_strconcat(question->arch->guest.triplet, "-addr2line", NULL);
-    g_autofree char *cross = g_find_program_in_path(name);
+    g_autofree char *name = find_binutil(question->arch, "addr2line");
 
-    return ask_tool((const char *[]){cross ? name : "addr2line", NULL}, profiler, question, error);
+    return ask_tool((const char *[]){name, NULL}, profiler, question, error);
 }
 
 static enum reply ask_elfutils(const struct profiler *profiler, const struct question *question,

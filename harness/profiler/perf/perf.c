@@ -28,16 +28,58 @@ const struct pl_arch *arch_of_perf(const struct profiler *profiler)
     return arch;
 }
 
+bool perf_said(const char *output, const char *words)
+{
+    g_autofree char *path = g_strconcat(output, ".log", NULL);
+    g_autofree char *log = NULL;
+
+    return g_file_get_contents(path, &log, NULL, NULL) && strstr(log, words);
+}
+
+typedef enum reply asker(const struct profiler *profiler, const struct question *question,
+                         struct pl_error *error);
+
+static asker *asker_for(const struct question *question)
+{
+    if (asks_for_stacks(question))
+        return perf_stacks;
+    if (strcmp(question->command, "script") == 0 && question_has(question, "--types"))
+        return perf_types;
+    return strcmp(question->command, "annotate") == 0 && question->recording ? perf_annotation
+                                                                             : NULL;
+}
+
+/* perf knows jitted code only from a copy of the recording, with an ELF file for each function. */
+static enum reply ask_after_injecting(asker *ask_perf, const struct profiler *profiler,
+                                      const struct question *question, struct pl_error *error)
+{
+    g_autofree char *recording = question_file(question, ".data");
+    g_autofree char *output = question_file(question, ".inject");
+    g_autofree char *truth = question_truth(question);
+    const char *arguments[] = {"inject", "--jit", "-i", question->recording, "-o", recording, NULL};
+    struct question injected = *question;
+
+    if (question->arch != arch_of_perf(profiler))
+        return unable(error, "perf injects only code of the architecture that it is built for");
+    injected.recording = recording;
+    injected.truth = truth;
+    enum reply reply = run_perf(profiler, arguments, output, error);
+    return reply == REPLY_ANSWERED ? ask_perf(profiler, &injected, error) : reply;
+}
+
 static enum reply ask(const struct profiler *profiler, const struct question *question,
                       struct pl_error *error)
 {
     g_autofree char *program = g_find_program_in_path(profiler->perf);
+    asker *ask_perf = asker_for(question);
 
     if (!program)
         return unable(error, "%s is not installed", profiler->perf);
-    if (asks_for_stacks(question))
-        return perf_stacks(profiler, question, error);
-    return unable(error, "perf has nothing like this use of `plumbline %s`", question->command);
+    if (!ask_perf)
+        return unable(error, "perf gives nothing like the answer of `plumbline %s`",
+                      question->command);
+    return question->has_jit_code ? ask_after_injecting(ask_perf, profiler, question, error)
+                                  : ask_perf(profiler, question, error);
 }
 
 static const struct adapter perf = {"perf", ask};

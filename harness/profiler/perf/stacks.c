@@ -20,12 +20,41 @@ enum {
     DEEP_STACK = 8192
 };
 
-static void add_frame(json_t *frames, char *text)
+/* Where a file from `perf inject --jit` was last mapped. */
+struct jitted {
+    uint64_t start, offset;
+};
+
+static void add_jitted(GHashTable *jitted, GStrv fields)
+{
+    struct jitted map = {g_ascii_strtoull(fields[1], NULL, 0),
+                         g_ascii_strtoull(fields[2], NULL, 0)};
+    g_hash_table_insert(jitted, g_strdup(fields[3]), g_memdup2(&map, sizeof(map)));
+}
+
+/* Takes " (/path)" or " ([name])" off the end, and returns what was in the brackets, or "". */
+static const char *cut_dso(char *text)
+{
+    char *dso = g_strrstr(text, " (/");
+
+    if (!dso)
+        dso = g_strrstr(text, " ([");
+    if (!dso || !cut_suffix(dso, ")"))
+        return "";
+    *dso = '\0';
+    return dso + strlen(" (");
+}
+
+static void add_frame(json_t *frames, char *text, GHashTable *jitted)
 {
     char *name;
     uint64_t address = g_ascii_strtoull(text, &name, 16);
     bool inlined = cut_suffix(name, " (inlined)");
+    const struct jitted *map = g_hash_table_lookup(jitted, cut_dso(name));
 
+    /* An older perf gives offsets in files, and the truth has never seen these. */
+    if (map && address < map->start)
+        address += map->start - map->offset;
     json_array_append_new(frames,
                           json_pack("{so so sb sn}", "address", json_address(address), "function",
                                     json_text(g_strchug(name)), "inlined", inlined, "line"));
@@ -86,7 +115,10 @@ static void write_sample(FILE *out, json_t *sample, unsigned max_stack)
 static bool translate(const char *from, const char *to, unsigned max_stack, struct pl_error *error)
 {
     __attribute__((cleanup(output_file_close))) struct output_file file = {0};
-    g_autoptr(GRegex) heading = g_regex_new("^ *(\\d+)\\.(\\d{9}):(.*)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) heading = raw_regex("^ *(\\d+)\\.(\\d{9}):(.*)");
+    g_autoptr(GRegex) mapping =
+        raw_regex("PERF_RECORD_MMAP2 .*?\\[(\\w+)\\(\\w+\\) @ (\\w+) .*?\\]: \\S+ (.*/jitted-.*)");
+    g_autoptr(GHashTable) jitted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_auto(Lines) lines = {0};
     json_t *sample = NULL, *frames = NULL;
 
@@ -94,16 +126,20 @@ static bool translate(const char *from, const char *to, unsigned max_stack, stru
         return false;
     while (lines_next(&lines)) {
         g_auto(GStrv) groups = match_groups(heading, lines.text);
-        if (groups) {
+        if (groups && g_str_has_prefix(g_strchug(groups[3]), "PERF_RECORD_")) {
+            g_auto(GStrv) fields = match_groups(mapping, groups[3]);
+            if (fields)
+                add_jitted(jitted, fields);
+        } else if (groups) {
             uint64_t time = g_ascii_strtoull(groups[1], NULL, 10) * 1000000000 +
                             g_ascii_strtoull(groups[2], NULL, 10);
             write_sample(file.stream, sample, max_stack);
             frames = json_array();
             sample = json_pack("{sI so}", "time", (json_int_t)time, "frames", frames);
             if (groups[3][0])
-                add_frame(frames, groups[3]);
+                add_frame(frames, groups[3], jitted);
         } else if (lines.text[0] == '\t') {
-            add_frame(frames, lines.text);
+            add_frame(frames, lines.text, jitted);
         } else if (lines.text[0]) {
             add_source(frames, lines.text);
         }
@@ -126,8 +162,9 @@ enum reply perf_stacks(const struct profiler *profiler, const struct question *q
                                "--ns",
                                depth,
                                "-F",
-                               bare ? "time,ip,sym" : "time,ip,sym,srcline",
+                               bare ? "time,ip,sym,dso" : "time,ip,sym,dso,srcline",
                                bare ? "--no-inline" : "--inline",
+                               "--show-mmap-events",
                                NULL};
 
     if (question->arch != arch_of_perf(profiler))

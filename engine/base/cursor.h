@@ -42,7 +42,8 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
         cursor_fail(cursor);
         return NULL;
     }
-    cursor->at += size;
+    if (size) /* an empty cursor may be at NULL */
+        cursor->at += size;
     return bytes;
 }
 

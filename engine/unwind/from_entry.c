@@ -1,20 +1,15 @@
 #include "engine/unwind/from_entry.h"
 
-#include "engine/base/sorted.h"
 #include "engine/flow/callees.h"
 #include "engine/unwind/cfi.h"
 #include "engine/unwind/frame_analysis.h"
 
 enum {
-    MAX_KEPT_SIZE = 32 << 20,     /* of an image's analyses */
-    MAX_FUNCTION_SIZE = 64 << 10, /* where nothing says how long one is */
-    MAX_PROLOGUE_SIZE = 48,
-    MAX_FALSE_PROLOGUES = 12,
-};
+    MAX_KEPT_SIZE = 32 << 20
+}; /* of an image's analyses */
 
 struct analyses {
     GHashTable *by_entry;
-    GHashTable *openers; /* for each pointer looked at, whether it may open a frame, plus 1 */
     size_t size;
 };
 
@@ -24,7 +19,6 @@ static void *analyses_new(struct pl_image *image G_GNUC_UNUSED)
 
     analyses->by_entry =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pl_frame_analysis_free);
-    analyses->openers = g_hash_table_new(NULL, NULL);
     return analyses;
 }
 
@@ -33,7 +27,6 @@ static void analyses_free(void *part)
     struct analyses *analyses = part;
 
     g_hash_table_unref(analyses->by_entry);
-    g_hash_table_unref(analyses->openers);
     g_free(analyses);
 }
 
@@ -67,6 +60,13 @@ static struct function function_from(uint64_t entry, uint64_t size, uint8_t mode
 {
     return (struct function){
         .entry = entry, .mode = mode, .range_count = 1, .ranges = {{entry, entry + size}}};
+}
+
+bool pl_state_from(struct pl_image *image, uint64_t entry, uint8_t mode, uint64_t address,
+                   bool after_call, struct tracker *state)
+{
+    struct function function = function_from(entry, MAX_FUNCTION_SIZE, mode);
+    return state_in(image, &function, 0, address, after_call, state);
 }
 
 /* A cold part, or a routine that its caller has pushed words for, starts with a frame. */
@@ -130,103 +130,14 @@ enum frame_state pl_frame_state(struct pl_image *image, uint64_t address)
     if (!state_at(image, address, false, &state))
         return FRAME_UNKNOWN;
     struct tracked sp = state.values[arch->sp], link = state.values[arch->link];
+    struct rule rule;
+    if (arch->link && link.loads == 1 && link.root != arch->sp &&
+        link.root < arch->register_count && tracked_equal(sp, tracked_start(arch->sp)) &&
+        !pl_rule_from_state(&state, &rule))
+        return FRAME_ABANDONED;
     /* The lazy resolver pops what the PLT pushed, the return address among it. */
     bool has_link = !arch->link || tracked_equal(link, tracked_start(arch->link)) ||
                     (link.root == arch->sp && link.loads == 1);
     return tracked_is_near(sp, arch->sp) && sp.offsets[0] >= 0 && has_link ? FRAME_GONE
                                                                            : FRAME_LIVE;
-}
-
-static bool lowers_sp(const struct pl_arch *arch, const struct pl_op *op)
-{
-    return op->dst == arch->sp && op->a.reg == arch->sp && op->b.kind == PL_OPERAND_CONSTANT &&
-           (op->kind == PL_OP_ADD ? op->b.value < 0
-                                  : op->kind == PL_OP_SUBTRACT && op->b.value > 0);
-}
-
-static bool saves_link(const struct pl_arch *arch, const struct pl_op *op)
-{
-    return arch->link && op->a.reg == arch->link &&
-           (op->kind == PL_OP_COPY || (op->kind == PL_OP_STORE && op->memory.base == arch->sp));
-}
-
-/* Whether an instruction does what only a prologue does. */
-static bool may_open_frame(struct pl_image *image, uint64_t address, uint8_t mode)
-{
-    GHashTable *openers = analyses_of(image)->openers;
-    void *key = GSIZE_TO_POINTER(address | mode), *known = g_hash_table_lookup(openers, key);
-    struct pl_instruction instruction;
-    bool opens = false;
-
-    if (known)
-        return GPOINTER_TO_INT(known) - 1;
-    if (pl_image_decode(image, address, mode, &instruction) &&
-        !pl_instruction_transfer(&instruction))
-        for (const struct pl_op *op = instruction.ops; op < instruction.ops + instruction.op_count;
-             op++)
-            opens |= op->condition == PL_ALWAYS &&
-                     (lowers_sp(image->arch, op) || saves_link(image->arch, op));
-    g_hash_table_insert(openers, key, GINT_TO_POINTER(opens + 1));
-    return opens;
-}
-
-/* Whether the instructions from one address run straight on into the one at another. */
-static bool runs_into(struct pl_image *image, uint64_t from, uint64_t to, pl_context context)
-{
-    struct pl_instruction instruction;
-
-    while (from < to && pl_image_decode(image, from, context, &instruction) &&
-           instruction.decoded) {
-        const struct pl_op *transfer = pl_instruction_transfer(&instruction);
-        if (transfer && transfer->condition == PL_ALWAYS)
-            return false;
-        from += instruction.size;
-        context = instruction.next_context;
-    }
-    return from == to;
-}
-
-static uint64_t start_of_prologue(struct pl_image *image, uint64_t start, uint64_t floor,
-                                  uint8_t mode, unsigned step)
-{
-    for (uint64_t at = start; at >= floor + step && start - at < MAX_PROLOGUE_SIZE;) {
-        at -= step;
-        if (may_open_frame(image, at, mode) && runs_into(image, at, start, mode))
-            start = at;
-    }
-    return start;
-}
-
-/* No function starts inside one that a symbol or a frame description covers. */
-static uint64_t lowest_start(struct pl_image *image, uint64_t address)
-{
-    const struct symbol *symbol = sorted_floor(pl_image_symbols(image)->code, address);
-    const struct frame_entry *entry = sorted_floor(pl_image_eh_frame(image)->entries, address);
-    uint64_t floor = address - MIN(address, MAX_FUNCTION_SIZE);
-
-    if (symbol && symbol->is_function)
-        floor = MAX(floor, symbol->address);
-    return entry ? MAX(floor, entry->end <= address ? entry->end : entry->start) : floor;
-}
-
-bool pl_rule_from_prologue(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
-                           struct rule *rule)
-{
-    const struct pl_arch *arch = image->arch;
-    unsigned step = arch->instruction_alignment * (arch->mode_mask && !mode ? 2 : 1), misses = 0;
-    uint64_t floor = lowest_start(image, address);
-    struct tracker state;
-
-    for (uint64_t at = address - address % step;
-         at >= floor && at <= address && misses < MAX_FALSE_PROLOGUES; at -= step) {
-        if (!may_open_frame(image, at, mode))
-            continue;
-        at = start_of_prologue(image, at, floor, mode, step);
-        struct function function = function_from(at, MAX_FUNCTION_SIZE, mode);
-        if (state_in(image, &function, 0, address, after_call, &state) &&
-            pl_rule_from_state(&state, rule))
-            return true;
-        misses++;
-    }
-    return false;
 }

@@ -6,22 +6,26 @@
 #define PLUMBLINE_ENGINE_FROM_ENTRY_H
 
 #include "engine/image/image.h"
-#include "engine/unwind/rule.h"
+#include "engine/unwind/tracker.h"
 
-/*
- * Each gives the rule before the instruction at address, or with after_call, after the call whose
- * last byte is at address. The first takes the entry from a symbol or a frame description. The
- * second looks back for a prologue that leads to the instruction, in code of the given mode.
- */
+enum {
+    MAX_FUNCTION_SIZE = 64 << 10
+}; /* where nothing says how long one is */
+
+/* The rule before the instruction at address, or with after_call, after the call whose last byte is
+ * at address. The entry is taken from a symbol or a frame description. */
 bool pl_rule_from_entry(struct pl_image *image, uint64_t address, bool after_call,
                         struct rule *rule);
-bool pl_rule_from_prologue(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
-                           struct rule *rule);
+
+/* The state at the same point, supposing that a function starts at entry. */
+bool pl_state_from(struct pl_image *image, uint64_t entry, uint8_t mode, uint64_t address,
+                   bool after_call, struct tracker *state);
 
 enum frame_state {
     FRAME_UNKNOWN,
     FRAME_LIVE,
-    FRAME_GONE, /* the stack pointer and the return address are as a callee would want them */
+    FRAME_GONE,      /* the stack pointer and the return address are as a callee would want them */
+    FRAME_ABANDONED, /* as by longjmp: the return address was overwritten without being saved */
 };
 
 /* Before the instruction at address, if the entry of its function is known. */

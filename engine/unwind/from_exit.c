@@ -89,15 +89,38 @@ static bool make_rule(const struct tracker *tracker, struct tracked pc, struct t
     return true;
 }
 
+/* In a prologue that has set up its frame pointer, and is yet to save some registers. */
+static bool saves_through_other_root(const struct tracker *tracker, struct tracked sp)
+{
+    const struct pl_arch *arch = tracker->arch;
+
+    for (const struct slot *slot = tracker->slots; slot < tracker->slots + tracker->slot_count;
+         slot++) {
+        unsigned saved = slot->value.root;
+        if (saved && saved < arch->register_count &&
+            tracked_equal(slot->value, tracked_start(saved)) &&
+            (saved == arch->link || arch->registers[saved].role == PL_ROLE_PRESERVED) &&
+            slot->address.root != sp.root &&
+            (slot->address.root == arch->sp || slot->address.root == arch->fp) &&
+            tracker->values[saved].loads)
+            return true;
+    }
+    return false;
+}
+
 static void offer(struct search *search, enum exit_found found, const struct tracker *tracker,
                   struct tracked pc, struct tracked sp)
 {
     struct rule rule;
 
-    if (found > search->found && make_rule(tracker, pc, sp, &rule)) {
-        *search->rule = rule;
-        search->found = found;
-    }
+    if (found <= search->found || !make_rule(tracker, pc, sp, &rule))
+        return;
+    *search->rule = rule;
+    search->found = found;
+    if (found == FOUND_RETURN)
+        search->budget = 0;
+    if (saves_through_other_root(tracker, sp))
+        search->found = FOUND_DOUBTFUL;
 }
 
 /* The function that a tail call reaches finds things as if it had been called. */
@@ -110,8 +133,8 @@ static void offer_jump(struct search *search, const struct tracker *tracker, uin
     enum frame_state state = reloaded ? FRAME_GONE : pl_frame_state(search->image, address);
 
     sp.offsets[sp.loads] += pushed_by_call(arch);
-    if (state != FRAME_LIVE)
-        offer(search, state == FRAME_GONE ? FOUND_RETURN : FOUND_JUMP, tracker, pc, sp);
+    if (state == FRAME_GONE || state == FRAME_UNKNOWN)
+        offer(search, state == FRAME_GONE ? FOUND_RETURN : FOUND_DOUBTFUL, tracker, pc, sp);
 }
 
 static void go_to(struct path *path, uint64_t pointer)
@@ -139,7 +162,8 @@ static bool take(struct search *search, struct path *path, const struct pl_instr
         offer(search, FOUND_RETURN, tracker, target, tracker->values[arch->sp]);
     else if (transfer->kind == PL_OP_BRANCH)
         offer_jump(search, tracker, instruction->address);
-    return false;
+    path->address += instruction->size;
+    return transfer->kind == PL_OP_BRANCH && search->kind == SEARCH_PAST_JUMPS;
 }
 
 /* With a link register, running on into another function spends the return address, and shows. */
@@ -168,7 +192,7 @@ static bool follow(struct search *search, struct path *path)
 {
     struct pl_instruction instruction;
 
-    while (search->budget && search->found != FOUND_RETURN &&
+    while (search->budget &&
            (!search->seen || g_hash_table_add(search->seen, GSIZE_TO_POINTER(path->address))) &&
            pl_image_decode(search->image, path->address, path->context, &instruction) &&
            instruction.decoded) {
@@ -203,14 +227,17 @@ enum exit_found pl_rule_from_exit(struct pl_image *image, uint64_t pointer, bool
                                   enum exit_search kind, struct rule *rule)
 {
     const struct pl_arch *arch = image->arch;
-    g_autoptr(GHashTable) seen = kind == SEARCH_WIDE ? g_hash_table_new(NULL, NULL) : NULL;
+    g_autoptr(GHashTable) seen = kind != SEARCH_STRAIGHT ? g_hash_table_new(NULL, NULL) : NULL;
     struct search search = {
-        image, kind,         kind == SEARCH_WIDE ? WIDE_BUDGET : STRAIGHT_BUDGET,
+        image, kind,         kind != SEARCH_STRAIGHT ? WIDE_BUDGET : STRAIGHT_BUDGET,
         seen,  G_QUEUE_INIT, FOUND_NOTHING,
         rule};
     struct path *path = g_new(struct path, 1);
 
     pl_tracker_init(&path->tracker, arch);
+    for (pl_reg reg = 1; after_call && reg < arch->register_count; reg++)
+        if (arch->registers[reg].role == PL_ROLE_SCRATCH)
+            path->tracker.values[reg].root = ROOT_UNKNOWN;
     if (after_call && arch->link)
         path->tracker.values[arch->link] = (struct tracked){.root = ROOT_SPENT};
     for (go_to(path, pointer); path; path = g_queue_pop_head(&search.pending)) {

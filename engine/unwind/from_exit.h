@@ -12,12 +12,16 @@
 enum exit_search {
     SEARCH_STRAIGHT, /* a short way, and past no conditional branch */
     SEARCH_WIDE,
+    /* And on after indirect jumps: the cases of a switch that was not resolved tend to follow it.
+     */
+    SEARCH_PAST_JUMPS,
 };
 
 enum exit_found {
     FOUND_NOTHING,
-    FOUND_JUMP, /* an indirect jump, which the rule takes for a tail call, but which may be a switch
-                 */
+    /* An indirect jump that the rule takes for a tail call, but that may be a switch; or a return
+     * that reads through one register what may have been saved through another. */
+    FOUND_DOUBTFUL,
     FOUND_RETURN,
 };
 

@@ -1,10 +1,12 @@
 #include "engine/unwind/site.h"
 
 #include "engine/flow/callees.h"
+#include "engine/image/stubs.h"
 #include "engine/unwind/cfi.h"
 #include "engine/unwind/conventions.h"
 #include "engine/unwind/from_entry.h"
 #include "engine/unwind/from_exit.h"
+#include "engine/unwind/prologue.h"
 #include "engine/unwind/start_up.h"
 #include "engine/unwind/trampoline.h"
 
@@ -79,21 +81,33 @@ static bool give_the_same(const struct rule *a, const struct rule *b, pl_reg tar
            first.offset == second.offset;
 }
 
-static void find_witness(struct site *site)
+static enum exit_found search_exit(const struct site *site, enum exit_search search,
+                                   struct rule *rule)
+{
+    return pl_rule_from_exit(site->image, site->address | site->mode, site->is_return_address,
+                             search, rule);
+}
+
+/* longjmp's table describes the frame that it is about to land in, through its argument. */
+static bool table_looks_elsewhere(const struct site *site)
 {
     const struct pl_arch *arch = site->image->arch;
-    struct rule rule;
+    pl_reg base = site->table->frame.base;
 
+    return site->table->frame.kind <= RECIPE_LOAD && arch->registers[base].role == PL_ROLE_SCRATCH;
+}
+
+static bool find_witness(const struct site *site, struct rule *rule)
+{
+    const struct pl_arch *arch = site->image->arch;
+
+    if (search_exit(site, SEARCH_STRAIGHT, rule) == FOUND_RETURN)
+        return !site->is_return_address || !give_the_same(rule, site->table, arch->pc) ||
+               !give_the_same(rule, site->table, arch->sp);
     /* Where a call pushes, compilers have to describe each instruction of a prologue. */
-    if (pl_rule_from_exit(site->image, site->address | site->mode, site->is_return_address,
-                          SEARCH_STRAIGHT, &rule) != FOUND_RETURN &&
-        (site->is_return_address || !arch->link ||
-         !pl_rule_from_entry(site->image, site->address, false, &rule)))
-        return;
-    if (site->is_return_address && give_the_same(&rule, site->table, arch->pc) &&
-        give_the_same(&rule, site->table, arch->sp))
-        return;
-    site->witness = pl_rule_keep(&rule);
+    return !site->is_return_address && !site->table->is_outermost &&
+           (arch->link || table_looks_elsewhere(site)) &&
+           pl_rule_from_entry(site->image, site->address, false, rule);
 }
 
 /* A call that is patched in at run time, as for tracing, is padding in the file. */
@@ -131,33 +145,43 @@ static bool follows_call(const struct site *site)
 
 static void examine(struct site *site, bool tables_only)
 {
+    struct rule rule;
+
     site->table = find_table_rule(site, tables_only);
     if (site->table && site->table->is_signal_frame)
         site->is_return_address = false;
     site->is_plausible = tables_only || !site->is_return_address || follows_call(site);
-    if (!tables_only && site->is_plausible && site->table && !site->table->is_signal_frame &&
-        !site->table->is_outermost)
-        find_witness(site);
+    if (tables_only || !site->is_plausible || (site->table && site->table->is_signal_frame))
+        return;
+
+    if (!site->is_return_address && site->image->arch->link) {
+        site->may_start_thread = pl_may_start_thread(site->image, site->address | site->mode);
+        if (!(site->table && site->table->is_outermost) &&
+            pl_frame_state(site->image, site->address) == FRAME_ABANDONED) {
+            g_clear_pointer(&site->table, g_free);
+            site->has_derived = true;
+        }
+    }
+    if (site->table && !(site->table->is_outermost && site->is_return_address) &&
+        find_witness(site, &rule))
+        site->witness = pl_rule_keep(&rule);
 }
 
+/* From the surest way to the least sure. */
 static bool derive(const struct site *site, struct rule *rule)
 {
     struct pl_image *image = site->image;
     uint64_t address = instruction_byte(site);
-    struct rule from_exit;
+    bool after_call = site->is_return_address;
 
-    if (pl_rule_from_entry(image, address, site->is_return_address, rule))
+    if (pl_rule_from_entry(image, address, after_call, rule) ||
+        search_exit(site, SEARCH_WIDE, rule) == FOUND_RETURN ||
+        pl_rule_from_prologue(image, address, site->mode, after_call, rule))
         return true;
-
-    /* What follows a call that never returns is another function's, or another path's. */
-    enum exit_found found = pl_rule_from_exit(image, site->address | site->mode,
-                                              site->is_return_address, SEARCH_WIDE, &from_exit);
-    if (found != FOUND_RETURN &&
-        pl_rule_from_prologue(image, address, site->mode, site->is_return_address, rule))
-        return true;
-    if (found != FOUND_NOTHING)
-        *rule = from_exit;
-    return found != FOUND_NOTHING;
+    if (pl_stub_at(image, address))
+        return search_exit(site, SEARCH_WIDE, rule) != FOUND_NOTHING;
+    return search_exit(site, SEARCH_PAST_JUMPS, rule) != FOUND_NOTHING ||
+           pl_own_table_rule(image, address, rule);
 }
 
 const struct rule *pl_site_derived(struct site *site)

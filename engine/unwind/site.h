@@ -12,7 +12,8 @@ struct site {
     /* Whether address was found as a return address. A signal trampoline is returned to, but was
      * never called from, so there this is false. */
     bool is_return_address;
-    bool is_plausible; /* as what it was found as: a return address must follow a call */
+    bool is_plausible;     /* as what it was found as: a return address must follow a call */
+    bool may_start_thread; /* see pl_may_start_thread() */
     bool has_derived;
 
     /* Each of these is NULL if there is none. */

@@ -82,3 +82,57 @@ bool pl_is_start_up_code(struct pl_image *image, uint64_t address)
     static const struct image_part part = {ranges_find, (GDestroyNotify)g_array_unref};
     return holds(pl_image_part(image, &part), address);
 }
+
+/* Decodes on from pointer. Returns the first transfer among so many instructions, or NULL. */
+static const struct pl_op *next_transfer(struct pl_image *image, uint64_t *pointer, unsigned count,
+                                         struct pl_instruction *instruction)
+{
+    pl_context mode = *pointer & image->arch->mode_mask;
+
+    while (count-- > 0 && pl_image_decode(image, *pointer - mode, mode, instruction)) {
+        *pointer += instruction->size;
+        if (pl_instruction_transfer(instruction))
+            return pl_instruction_transfer(instruction);
+    }
+    return NULL;
+}
+
+/* A new thread calls its function through a pointer, and then makes the system call that ends it.
+ */
+static bool leads_to_thread_body(struct pl_image *image, uint64_t pointer, unsigned branches)
+{
+    enum {
+        LONGEST_RUN = 12
+    };
+    struct pl_instruction instruction;
+    const struct pl_op *transfer = next_transfer(image, &pointer, LONGEST_RUN, &instruction);
+
+    if (transfer && transfer->kind == PL_OP_CALL && !pl_operand_is_fixed(transfer->a)) {
+        transfer = next_transfer(image, &pointer, LONGEST_RUN / 2, &instruction);
+        return transfer && transfer->kind == PL_OP_SYSCALL;
+    }
+    if (!transfer || !branches || transfer->kind == PL_OP_CALL || transfer->kind > PL_OP_RETURN)
+        return false;
+    return (pl_operand_is_fixed(transfer->a) &&
+            leads_to_thread_body(image, transfer->a.value, branches - 1)) ||
+           (transfer->condition != PL_ALWAYS && leads_to_thread_body(image, pointer, branches - 1));
+}
+
+bool pl_may_start_thread(struct pl_image *image, uint64_t pointer)
+{
+    enum {
+        FARTHEST = 20,
+        BRANCHES = 3
+    };
+    struct pl_instruction instruction;
+
+    for (unsigned back = 2; back <= FARTHEST; back += 2) {
+        uint64_t at = pointer - back;
+        const struct pl_op *transfer = back % image->arch->instruction_alignment
+                                           ? NULL
+                                           : next_transfer(image, &at, 1, &instruction);
+        if (transfer && transfer->kind == PL_OP_SYSCALL)
+            return leads_to_thread_body(image, pointer, BRANCHES);
+    }
+    return false;
+}

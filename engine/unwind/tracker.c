@@ -73,22 +73,35 @@ static bool is_preserved(const struct pl_arch *arch, unsigned reg)
            (arch->registers[reg].role == PL_ROLE_PRESERVED || reg == arch->link);
 }
 
-/* Spilled data would soon fill the slots. Only what a prologue might save is remembered. */
+static bool is_save(struct tracked value)
+{
+    return value.root == ROOT_SPENT || (value.root && value.root < ROOT_CONSTANT && !value.loads);
+}
+
+static bool may_be_on_stack(const struct pl_arch *arch, struct tracked address)
+{
+    return address.root == ROOT_OPAQUE || (is_preserved(arch, address.root) && !address.loads);
+}
+
+/* Once the slots are full, what a prologue might have saved takes the place of spilled data. */
 static void store(struct tracker *tracker, const struct pl_op *op)
 {
-    const struct pl_arch *arch = tracker->arch;
-    struct tracked address = address_of(tracker, &op->memory),
-                   value = pl_tracker_operand(tracker, op->a);
-    bool is_save = value.root == ROOT_SPENT || value.root == arch->sp ||
-                   (value.root && value.root < ROOT_CONSTANT &&
-                    tracked_equal(value, tracked_start(value.root)));
+    struct slot slot = {address_of(tracker, &op->memory), pl_tracker_operand(tracker, op->a)};
 
-    if (!address.root)
+    if (!slot.address.root || !may_be_on_stack(tracker->arch, slot.address))
         return;
-    forget(tracker, address, op->memory.size);
-    if (op->memory.size == arch->word_size && tracker->slot_count < MAX_SLOTS &&
-        (is_save || (op->a.kind == PL_OPERAND_REGISTER && op->a.reg == arch->link)))
-        tracker->slots[tracker->slot_count++] = (struct slot){address, value};
+    forget(tracker, slot.address, op->memory.size);
+    if (op->memory.size != tracker->arch->word_size)
+        return;
+    if (tracker->slot_count < MAX_SLOTS) {
+        tracker->slots[tracker->slot_count++] = slot;
+        return;
+    }
+    for (unsigned i = 0; i < MAX_SLOTS && is_save(slot.value); i++)
+        if (!is_save(tracker->slots[i].value)) {
+            tracker->slots[i] = slot;
+            return;
+        }
 }
 
 static struct tracked compute(const struct tracker *tracker, const struct pl_op *op)

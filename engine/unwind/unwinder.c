@@ -132,7 +132,7 @@ static enum pl_via credit(const struct walk *walk)
     const struct site *site = walk->site;
     struct unwound by_table;
 
-    if (site && walk->rule == site->witness &&
+    if (site && walk->rule == site->witness && !site->table->is_outermost &&
         pl_rule_run(site->table, walk->registers, walk->stack, &by_table) == RULE_OK &&
         by_table.sp == walk->caller.sp && by_table.pc == walk->caller.pc)
         return site->table->via;
@@ -145,6 +145,12 @@ static bool is_made_at_run_time(const struct pl_frame *frame)
     return g_str_has_prefix(frame->dso, "//anon") ||
            (frame->image && frame->image->memory && frame->dso[0] != '[') ||
            strstr(frame->dso, "/jitted-") || strstr(frame->dso, "/perf-");
+}
+
+/* A runtime's own stubs, such as V8's builtins, are built as its jitted code is, with no tables. */
+static bool is_runtime_stub(const struct walk *walk)
+{
+    return (walk->space->dumps->len || walk->space->named) && walk->site && !walk->site->table;
 }
 
 /*
@@ -162,7 +168,7 @@ static bool may_follow_chain(const struct walk *walk)
         return false;
     return (arch->unwinding->chain.is_mandatory && frame->is_return_address) ||
            !(walk->registers->known & register_bit(arch->sp)) ||
-           (frame->dso && is_made_at_run_time(frame));
+           (frame->dso && is_made_at_run_time(frame)) || is_runtime_stub(walk);
 }
 
 static bool find_caller(struct walk *walk, struct rule *spare)
@@ -171,14 +177,19 @@ static bool find_caller(struct walk *walk, struct rule *spare)
 
     walk->end = PL_END_NO_RULE;
     if (site) {
-        if (G_UNLIKELY(site->table && site->table->is_outermost))
+        pl_reg result = walk->stack->arch->result;
+        if (G_UNLIKELY(site->may_start_thread) && walk->registers->known & register_bit(result) &&
+            !walk->registers->values[result])
             return refuse(walk, PL_END_COMPLETE);
-        if (try_rule(walk, site->witness) ||
-            (walk->end != PL_END_STACK_COPY && try_rule(walk, site->table)))
+        if (try_rule(walk, site->witness))
             return true;
-        if (site->witness && walk->end == PL_END_COMPLETE)
+        if (G_UNLIKELY(site->table && site->table->is_outermost)) {
+            walk->end = PL_END_COMPLETE;
             return false;
-        if (try_rule(walk, pl_site_derived(site)))
+        }
+        if (walk->end == PL_END_STACK_COPY)
+            return false;
+        if (try_rule(walk, site->table) || try_rule(walk, pl_site_derived(site)))
             return true;
     }
     if (may_follow_chain(walk) && pl_frame_chain_rule(walk->stack->arch, spare) &&

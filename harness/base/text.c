@@ -1,5 +1,7 @@
 #include "harness/base/text.h"
 
+#include "harness/base/progress.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -83,6 +85,7 @@ void say(const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *line = printable(message);
+    progress_clear();
     fprintf(stderr, "plumbline: %s\n", line);
 }
 

@@ -100,8 +100,11 @@ struct true_place true_maps_find(struct true_maps *maps, int32_t pid, struct tru
 
     while (map && address - map->start >= map->size)
         map = map->earlier;
+    /* A signal trampoline may be the first thing in its mapping. */
     if (!map)
-        return place;
+        return frame.is_return_address
+                   ? true_maps_find(maps, pid, (struct true_frame){frame.address, false})
+                   : place;
     place.path = map->path;
     struct elf_file *file = map->path[0] ? elf_cache_get(maps->files, map->path) : NULL;
     if (file && elf_file_address(file, address - map->start + map->offset, &place.address)) {

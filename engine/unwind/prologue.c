@@ -1,0 +1,150 @@
+#include "engine/unwind/prologue.h"
+
+#include "engine/base/sorted.h"
+#include "engine/flow/callees.h"
+#include "engine/unwind/frame_analysis.h"
+#include "engine/unwind/frame_table.h"
+#include "engine/unwind/from_entry.h"
+
+enum {
+    MAX_PROLOGUE_SIZE = 48,
+    MAX_FALSE_PROLOGUES = 12
+};
+
+static bool lowers_sp(const struct pl_arch *arch, const struct pl_op *op)
+{
+    return op->dst == arch->sp && op->a.reg == arch->sp && op->b.kind == PL_OPERAND_CONSTANT &&
+           (op->kind == PL_OP_ADD ? op->b.value < 0
+                                  : op->kind == PL_OP_SUBTRACT && op->b.value > 0);
+}
+
+static bool saves_link(const struct pl_arch *arch, const struct pl_op *op)
+{
+    return arch->link && op->a.reg == arch->link &&
+           (op->kind == PL_OP_COPY || (op->kind == PL_OP_STORE && op->memory.base == arch->sp));
+}
+
+/* Instructions of several sizes soon fall into step, from wherever they are read. */
+static bool starts_instruction(struct pl_image *image, uint64_t address, uint8_t mode,
+                               unsigned step)
+{
+    enum {
+        RUN_UP = 24,
+        TRIES = 3
+    };
+    struct pl_instruction instruction;
+
+    for (unsigned try = 0; try < TRIES; try++) {
+        uint64_t at = address - RUN_UP + (uint64_t)try * step;
+        while (at < address && pl_image_decode(image, at, mode, &instruction))
+            at += instruction.size;
+        if (at <= address)
+            return true;
+    }
+    return false;
+}
+
+static unsigned step_of(const struct pl_arch *arch, uint8_t mode)
+{
+    return arch->instruction_alignment * (arch->mode_mask && !mode ? 2 : 1);
+}
+
+/* For each pointer that was looked at, whether it may open a frame, plus 1. */
+static void *openers_new(struct pl_image *image G_GNUC_UNUSED)
+{
+    return g_hash_table_new(NULL, NULL);
+}
+
+static const struct image_part openers_part = {openers_new, (GDestroyNotify)g_hash_table_unref};
+
+/* Whether an instruction does what only a prologue does. */
+static bool may_open_frame(struct pl_image *image, uint64_t address, uint8_t mode)
+{
+    GHashTable *openers = pl_image_part(image, &openers_part);
+    void *key = GSIZE_TO_POINTER(address | mode), *known = g_hash_table_lookup(openers, key);
+    struct pl_instruction instruction;
+    bool opens = false;
+
+    if (known)
+        return GPOINTER_TO_INT(known) - 1;
+    if (pl_image_decode(image, address, mode, &instruction) &&
+        !pl_instruction_transfer(&instruction))
+        for (const struct pl_op *op = instruction.ops; op < instruction.ops + instruction.op_count;
+             op++)
+            opens |= op->condition == PL_ALWAYS &&
+                     (lowers_sp(image->arch, op) || saves_link(image->arch, op));
+    opens = opens && starts_instruction(image, address, mode, step_of(image->arch, mode));
+    g_hash_table_insert(openers, key, GINT_TO_POINTER(opens + 1));
+    return opens;
+}
+
+/* Whether the instructions from one address run straight on into the one at another. */
+static bool runs_into(struct pl_image *image, uint64_t from, uint64_t to, pl_context context)
+{
+    struct pl_instruction instruction;
+
+    while (from < to && pl_image_decode(image, from, context, &instruction) &&
+           instruction.decoded) {
+        const struct pl_op *transfer = pl_instruction_transfer(&instruction);
+        if (transfer && transfer->condition == PL_ALWAYS)
+            return false;
+        from += instruction.size;
+        context = instruction.next_context;
+    }
+    return from == to;
+}
+
+static uint64_t start_of_prologue(struct pl_image *image, uint64_t start, uint64_t floor,
+                                  uint8_t mode, unsigned step)
+{
+    for (uint64_t at = start; at >= floor + step && start - at < MAX_PROLOGUE_SIZE;) {
+        at -= step;
+        if (may_open_frame(image, at, mode) && runs_into(image, at, start, mode))
+            start = at;
+    }
+    return start;
+}
+
+/* No function starts inside one that a symbol or a frame description covers. */
+static uint64_t lowest_start(struct pl_image *image, uint64_t address)
+{
+    const struct symbol *symbol = sorted_floor(pl_image_symbols(image)->code, address);
+    const struct frame_entry *entry = sorted_floor(pl_image_eh_frame(image)->entries, address);
+    uint64_t floor = address - MIN(address, MAX_FUNCTION_SIZE);
+
+    if (symbol && symbol->is_function)
+        floor = MAX(floor, symbol->address);
+    return entry ? MAX(floor, entry->end <= address ? entry->end : entry->start) : floor;
+}
+
+static bool has_opened_frame(const struct tracker *state)
+{
+    const struct pl_arch *arch = state->arch;
+
+    for (unsigned i = 0; i < state->slot_count; i++)
+        if (state->slots[i].address.root == arch->sp &&
+            tracked_equal(state->slots[i].value, tracked_start(arch->link)))
+            return true;
+    return !tracked_equal(state->values[arch->sp], tracked_start(arch->sp));
+}
+
+bool pl_rule_from_prologue(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
+                           struct rule *rule)
+{
+    unsigned step = step_of(image->arch, mode), misses = 0;
+    uint64_t floor = lowest_start(image, address);
+    struct tracker state;
+
+    for (uint64_t at = address - address % step;
+         at >= floor && at <= address && misses < MAX_FALSE_PROLOGUES; at -= step) {
+        if (!may_open_frame(image, at, mode))
+            continue;
+        at = start_of_prologue(image, at, floor, mode, step);
+        if (pl_state_from(image, at, mode, address, after_call, &state) &&
+            (has_opened_frame(&state) || runs_into(image, at, address, mode)) &&
+            pl_rule_from_state(&state, rule))
+            return true;
+        misses++;
+    }
+    return false;
+}

@@ -1,0 +1,12 @@
+#ifndef PLUMBLINE_ENGINE_PROLOGUE_H
+#define PLUMBLINE_ENGINE_PROLOGUE_H
+
+#include "engine/image/image.h"
+#include "engine/unwind/rule.h"
+
+/* As pl_rule_from_entry(), for code whose entry nothing names: looks back, in code of the given
+ * mode, for a prologue that leads to the instruction. */
+bool pl_rule_from_prologue(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
+                           struct rule *rule);
+
+#endif

@@ -192,6 +192,7 @@ assert_same_as_perf() {
     run perf record -q --no-bpf-event -e cpu-clock -m 2 -g -o perf.data -- sh -c '"$0"; kill -9 $PPID' "$busy"
     run -0 --separate-stderr frames_of perf.data
     assert_line --regexp '^spin@'
+    # shellcheck disable=SC2154 # bats sets it
     [[ $stderr == *"perf.data: the recording is cut short, as when perf record is killed"* ]]
 }
 

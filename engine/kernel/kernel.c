@@ -17,7 +17,8 @@ enum {
 /* Where a list of symbols can come from, best first. */
 enum list_origin {
     LIST_GIVEN,
-    LIST_CACHED, /* before the running kernel's, which takes much longer to read */
+    LIST_RECORDED, /* in the folder that `perf record --kcore` makes */
+    LIST_CACHED,   /* before the running kernel's, which takes much longer to read */
     LIST_RUNNING,
     LIST_ORIGIN_COUNT,
 };
@@ -137,6 +138,8 @@ static char *path_of_list(const struct kernel *kernel, enum list_origin origin)
     /* Without the anchor, a list may be of another boot. */
     if (!kernel->anchor_address)
         return NULL;
+    if (origin == LIST_RECORDED)
+        return g_build_filename(kernel->finder->file->name, "kcore_dir", "kallsyms", NULL);
     if (origin == LIST_CACHED && build_id)
         return pl_locate_cached_file(build_id, "kallsyms", kernel->finder->sysroot);
     return origin == LIST_RUNNING && may_be_running(kernel) ? g_strdup("/proc/kallsyms") : NULL;

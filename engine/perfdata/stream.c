@@ -9,9 +9,9 @@ enum {
     HEADER_SIZE = sizeof(struct perf_event_header),
 
     /* What compressed bytes may unpack to: a start, and so much more for each of them. Stack copies
-     * that barely change pack about 1,000 to 1, and a sample's time alone takes a byte or two. */
+     * that never change pack some thousands to 1, and a sample's time alone takes a byte or two. */
     FREE_BYTES = 64 << 20,
-    BYTES_PER_PACKED_BYTE = 4096,
+    BYTES_PER_PACKED_BYTE = 8192,
     FREE_RECORDS = 1 << 18,
     RECORDS_PER_PACKED_BYTE = 16,
 };

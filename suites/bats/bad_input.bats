@@ -134,6 +134,34 @@ END
     refute_output --partial '"end": "complete"'
 }
 
+# Points each type attribute in DIEs with that tag at the DIE itself, or for a member at its struct.
+make_types_cyclic() {
+    local base attribute target
+    base=0x$(readelf -SW "$1" | sed -n 's/.* \.debug_info *PROGBITS *[0-9a-f]* \([0-9a-f]*\) .*/\1/p')
+    readelf --debug-dump=info "$1" | tr '<>' '  ' | awk -v tag="(DW_TAG_$2)" '
+        /Abbrev Number/ { wanted = $NF == tag; if ($NF != "(DW_TAG_member)") target = $2 }
+        wanted && $2 == "DW_AT_type" { print $1, target }' >patches
+    [[ -s patches ]]
+    while read -r attribute target; do
+        overwrite "$1" $((base + 0x$attribute)) "$(printf '\\x%02x\\x%02x' $((0x$target % 256)) $((0x$target / 256)))"
+    done <patches
+}
+
+@test "DWARF types that contain themselves" {
+    cat >types.c <<'END'
+typedef struct node { struct { long a, b; } pair; int items[4]; } node;
+long total(const node *p) { return p->pair.b + p->items[2]; }
+END
+    compile x86_64 -O1 -nostdlib -static -Wl,-e,total -o sound types.c
+    for tag in typedef const_type pointer_type array_type member; do
+        cp sound cyclic
+        make_types_cyclic cyclic $tag
+        run_capped types -e cyclic --json
+        assert_success
+        refute_output ""
+    done
+}
+
 @test "a full disk is an error" {
     printf 'event e\nrepeat 5000 user 1\n' | make_recording perf.data
     # shellcheck disable=SC2016

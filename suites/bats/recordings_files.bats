@@ -164,10 +164,14 @@ cache() {
     assert_output "inner@[kernel.kallsyms] first@[kernel.kallsyms]"
 }
 
-@test "a list of symbols from another boot serves, given or cached" {
+@test "a list of symbols from another boot serves, given, recorded or cached" {
     record_kernel
     nm -n vmlinux >list
     run -0 frames_of perf.data --kallsyms list
+    assert_output "first@[kernel.kallsyms]"
+    put perf.data folder/data
+    put list folder/kcore_dir/kallsyms
+    run -0 frames_of folder
     assert_output "first@[kernel.kallsyms]"
     cache list kallsyms vmlinux
     run -0 frames_of perf.data

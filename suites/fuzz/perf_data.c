@@ -22,6 +22,21 @@ static const char *pipe_of(const uint8_t *data, size_t size)
     return "-";
 }
 
+/* With a list of its own, an input seldom waits for that of the running kernel. */
+static const char *kernel_symbols(void)
+{
+    static const char list[] = "ffffffff81000000 T _text\nffffffffc0000000 t f\t[some_module]\n";
+    static char *path;
+
+    if (!path) {
+        int descriptor = memfd_create("kallsyms", MFD_CLOEXEC);
+        if (write(descriptor, list, strlen(list)) < 0)
+            g_error("cannot write the list");
+        path = g_strdup_printf("/proc/self/fd/%d", descriptor);
+    }
+    return path;
+}
+
 static void read_samples(struct pl_recording *recording)
 {
     const struct pl_sample *sample;
@@ -39,9 +54,10 @@ static void read_samples(struct pl_recording *recording)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     bool is_piped = size > 16 && size < PIPE_CAPACITY && data[8] + data[15] == 16 && size % 16 < 8;
+    struct pl_recording_options options = {.kallsyms = kernel_symbols()};
     struct pl_error error;
     struct pl_recording *recording =
-        pl_recording_open(is_piped ? pipe_of(data, size) : fuzz_file(data, size), NULL, &error);
+        pl_recording_open(is_piped ? pipe_of(data, size) : fuzz_file(data, size), &options, &error);
 
     if (recording)
         read_samples(recording);

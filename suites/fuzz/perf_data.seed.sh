@@ -35,11 +35,12 @@ exit
 END
 done
 
-# The programs stay outside the corpus, where the recordings name them.
-echo 'static int down(int n) { return n ? down(n - 1) + 1 : 0; } int main(void) { return down(3); }' >../program.c
+# The programs stay outside the corpus, where the recordings name them. They are tiny, as each
+# input opens them anew.
+echo 'static int down(int n) { return n ? down(n - 1) + 1 : 0; } void _start(void) { down(3); __builtin_trap(); }' >../program.c
 for compiler in gcc s390x-linux-gnu-gcc; do
     command -v "$compiler" >/dev/null || continue
-    "$compiler" -static -o "../program-$compiler" ../program.c
+    "$compiler" -static -nostdlib -o "../program-$compiler" ../program.c
     "$PLUMBLINE" record --probe down --stack-size 256 -o "recorded-$compiler" -- "../program-$compiler"
 done
 rm -f ./*.truth

@@ -1,5 +1,6 @@
 /* Unwind tables, from their bytes to a caller's registers. The first byte chooses the architecture
  * and the kind of table. */
+#include "arch/unwinding.h"
 #include "engine/unwind/cfi.h"
 #include "suites/fuzz/fuzz.h"
 
@@ -13,6 +14,7 @@ enum kind {
     EH_FRAME,
     DEBUG_FRAME,
     EXPRESSION,
+    OWN_TABLE, /* such as .ARM.exidx */
     KIND_COUNT,
 };
 
@@ -54,6 +56,25 @@ static void try_frame_table(struct cursor bytes, bool is_eh_frame, const struct 
     pl_frame_table_free(table);
 }
 
+static bool read_word(const void *image, uint64_t address, uint32_t *value)
+{
+    struct cursor bytes = cursor_from(*(const struct cursor *)image, address);
+
+    *value = cursor_u32(&bytes);
+    return !bytes.failed;
+}
+
+/* The first half is the index, and all of it is memory for the index to point into. */
+static void try_own_table(struct cursor bytes, const struct pl_arch *arch)
+{
+    struct pl_image_reader reader = {.image = &bytes, .word = read_word};
+    struct pl_saved_frame frame;
+
+    for (uint64_t i = 0; arch->unwinding->describe && i < MAX_ENTRIES; i++)
+        if (arch->unwinding->describe(&reader, 0, cursor_left(&bytes) / 2, i << i, &frame))
+            g_assert(frame.base < arch->register_count && !(frame.saved >> arch->register_count));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     size_t count = 1;
@@ -71,6 +92,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (kind == EXPRESSION)
         pl_expression_run(bytes, &registers, &stack, &value);
+    else if (kind == OWN_TABLE)
+        try_own_table(bytes, arch);
     else
         try_frame_table(bytes, kind == EH_FRAME, &stack);
     return 0;

@@ -30,3 +30,4 @@ for triplet in x86_64-linux-gnu i686-linux-gnu aarch64-linux-gnu arm-linux-gnuea
     number=$((number + 1))
 done
 printf '\x20\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22' >expression
+printf '\x33\0\0\0\0\xb0\xa9\x01\x80\x08\0\0\0\x04\0\0\0\x84\xb2\x01\x81\xb0\x08\x84\x01\0\0\0\0\0\0\0\0' >exidx

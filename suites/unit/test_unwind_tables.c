@@ -1,4 +1,5 @@
-/* Call frame information: random programs against a model of them, and tables that are hostile. */
+/* Unwind tables: random programs against a model of them, and tables that are hostile. */
+#include "arch/unwinding.h"
 #include "engine/unwind/cfi.h"
 
 #include <dwarf.h>
@@ -222,11 +223,43 @@ static void test_hostile_programs_are_refused(void **state G_GNUC_UNUSED)
     assert_false(GIVES_A_CALLER(100000, DW_CFA_remember_state));
 }
 
+static bool read_word(const void *image, uint64_t address, uint32_t *value)
+{
+    const uint32_t *words = image;
+
+    *value = address < 8 ? words[address / 4] : 0;
+    return address < 8;
+}
+
+/* An entry that holds its own instructions: add to the stack pointer, and pop r4 to rN and lr. */
+static void test_exidx_entries(void **state G_GNUC_UNUSED)
+{
+    const struct pl_arch *arch = pl_arch_by_name("arm");
+    uint32_t entry[2] = {0};
+    struct pl_image_reader reader = {.image = entry, .word = read_word};
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    struct pl_saved_frame frame;
+
+    for (unsigned trial = 0; trial < TRIALS; trial++) {
+        unsigned locals = g_rand_int_range(random, 1, 65), popped = g_rand_int_range(random, 1, 9);
+        entry[1] = 0x8000a8b0 | (locals - 1) << 16 | (popped - 1) << 8;
+        assert_true(arch->unwinding->describe(&reader, 0, sizeof(entry), START, &frame));
+        assert_int_equal(__builtin_popcountll(frame.saved), popped + 1);
+        assert_int_equal(frame.slots[arch->link], 4 * (locals + popped));
+        assert_int_equal(frame.caller_sp, 4 * (locals + popped + 1));
+
+        /* One that goes on past the end of memory. */
+        entry[1] = 0x81010000 | (locals - 1) << 8;
+        assert_false(arch->unwinding->describe(&reader, 0, sizeof(entry), START, &frame));
+    }
+}
+
 int main(void)
 {
     static const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_random_programs),
         cmocka_unit_test(test_hostile_programs_are_refused),
+        cmocka_unit_test(test_exidx_entries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,6 +48,7 @@ install: all $(BUILD)/install/libplumbline.a $(BUILD)/install/plumbline.1
 	@install -m 644 ci/install.d/completion.bash \
 		$(target)/share/bash-completion/completions/plumbline
 	@printf '%s\n' "prefix=$$(printf %s "$$PLUMBLINE_PREFIX" | sed "s/[ '\"#\\]/\\\\&/g")" \
+		'helpers=$${prefix}/share/plumbline/helpers' \
 		'Name: plumbline' 'Version: $(VERSION)' \
 		'Description: Reads profiles, unwinds their stacks and names their addresses' \
 		'Cflags: -I$${prefix}/include' \

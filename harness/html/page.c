@@ -29,6 +29,7 @@ static const char shared_style[] =
     ".pair{background:#f6f8fa}.pair td{white-space:pre-wrap;overflow-wrap:anywhere}"
     ".pair td+td,.pair th+th{border-left:1px solid #d0d7de}"
     ".differs .left{background:#d7f2dd}.differs .right{background:#ffdcd9}"
+    "#contents{display:block;width:fit-content;max-height:290px;overflow:auto}"
     ".swatch{display:inline-block;width:16px;height:11px}"
     ".heat1{background:#fff7dc}.heat2{background:#ffeeb8}.heat3{background:#ffe096}"
     ".heat4{background:#fecd7a}.heat5{background:#fdb462}.heat6{background:#fb9750}"

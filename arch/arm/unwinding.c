@@ -1,6 +1,7 @@
 /* .ARM.exidx, by "Exception Handling ABI for the Arm Architecture", sections 6, 7.3 and 10.3. */
 #include "arch/unwinding.h"
 
+#include "arch/arm/mode.h"
 #include "arch/arm/registers.h"
 
 #include <elf.h>
@@ -149,37 +150,9 @@ static bool describe(const struct pl_image_reader *reader, uint64_t table, uint6
     return !program.failed;
 }
 
-/* How many of some words have the condition "always", as most ARM instructions do. */
-static unsigned count_unconditional(const struct pl_image_reader *reader, uint64_t address,
-                                    unsigned words)
-{
-    unsigned count = 0;
-    uint32_t word;
-
-    for (; words > 0; words--, address += 4)
-        count += reader->word(reader->image, address, &word) && word >> 28 == 0xe;
-    return count;
-}
-
-static uint8_t guess_mode(const struct pl_image_reader *reader, uint64_t address)
-{
-    enum {
-        WINDOW = 6,
-        ARM = 0,
-        THUMB = 1
-    };
-    unsigned here = count_unconditional(reader, address, 1);
-    unsigned before = count_unconditional(reader, address - 4 * WINDOW, WINDOW);
-    unsigned after = count_unconditional(reader, address + 4, WINDOW);
-
-    if (address % 4)
-        return THUMB;
-    return before + after + 2 * here >= 7 || (here && (before >= 4 || after >= 4)) ? ARM : THUMB;
-}
-
 /* gcc and clang lay frame records out differently, and Thumb code has none that can be followed. */
 const struct pl_unwinding pl_unwinding_arm = {
     .table_segment = PT_ARM_EXIDX,
     .describe = describe,
-    .guess_mode = guess_mode,
+    .guess_mode = arm_guess_mode,
 };

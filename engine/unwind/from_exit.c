@@ -63,6 +63,19 @@ static bool is_sound(const struct pl_arch *arch, struct tracked pc, struct track
                     : pc.offsets[0] == 0;
 }
 
+/* A prologue may set up its frame pointer and then save a register through the stack pointer. Seen
+ * from in between, the epilogue loads a word that has yet to be written. */
+static bool is_saved_out_of_sight(const struct tracker *tracker, pl_reg reg, struct tracked loaded)
+{
+    for (const struct slot *slot = tracker->slots; slot < tracker->slots + tracker->slot_count;
+         slot++)
+        if (loaded.loads && tracked_equal(slot->value, tracked_start(reg)) &&
+            slot->address.root != loaded.root &&
+            (slot->address.root == tracker->arch->sp || slot->address.root == tracker->arch->fp))
+            return true;
+    return false;
+}
+
 static bool make_rule(const struct tracker *tracker, struct tracked pc, struct tracked sp,
                       struct rule *rule)
 {
@@ -83,29 +96,11 @@ static bool make_rule(const struct tracker *tracker, struct tracked pc, struct t
         if (reg == arch->pc || reg == arch->sp || reg == arch->link ||
             tracked_equal(value, tracked_start(reg)))
             continue;
-        if (arch->registers[reg].role != PL_ROLE_PRESERVED || !add_recipe(rule, reg, value, sp))
+        if (arch->registers[reg].role != PL_ROLE_PRESERVED ||
+            is_saved_out_of_sight(tracker, reg, value) || !add_recipe(rule, reg, value, sp))
             rule->lost |= register_bit(reg);
     }
     return true;
-}
-
-/* In a prologue that has set up its frame pointer, and is yet to save some registers. */
-static bool saves_through_other_root(const struct tracker *tracker, struct tracked sp)
-{
-    const struct pl_arch *arch = tracker->arch;
-
-    for (const struct slot *slot = tracker->slots; slot < tracker->slots + tracker->slot_count;
-         slot++) {
-        unsigned saved = slot->value.root;
-        if (saved && saved < arch->register_count &&
-            tracked_equal(slot->value, tracked_start(saved)) &&
-            (saved == arch->link || arch->registers[saved].role == PL_ROLE_PRESERVED) &&
-            slot->address.root != sp.root &&
-            (slot->address.root == arch->sp || slot->address.root == arch->fp) &&
-            tracker->values[saved].loads)
-            return true;
-    }
-    return false;
 }
 
 static void offer(struct search *search, enum exit_found found, const struct tracker *tracker,
@@ -119,7 +114,7 @@ static void offer(struct search *search, enum exit_found found, const struct tra
     search->found = found;
     if (found == FOUND_RETURN)
         search->budget = 0;
-    if (saves_through_other_root(tracker, sp))
+    if (tracker->arch->link && is_saved_out_of_sight(tracker, tracker->arch->link, pc))
         search->found = FOUND_DOUBTFUL;
 }
 

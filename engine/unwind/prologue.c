@@ -5,6 +5,7 @@
 #include "engine/unwind/frame_analysis.h"
 #include "engine/unwind/frame_table.h"
 #include "engine/unwind/from_entry.h"
+#include "engine/unwind/from_exit.h"
 
 enum {
     MAX_PROLOGUE_SIZE = 48,
@@ -94,12 +95,32 @@ static bool runs_into(struct pl_image *image, uint64_t from, uint64_t to, pl_con
     return from == to;
 }
 
-static uint64_t start_of_prologue(struct pl_image *image, uint64_t start, uint64_t floor,
-                                  uint8_t mode, unsigned step)
+/* Whether the way out from here, if one is found, leaves the stack as a call would want it. That
+ * tells a prologue from an alloca, and from data that reads like one. */
+static bool balances(struct pl_image *image, uint64_t pointer)
 {
-    for (uint64_t at = start; at >= floor + step && start - at < MAX_PROLOGUE_SIZE;) {
+    const struct pl_arch *arch = image->arch;
+    struct rule rule;
+
+    return pl_rule_from_exit(image, pointer, false, SEARCH_WIDE, &rule) != FOUND_RETURN ||
+           (rule.frame.kind == RECIPE_SUM && rule.frame.base == arch->sp &&
+            rule.frame.offset == pushed_by_call(arch));
+}
+
+/* The earliest start of the prologue that an instruction is part of, or 0. Moves *earliest to the
+ * first instruction that was considered. */
+static uint64_t start_of_prologue(struct pl_image *image, uint64_t *earliest, uint64_t floor,
+                                  uint8_t mode)
+{
+    unsigned step = step_of(image->arch, mode);
+    uint64_t start = balances(image, *earliest | mode) ? *earliest : 0;
+
+    for (uint64_t at = *earliest; at >= floor + step && *earliest - at < MAX_PROLOGUE_SIZE;) {
         at -= step;
-        if (may_open_frame(image, at, mode) && runs_into(image, at, start, mode))
+        if (!may_open_frame(image, at, mode) || !runs_into(image, at, *earliest, mode))
+            continue;
+        *earliest = at;
+        if (balances(image, at | mode))
             start = at;
     }
     return start;
@@ -139,9 +160,9 @@ bool pl_rule_from_prologue(struct pl_image *image, uint64_t address, uint8_t mod
          at >= floor && at <= address && misses < MAX_FALSE_PROLOGUES; at -= step) {
         if (!may_open_frame(image, at, mode))
             continue;
-        at = start_of_prologue(image, at, floor, mode, step);
-        if (pl_state_from(image, at, mode, address, after_call, &state) &&
-            (has_opened_frame(&state) || runs_into(image, at, address, mode)) &&
+        uint64_t start = start_of_prologue(image, &at, floor, mode);
+        if (start && pl_state_from(image, start, mode, address, after_call, &state) &&
+            (has_opened_frame(&state) || runs_into(image, start, address, mode)) &&
             pl_rule_from_state(&state, rule))
             return true;
         misses++;

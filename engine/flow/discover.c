@@ -128,6 +128,10 @@ static void add(struct builder *builder, struct node *node)
     } else if (flow_is_indirect(transfer)) {
         builder->needs_values = true;
         node->exit = transfer->kind == PL_OP_BRANCH ? EXIT_UNRESOLVED : EXIT_NONE;
+    } else if (transfer->kind == PL_OP_BRANCH &&
+               (uint64_t)transfer->a.value - instruction->address - 2 < instruction->size - 2U &&
+               builder->arch->instruction_alignment > 1) {
+        node->exit = EXIT_TRAP; /* a branch into its own middle, which is how gcc traps on IBM Z */
     } else {
         instruction->target = transfer->a.value;
         flow_classify(builder, node);

@@ -22,9 +22,8 @@ static size_t owner_name_length(const char *name)
     return *rest ? 0 : (size_t)(suffix - name);
 }
 
-/* Several files may each have a static function of one name, and one a global. A symbol's file is a
- * pointer into the string table, which may be shared by files of one name; there the function
- * that comes nearest in the table wins. */
+/* Several files may each have a static function of one name, and one a global. Where the table
+ * names no files, or several alike, the function that comes nearest in it wins. */
 static const struct symbol *choose_owner(const GPtrArray *candidates, const struct symbol *part)
 {
     const struct symbol *best = NULL;
@@ -34,7 +33,7 @@ static const struct symbol *choose_owner(const GPtrArray *candidates, const stru
         const struct symbol *candidate = candidates->pdata[i];
         uint64_t distance = UINT32_MAX;
 
-        if (candidate->file && candidate->file == part->file)
+        if (candidate->binding == STB_LOCAL && candidate->file == part->file)
             distance = MAX(candidate->index, part->index) - MIN(candidate->index, part->index);
         else if (candidate->file)
             distance++;

@@ -1,4 +1,5 @@
 /* What is said beside an instruction, in text and in JSON alike. */
+#include "engine/types/public.h"
 #include "engine/xray/public.h"
 #include "harness/annotate/annotation.h"
 
@@ -59,9 +60,38 @@ static void word_sled(GString *out, const json_t *value)
     g_string_append_printf(out, "xray %s sled", json_string_value(value));
 }
 
+static json_t *make_access(const struct annotation *annotation,
+                           const struct pl_listed_instruction *instruction)
+{
+    if (!annotation->options->types)
+        return NULL;
+
+    const struct pl_access *access =
+        pl_image_accesses(annotation->subject->image, instruction->address)->items;
+    if (access->type)
+        return json_pack("{so sI so}", "type", json_text(pl_type_name(access->type)), "offset",
+                         (json_int_t)access->offset, "member", json_text(access->member));
+    if (access->reason == PL_REASON_NO_MEMORY_OPERAND)
+        return NULL;
+    return json_pack("{sn ss}", "type", "reason", pl_type_reason_name(access->reason));
+}
+
+static void word_access(GString *out, const json_t *value)
+{
+    const char *type = json_string_value(json_object_get(value, "type"));
+    const char *member = json_string_value(json_object_get(value, "member"));
+
+    if (type)
+        g_string_append(out, type);
+    if (member)
+        g_string_append_printf(out, " +%lld (%s)",
+                               json_integer_value(json_object_get(value, "offset")), member);
+}
+
 const struct remark remarks[] = {
     {"reference", make_reference, word_reference},
     {"exit", make_exit, word_exit},
     {"sled", make_sled, word_sled},
+    {"access", make_access, word_access},
     {0},
 };

@@ -189,6 +189,8 @@ static enum exit_status run(const struct command *command, char **arguments)
          "With no symbol, the N hottest functions (10; all with --json); 0 for all", "N"},
         {"no-source", 0, 0, G_OPTION_ARG_NONE, &job.options.no_source,
          "Leave out source lines and inlined functions", NULL},
+        {"types", 0, 0, G_OPTION_ARG_NONE, &job.options.types,
+         "Show the type and member that each instruction touches", NULL},
         {0},
     };
     g_auto(GStrv) names = parse_options(command, arguments, entries);

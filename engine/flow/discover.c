@@ -113,6 +113,17 @@ static void mark_literals(struct builder *builder, const struct flow_instruction
     }
 }
 
+/* The middle of a branch is no instruction, and gcc goes there to trap on IBM Z. */
+static bool branches_into_itself(const struct builder *builder,
+                                 const struct flow_instruction *instruction)
+{
+    const struct pl_op *transfer = flow_transfer(instruction);
+    uint64_t target = pl_code_address(builder->arch, transfer->a.value);
+
+    return transfer->kind == PL_OP_BRANCH && builder->arch->instruction_alignment > 1 &&
+           target > instruction->address && target - instruction->address < instruction->size;
+}
+
 static void add(struct builder *builder, struct node *node)
 {
     struct flow_instruction *instruction = &node->instruction;
@@ -128,10 +139,8 @@ static void add(struct builder *builder, struct node *node)
     } else if (flow_is_indirect(transfer)) {
         builder->needs_values = true;
         node->exit = transfer->kind == PL_OP_BRANCH ? EXIT_UNRESOLVED : EXIT_NONE;
-    } else if (transfer->kind == PL_OP_BRANCH &&
-               (uint64_t)transfer->a.value - instruction->address - 2 < instruction->size - 2U &&
-               builder->arch->instruction_alignment > 1) {
-        node->exit = EXIT_TRAP; /* a branch into its own middle, which is how gcc traps on IBM Z */
+    } else if (branches_into_itself(builder, instruction)) {
+        node->exit = EXIT_TRAP;
     } else {
         instruction->target = transfer->a.value;
         flow_classify(builder, node);

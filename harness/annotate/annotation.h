@@ -63,6 +63,7 @@ char *readable_symbol(const char *symbol);
 
 void print_annotation_text(const struct annotation *annotation);
 void print_annotation_json(const struct annotation *annotation);
+json_t *annotation_json(const struct annotation *annotation);
 
 /* Something to say about an instruction. To add one, add a row to the table in remarks.c. */
 struct remark {

@@ -126,11 +126,11 @@ static void append_list(GString *out, const struct annotation *self, const char 
     g_string_append_c(out, ']');
 }
 
-void print_annotation_json(const struct annotation *self)
+static GString *json_text_of(const struct annotation *self)
 {
     const struct subject *subject = self->subject;
     g_autofree char *name = readable_symbol(subject->function.symbol);
-    g_autoptr(GString) out = g_string_new(NULL);
+    GString *out = g_string_new(NULL);
     struct cost sum = annotation_sum(self, self->whole);
 
     append_json(out,
@@ -144,6 +144,17 @@ void print_annotation_json(const struct annotation *self)
     append_list(out, self, "blocks", self->listing->block_count, json_block);
     append_list(out, self, "lines", self->lines->len, json_line);
     append_list(out, self, "inlines", self->inlines->len, json_inline);
-    g_string_append(out, "}\n");
+    return g_string_append(out, "}\n");
+}
+
+void print_annotation_json(const struct annotation *self)
+{
+    g_autoptr(GString) out = json_text_of(self);
     fwrite(out->str, 1, out->len, stdout);
+}
+
+json_t *annotation_json(const struct annotation *self)
+{
+    g_autoptr(GString) out = json_text_of(self);
+    return json_loadb(out->str, out->len, 0, NULL);
 }

@@ -2,6 +2,7 @@
 #include "harness/annotate/annotation.h"
 #include "harness/commands/command.h"
 #include "harness/commands/input.h"
+#include "harness/html/annotate_page.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@ struct job {
     struct pl_image *image; /* being searched */
     unsigned matches;
     int top;
+    const char *html;
 };
 
 static void choose(void *data, const struct pl_function *function)
@@ -93,7 +95,7 @@ static void choose_hottest(struct job *job)
 }
 
 /* Returns how many could not be annotated. */
-static unsigned print_chosen(const struct job *job)
+static unsigned print_chosen(const struct job *job, json_t *for_page)
 {
     unsigned failures = 0;
 
@@ -108,6 +110,8 @@ static unsigned print_chosen(const struct job *job)
             continue;
         }
         (job->options.json ? print_annotation_json : print_annotation_text)(&annotation);
+        if (job->html)
+            json_array_append_new(for_page, annotation_json(&annotation));
         annotation_clear(&annotation);
     }
     return failures;
@@ -128,8 +132,13 @@ static enum exit_status annotate(struct job *job, char **names, struct pl_image 
     if (!*names && !job->chosen->len)
         say("%s: there is no function to annotate", job->input_name);
 
-    unsigned failures = print_chosen(job);
-    return !found || (failures && failures == job->chosen->len) ? EXIT_TROUBLE : EXIT_FINE;
+    json_auto_t *for_page = json_array();
+    unsigned failures = print_chosen(job, for_page);
+    struct pl_error error;
+    if (!found || (failures && failures == job->chosen->len))
+        return EXIT_TROUBLE;
+    return !job->html || write_annotate_html(job->html, for_page, &error) ? EXIT_FINE
+                                                                          : fail_with(&error);
 }
 
 static enum exit_status annotate_binary(struct job *job, const char *path, const char *sysroot,
@@ -177,12 +186,15 @@ static enum exit_status run(const struct command *command, char **arguments)
     g_auto(Input) input = {0};
     g_autofree char *binary = NULL;
     g_autofree char *event = NULL;
+    g_autofree char *html = NULL;
     const GOptionEntry entries[] = {
         INPUT_OPTIONS(input),
         {"exe", 'e', 0, G_OPTION_ARG_FILENAME, &binary, "Annotate this, with no recording",
          "BINARY"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &job.options.json, "One JSON object for each function",
          NULL},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &html, "Also write a page with heat and jump arrows",
+         "FILE"},
         {"event", 0, 0, G_OPTION_ARG_FILENAME, &event, "Take only the samples of this event",
          "NAME"},
         {"top", 0, 0, G_OPTION_ARG_INT, &job.top,
@@ -194,6 +206,7 @@ static enum exit_status run(const struct command *command, char **arguments)
         {0},
     };
     g_auto(GStrv) names = parse_options(command, arguments, entries);
+    job.html = html;
 
     if (!names || (job.top != UNSET && !option_within("--top", job.top, 0, INT_MAX)))
         return EXIT_TROUBLE;

@@ -52,7 +52,6 @@ static void run_block(struct analysis *self, uint32_t index, struct flow_state *
 {
     const struct flow_block *block = &self->graph->blocks[index];
 
-    memcpy(state, self->states[index], self->state_size);
     for (uint32_t i = block->first; i < block->first + block->count; i++) {
         struct node *node = self->running = self->builder->live->pdata[i];
 
@@ -70,26 +69,49 @@ static void run_block(struct analysis *self, uint32_t index, struct flow_state *
     }
 }
 
-static void visit(struct analysis *self, uint32_t index, struct flow_state *state)
+/* A block that only the one before it falls into is run straight after that, and keeps no state. */
+static bool is_chained(const struct analysis *self, uint32_t index)
 {
     const struct flow_block *block = &self->graph->blocks[index];
-    struct flow_state taken;
 
-    run_block(self, index, state);
+    return index < self->graph->block_count && index != self->graph->entry_block &&
+           block->predecessor_count == 1 && block->predecessors->kind == EDGE_FALL_THROUGH &&
+           block->predecessors->from + 1 == index;
+}
 
+/* Leaves state as it is on the fall-through edge. */
+static void leave_block(struct analysis *self, uint32_t index, struct flow_state *state)
+{
+    const struct flow_block *block = &self->graph->blocks[index];
     const struct pl_op *transfer = flow_transfer(&self->running->instruction);
-    bool is_conditional = transfer && transfer->condition != PL_ALWAYS;
-    for (unsigned i = 0; i < block->successor_count; i++) {
-        const struct flow_edge *edge = &block->successors[i];
-        if (is_conditional) {
-            memcpy(&taken, state, self->state_size);
-            flow_assume(&self->machine, &taken,
-                        edge->kind == EDGE_FALL_THROUGH ? pl_condition_negate(transfer->condition)
-                                                        : transfer->condition,
-                        transfer->flags);
-        }
-        pass_on(self, edge, is_conditional ? &taken : state);
+    const struct flow_edge *fall = NULL;
+    const struct flow_state *taken = state;
+    struct flow_state narrowed;
+
+    if (transfer && flow_would_narrow(state, transfer->condition, transfer->flags)) {
+        taken = memcpy(&narrowed, state, self->state_size);
+        flow_assume(&self->machine, &narrowed, transfer->condition, transfer->flags);
     }
+    for (unsigned i = 0; i < block->successor_count && !self->sites; i++) {
+        if (block->successors[i].kind == EDGE_FALL_THROUGH)
+            fall = &block->successors[i];
+        else
+            pass_on(self, &block->successors[i], taken);
+    }
+    if (transfer)
+        flow_assume(&self->machine, state, pl_condition_negate(transfer->condition),
+                    transfer->flags);
+    if (fall && !is_chained(self, fall->to))
+        pass_on(self, fall, state);
+}
+
+static void visit(struct analysis *self, uint32_t index, struct flow_state *state)
+{
+    memcpy(state, self->states[index], self->state_size);
+    do {
+        run_block(self, index, state);
+        leave_block(self, index, state);
+    } while (is_chained(self, ++index));
 }
 
 static void start_at(struct analysis *self, uint32_t index, struct flow_state *state)
@@ -106,7 +128,7 @@ static bool propagate(struct analysis *self, struct flow_state *state)
     for (bool again = true; again;) {
         again = false;
         for (uint32_t i = 0; i < self->graph->block_count; i++) {
-            if (!self->states[i] && !self->graph->blocks[i].reachable)
+            if (!self->states[i] && !self->graph->blocks[i].reachable && !is_chained(self, i))
                 start_at(self, i, state);
             if (!self->is_dirty[i])
                 continue;
@@ -228,7 +250,8 @@ static bool resolve_sites(struct analysis *self, struct flow_state *state)
     self->machine.observe = note_address;
     self->machine.observer = self;
     for (uint32_t i = 0; i < self->graph->block_count; i++)
-        run_block(self, i, state);
+        if (self->states[i])
+            visit(self, i, state);
     for (unsigned i = 0; i < sites->len; i++)
         changed |= resolve_site(self, &g_array_index(sites, struct site, i));
     g_clear_pointer(&self->labels, g_array_unref);

@@ -118,16 +118,19 @@ static void narrow(struct flow_value *value, uint32_t name, uint32_t count)
     value->bound = (struct bound){count, true};
 }
 
+bool flow_would_narrow(const struct flow_state *state, enum pl_condition condition, pl_reg flags)
+{
+    return flags >= PL_FLAGS && passing(&state->comparisons[flags - PL_FLAGS], condition);
+}
+
 void flow_assume(const struct flow_machine *machine, struct flow_state *state,
                  enum pl_condition condition, pl_reg flags)
 {
-    if (flags < PL_FLAGS)
+    if (!flow_would_narrow(state, condition, flags))
         return;
 
     const struct comparison *comparison = &state->comparisons[flags - PL_FLAGS];
     uint32_t count = passing(comparison, condition);
-    if (!count)
-        return;
     for (unsigned reg = 1; reg < machine->arch->register_count; reg++)
         narrow(&state->registers[reg], comparison->name, count);
     for (unsigned i = 0; i < state->cell_count; i++)

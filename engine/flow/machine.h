@@ -70,7 +70,9 @@ bool flow_state_frame_is_live(const struct flow_machine *machine, const struct f
 struct flow_value flow_step(const struct flow_machine *machine, struct flow_state *state,
                             const struct flow_instruction *instruction, uint32_t serial);
 
-/* Learns that a condition holds of a comparison. */
+/* Learns that a condition holds of a comparison; the first says whether that would teach anything.
+ */
+bool flow_would_narrow(const struct flow_state *state, enum pl_condition condition, pl_reg flags);
 void flow_assume(const struct flow_machine *machine, struct flow_state *state,
                  enum pl_condition condition, pl_reg flags);
 

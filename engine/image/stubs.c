@@ -58,6 +58,16 @@ static void stubs_free(void *part)
     g_free(self);
 }
 
+/* Checking the signature of the pointer from the slot changes its bits, but not where it leads. */
+static bool authenticates(const struct flow_machine *machine, const struct flow_state *state,
+                          const struct flow_instruction *instruction)
+{
+    return machine->arch->signature_mask && instruction->op_count == 1 &&
+           !flow_transfer(instruction) &&
+           flow_value_slot(machine, &state->registers[instruction->ops->dst]) &&
+           (instruction->ops->kind == PL_OP_CLOBBER || instruction->ops->kind == PL_OP_AND);
+}
+
 /* Runs the code at start up to its first transfer, which must be a branch. Sets *end after it. */
 static bool run(const struct stubs *self, const struct flow_machine *machine, uint64_t start,
                 pl_context context, struct flow_value *target, uint64_t *end)
@@ -76,7 +86,8 @@ static bool run(const struct stubs *self, const struct flow_machine *machine, ui
 
         struct flow_instruction view = flow_view(&instruction);
         const struct pl_op *transfer = flow_transfer(&view);
-        *target = flow_step(machine, &state, &view, i);
+        if (!authenticates(machine, &state, &view))
+            *target = flow_step(machine, &state, &view, i);
         *end += instruction.size;
         /* RISC-V's stubs leave their own address in a register, for the lazy resolver. */
         if (transfer)

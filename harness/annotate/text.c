@@ -242,6 +242,20 @@ static void word_remarks(struct page *page, size_t index)
         word_labels(page, block);
 }
 
+/* Without printf, which would take much of the time. */
+static void append_address(struct page *page, uint64_t address)
+{
+    char text[sizeof("ffffffffffffffff:  ")];
+    char *end = text + sizeof(text) - sizeof(":  "), *start = end;
+
+    memcpy(end, ":  ", sizeof(":  "));
+    do
+        *--start = "0123456789abcdef"[address % 16];
+    while (address /= 16);
+    append_spaces(page->out, 3 + MAX(0, page->address_width - (int)(end - start)));
+    g_string_append(page->out, start);
+}
+
 static void append_instruction(struct page *page, size_t index)
 {
     const struct pl_listed_instruction *instruction = &page->listing->instructions[index];
@@ -255,8 +269,7 @@ static void append_instruction(struct page *page, size_t index)
     } else {
         append_spaces(page->out, (int)strlen("Jumps"));
     }
-    g_string_append_printf(page->out, "   %*" PRIx64 ":  ", page->address_width,
-                           instruction->address);
+    append_address(page, instruction->address);
     append_printable(page->out, instruction->text);
     word_remarks(page, index);
     if (page->scratch->len) {

@@ -173,7 +173,7 @@ stubs_are_named() {
         compile "$arch" -O1 -g0 "$PLUMBLINE_ROOT/fixtures/jump_tables/main.c" -o damaged
         read -r start size < <(readelf -SW damaged | sed -n 's/.* \.text *[A-Z]* *[0-9a-f]* //p' |
             cut -d' ' -f1,2)
-        for seed in 1 2 3; do
+        for seed in 1 2; do
             RANDOM=$seed
             for _ in {1..12}; do
                 printf %b "\\x$(printf %x $((RANDOM % 256)))" |

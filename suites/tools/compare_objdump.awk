@@ -26,6 +26,9 @@ FNR == NR {
     following[previous] = $1
     previous = $1
     mnemonic = $2 ~ /^(bnd|notrack|[cd]s)$/ ? $3 : $2
+    # On IBM Z, saving the next address anywhere but in r14 is a jump over constants.
+    if (mnemonic == "bras" && $3 !~ /^%r14,/)
+        mnemonic = "j"
     if (mnemonic == "lock" || mnemonic ~ /^\./)
         unusual[$1] = mnemonic
     else if (mnemonic ~ jump && $0 !~ /\*/ && match($0, /[0-9a-f]+ </))

@@ -157,5 +157,14 @@ agree() {
     echo "    the outputs agree on $1"
 }
 
+# mostly_agree WHAT SAME ALL PERCENT: fails the benchmark unless SAME is that much of ALL.
+mostly_agree() {
+    awk -v what="$1" -v same="$2" -v all="$3" -v least="$4" 'BEGIN {
+        share = all ? 100 * same / all : 0
+        printf "    the outputs agree on %s: %d of %d (%.2f%%)\n", what, same, all, share
+        exit share < least
+    }' || die "that is below $4%"
+}
+
 need_packages time
 mkdir -p "$BENCH_FOLDER"

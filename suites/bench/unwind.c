@@ -1,0 +1,200 @@
+/*
+ * Times the engine's unwinder and elfutils' on each sample of a recording of one process.
+ *
+ * Each walks a stack a few times, and its best time counts, so both have their tables read and
+ * their caches warm. Prints the nanoseconds a frame of each, the frames of each, the number of
+ * samples, and of those where the two give the same addresses as far as both get.
+ */
+#include "engine/image/image.h"
+#include "engine/recording/recording.h"
+
+#include <elfutils/libdwfl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+enum {
+    WALKS = 3,
+    MAX_PEER_FRAMES = 4096,
+};
+
+struct peer {
+    Dwfl *dwfl;
+    GHashTable *reported; /* images */
+    const struct pl_arch *arch;
+    const struct perf_sample *sample;
+    uint64_t stack_start;
+    Dwarf_Addr addresses[MAX_PEER_FRAMES];
+    size_t count;
+};
+
+struct score {
+    uint64_t nanoseconds, frames;
+};
+
+static uint64_t now(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
+}
+
+static bool sampled_register(const struct peer *peer, pl_reg reg, Dwarf_Word *value)
+{
+    uint64_t mask = peer->sample->attributes->user_registers;
+    int number = peer->arch->registers[reg].perf;
+
+    if (number == PL_NO_NUMBER || !(mask >> number & 1))
+        return false;
+    struct cursor at = cursor_from(peer->sample->registers,
+                                   8 * __builtin_popcountll(mask & ((UINT64_C(1) << number) - 1)));
+    *value = cursor_u64(&at);
+    return !at.failed;
+}
+
+static bool give_registers(Dwfl_Thread *thread, void *data)
+{
+    struct peer *peer = data;
+    Dwarf_Word value;
+
+    for (pl_reg reg = 1; reg < peer->arch->register_count; reg++) {
+        if (!sampled_register(peer, reg, &value))
+            continue;
+        if (peer->arch->registers[reg].dwarf != PL_NO_NUMBER)
+            dwfl_thread_state_registers(thread, peer->arch->registers[reg].dwarf, 1, &value);
+        if (reg == peer->arch->pc)
+            dwfl_thread_state_register_pc(thread, value);
+        if (reg == peer->arch->sp)
+            peer->stack_start = value;
+    }
+    return true;
+}
+
+static bool give_word(Dwfl *dwfl G_GNUC_UNUSED, Dwarf_Addr address, Dwarf_Word *word, void *data)
+{
+    const struct peer *peer = data;
+    struct cursor at = cursor_from(peer->sample->stack, address - peer->stack_start);
+
+    *word = cursor_number(&at, peer->arch->word_size);
+    return !at.failed;
+}
+
+static pid_t give_thread(Dwfl *dwfl G_GNUC_UNUSED, void *peer, void **thread)
+{
+    pid_t next = *thread == NULL;
+
+    *thread = peer;
+    return next;
+}
+
+static int take_frame(Dwfl_Frame *frame, void *data)
+{
+    struct peer *peer = data;
+
+    if (!dwfl_frame_pc(frame, &peer->addresses[peer->count], NULL))
+        return DWARF_CB_ABORT;
+    return ++peer->count < MAX_PEER_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+/* The peer hears of each file when the engine first has a frame in it. */
+static void report_images(struct peer *peer, const struct pl_backtrace *backtrace)
+{
+    static const Dwfl_Thread_Callbacks threads = {.next_thread = give_thread,
+                                                  .memory_read = give_word,
+                                                  .set_initial_registers = give_registers};
+
+    for (size_t i = 0; i < backtrace->count; i++) {
+        const struct pl_frame *frame = &backtrace->frames[i];
+        if (!frame->image || !g_hash_table_add(peer->reported, frame->image))
+            continue;
+        dwfl_report_begin_add(peer->dwfl);
+        dwfl_report_elf(peer->dwfl, frame->dso, frame->image->path, -1,
+                        frame->address - frame->image_address, true);
+        dwfl_report_end(peer->dwfl, NULL, NULL);
+        if (!peer->arch && dwfl_attach_state(peer->dwfl, NULL, 1, &threads, peer))
+            peer->arch = frame->image->arch;
+    }
+}
+
+static const struct pl_backtrace *time_engine(struct pl_recording *recording, struct score *score)
+{
+    const struct pl_backtrace *backtrace = NULL;
+    uint64_t best = UINT64_MAX;
+
+    for (int i = 0; i < WALKS; i++) {
+        uint64_t start = now();
+        backtrace = pl_recording_backtrace(recording, 0);
+        uint64_t took = now() - start;
+        best = MIN(best, took);
+    }
+    score->nanoseconds += best;
+    score->frames += backtrace->count;
+    return backtrace;
+}
+
+static void time_peer(struct peer *peer, struct score *score)
+{
+    uint64_t best = UINT64_MAX;
+
+    for (int i = 0; i < WALKS; i++) {
+        uint64_t start = now();
+        peer->count = 0;
+        dwfl_getthread_frames(peer->dwfl, 1, take_frame, peer);
+        uint64_t took = now() - start;
+        best = MIN(best, took);
+    }
+    score->nanoseconds += best;
+    score->frames += peer->count;
+}
+
+static bool agrees(const struct peer *peer, const struct pl_backtrace *backtrace)
+{
+    for (size_t i = 0; i < MIN(peer->count, backtrace->count); i++)
+        if (peer->addresses[i] != backtrace->frames[i].address)
+            return false;
+    return peer->count > 0;
+}
+
+static bool race(struct pl_recording *recording, struct peer *peer, struct pl_error *error)
+{
+    struct score ours = {0}, theirs = {0};
+    uint64_t samples = 0, agreed = 0;
+    const struct pl_sample *sample;
+
+    while (pl_recording_next(recording, &sample, error)) {
+        if (!sample) {
+            printf("%.1f %.1f %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
+                   (double)ours.nanoseconds / (double)ours.frames,
+                   (double)theirs.nanoseconds / (double)theirs.frames, ours.frames, theirs.frames,
+                   samples, agreed);
+            return true;
+        }
+        const struct pl_backtrace *backtrace = time_engine(recording, &ours);
+        report_images(peer, backtrace);
+        if (peer->arch)
+            time_peer(peer, &theirs);
+        samples++;
+        agreed += agrees(peer, backtrace);
+    }
+    return false;
+}
+
+int main(int argc, char **argv)
+{
+    static const Dwfl_Callbacks files = {.find_debuginfo = dwfl_build_id_find_debuginfo};
+    static struct peer peer;
+    struct pl_error error = {"usage: unwind RECORDING"};
+    struct pl_recording *recording = argc == 2 ? pl_recording_open(argv[1], NULL, &error) : NULL;
+
+    peer.dwfl = dwfl_begin(&files);
+    peer.reported = g_hash_table_new(NULL, NULL);
+    peer.sample = recording ? &recording->sample : NULL;
+    bool raced = recording && race(recording, &peer, &error);
+    if (!raced)
+        fprintf(stderr, "%s\n", error.message);
+    g_hash_table_unref(peer.reported);
+    dwfl_end(peer.dwfl);
+    pl_recording_close(recording);
+    return raced ? 0 : 2;
+}

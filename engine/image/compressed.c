@@ -140,6 +140,8 @@ bool pl_unpack_sections(Elf *elf, const char *path, const char *only, GPtrArray 
     GThread *helper = NULL;
     bool sound = true;
 
+    if (!jobs->len)
+        return true;
     /* .debug_info is about as large as the rest together. */
     g_array_sort(jobs, compare_sizes);
     if (jobs->len > 1 && all[jobs->len - 1].size > WORTH_A_THREAD)

@@ -10,11 +10,13 @@ enum {
     ROW_HEIGHT = 16,
     TOP_MARGIN = 56,
     BOTTOM_MARGIN = 28,
+    ASSUMED_WIDTH = 1200, /* until the script has measured the window */
+    LETTER_WIDTH = 8,     /* at most */
 };
 
-/* Narrower frames are not drawn, which bounds the file at this many frames a row. */
+/* More make a browser sluggish, so the narrowest are left out. */
 enum {
-    NARROWEST_PART = 10000
+    MAX_DRAWN_FRAMES = 12000
 };
 
 static uint64_t weight_of(const struct node *node, bool by_period)
@@ -72,26 +74,32 @@ void print_folded(const struct tree *tree, bool by_period)
 struct drawing {
     FILE *stream;
     bool by_period;
-    uint64_t whole;
-    unsigned rows;
+    uint64_t whole, least; /* the weight of all, and of the narrowest frame that is drawn */
+    unsigned rows, frames;
 };
 
 static bool is_drawn(const struct drawing *drawing, const struct node *node)
 {
-    uint64_t weight = weight_of(node, drawing->by_period);
-    return weight && weight >= drawing->whole / NARROWEST_PART;
+    return weight_of(node, drawing->by_period) >= drawing->least;
 }
 
-static unsigned count_rows(const struct drawing *drawing, const struct node *node)
+static void count_frames(struct drawing *drawing, const struct node *node, unsigned rows)
 {
-    unsigned above = 0;
-
+    drawing->frames++;
+    drawing->rows = MAX(drawing->rows, rows);
     for (const struct node *child = node->child; child; child = child->sibling)
-        if (child->label->kind != LABEL_INSTRUCTION && is_drawn(drawing, child)) {
-            unsigned rows = count_rows(drawing, child);
-            above = MAX(above, rows);
-        }
-    return above + 1;
+        if (child->label->kind != LABEL_INSTRUCTION && is_drawn(drawing, child))
+            count_frames(drawing, child, rows + 1);
+}
+
+static void choose_frames(struct drawing *drawing, const struct node *root)
+{
+    for (drawing->least = 1;; drawing->least += MIN(drawing->least / 4 + 1, ~drawing->least)) {
+        drawing->rows = drawing->frames = 0;
+        count_frames(drawing, root, 1);
+        if (drawing->frames <= MAX_DRAWN_FRAMES || drawing->least >= drawing->whole)
+            return;
+    }
 }
 
 /* The hue tells the kind of frame. The rest comes from the name, so it is the same in each graph.
@@ -113,25 +121,39 @@ static void write_colour(FILE *stream, const struct node *node)
             palettes[kind].saturation, 66 + (hash >> 12) % 12);
 }
 
-/* Each frame is an svg of its own, which clips its text at any width. */
+/* As much of the name as fits. The script does the same whenever the widths change. */
+static void write_caption(FILE *stream, const char *name, double percent)
+{
+    long room = (long)(percent / 100 * ASSUMED_WIDTH / LETTER_WIDTH),
+         length = g_utf8_strlen(name, -1);
+
+    if (room < 3)
+        return;
+    const char *end = g_utf8_offset_to_pointer(name, length <= room ? length : room - 1);
+    g_autofree char *caption = g_markup_escape_text(name, end - name);
+    fprintf(stream, "%s%s", caption, *end ? "&#x2026;" : "");
+}
+
 static void write_frame(const struct drawing *drawing, const struct node *node, uint64_t start,
                         unsigned depth)
 {
     g_autofree char *name = g_markup_escape_text(name_of(node), -1);
-    uint64_t weight = weight_of(node, drawing->by_period);
+    uint64_t weight = weight_of(node, drawing->by_period), samples = node->total.samples;
     double scale = 100.0 / (double)MAX(drawing->whole, 1);
+    double x = scale * (double)start, width = scale * (double)weight;
+    unsigned y = TOP_MARGIN + (drawing->rows - 1 - depth) * ROW_HEIGHT;
     bool inlined = node->label && node->label->kind == LABEL_INLINED_FRAME;
+    FILE *stream = drawing->stream;
 
-    fprintf(drawing->stream,
-            "<svg x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\" data-start=\"%" PRIu64
-            "\" data-weight=\"%" PRIu64 "\"><title>%s%s (%" PRIu64 " sample%s, %.2f%%)</title>"
-            "<rect width=\"100%%\" height=\"%d\" fill=\"",
-            scale * (double)start, TOP_MARGIN + (drawing->rows - 1 - depth) * ROW_HEIGHT,
-            scale * (double)weight, ROW_HEIGHT, start, weight, name, inlined ? " (inlined)" : "",
-            node->total.samples, node->total.samples == 1 ? "" : "s", scale * (double)weight,
-            ROW_HEIGHT);
-    write_colour(drawing->stream, node);
-    fprintf(drawing->stream, "\"/><text x=\"4\" y=\"12\">%s</text></svg>\n", name);
+    fprintf(stream, "<g data-start=\"%" PRIu64 "\" data-weight=\"%" PRIu64 "\">", start, weight);
+    fprintf(stream, "<title>%s (%s%" PRIu64 " sample%s, %.2f%%)</title>", name,
+            inlined ? "inlined, " : "", samples, samples == 1 ? "" : "s", width);
+    fprintf(stream, "<rect x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\" fill=\"", x, y,
+            width, ROW_HEIGHT - 1);
+    write_colour(stream, node);
+    fprintf(stream, "\"/><text x=\"%.4f%%\" dx=\"3\" y=\"%u\">", x, y + ROW_HEIGHT - 4);
+    write_caption(stream, name_of(node), width);
+    fputs("</text></g>\n", stream);
 }
 
 static void write_frames(const struct drawing *drawing, const struct node *node, uint64_t start,
@@ -156,8 +178,9 @@ bool write_flame_graph(const struct tree *tree, bool by_period, const char *path
 
     if (!output_file_open(&file, path, error))
         return false;
-    struct drawing drawing = {file.stream, by_period, weight_of(tree->root, by_period), 0};
-    drawing.rows = count_rows(&drawing, tree->root);
+    struct drawing drawing = {
+        .stream = file.stream, .by_period = by_period, .whole = weight_of(tree->root, by_period)};
+    choose_frames(&drawing, tree->root);
     unsigned height = TOP_MARGIN + drawing.rows * ROW_HEIGHT + BOTTOM_MARGIN;
 
     fprintf(file.stream, FLAME_PAGE_START, height, tree->root->total.samples, event);

@@ -12,10 +12,10 @@
     "text { font: 12px sans-serif; fill: #111 }\n"                                                 \
     "#heading { font-size: 16px; font-weight: bold }\n"                                            \
     "#frames, .button { cursor: pointer }\n"                                                       \
-    "#frames rect { stroke: #fff; stroke-width: 0.6 }\n"                                           \
-    "#frames svg:hover rect { stroke: #000; stroke-width: 2 }\n"                                   \
+    "#frames text { font-family: monospace; pointer-events: none }\n"                              \
+    "#frames g:hover rect { stroke: #000 }\n"                                                      \
     "#frames .match rect { fill: #f25cd9 }\n"                                                      \
-    ".caller { opacity: 0.55 }\n"                                                                  \
+    ".caller rect { fill-opacity: 0.5 }\n"                                                         \
     ".button { fill: #0645ad }\n"                                                                  \
     "</style>\n"                                                                                   \
     "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"                                     \
@@ -35,19 +35,30 @@
     "</svg>\n"                                                                                     \
     "<script><![CDATA[\n"                                                                          \
     "const byId = id => document.getElementById(id);\n"                                            \
-    "const boxes = [...byId('frames').children].map(node => ({\n"                                  \
-    "  node, start: +node.dataset.start, weight: +node.dataset.weight,\n"                          \
-    "  y: +node.getAttribute('y'), name: node.lastChild.textContent}));\n"                         \
+    "const boxes = [...byId('frames').children].map(node => {\n"                                   \
+    "  const [title, rect, text] = node.children, details = title.textContent;\n"                  \
+    "  return {node, rect, text, details, name: details.slice(0, details.lastIndexOf(' (')),\n"    \
+    "    start: +node.dataset.start, weight: +node.dataset.weight, y: +rect.getAttribute('y')};\n" \
+    "});\n"                                                                                        \
+    "function caption(name, percent, pixels) {\n"                                                  \
+    "  const room = Math.floor((percent / 100 * pixels - 4) / 7.3);\n"                             \
+    "  return room < 3 ? '' : name.length <= room ? name : name.slice(0, room - 1) + '\\u2026';\n" \
+    "}\n"                                                                                          \
     "const view = () => new URLSearchParams(location.hash.slice(1));\n"                            \
     "function zoom(top) {\n"                                                                       \
-    "  for (const {node, start, weight, y} of boxes) {\n"                                          \
+    "  const pixels = 0.98 * document.documentElement.getBoundingClientRect().width;\n"            \
+    "  for (const {node, rect, text, name, start, weight, y} of boxes) {\n"                        \
     "    const shown = start < top.start + top.weight && start + weight > top.start;\n"            \
     "    const caller = y > top.y, scale = 100 / top.weight;\n"                                    \
     "    node.style.display = shown ? '' : 'none';\n"                                              \
     "    if (!shown) continue;\n"                                                                  \
     "    node.classList.toggle('caller', caller);\n"                                               \
-    "    node.setAttribute('x', (caller ? 0 : (start - top.start) * scale) + '%');\n"              \
-    "    node.setAttribute('width', (caller ? 100 : weight * scale) + '%');\n"                     \
+    "    const x = caller ? 0 : (start - top.start) * scale;\n"                                    \
+    "    const width = caller ? 100 : weight * scale;\n"                                           \
+    "    rect.setAttribute('x', x + '%');\n"                                                       \
+    "    rect.setAttribute('width', width + '%');\n"                                               \
+    "    text.setAttribute('x', x + '%');\n"                                                       \
+    "    text.textContent = caption(name, width, pixels);\n"                                       \
     "  }\n"                                                                                        \
     "}\n"                                                                                          \
     "function search(text) {\n"                                                                    \
@@ -71,9 +82,9 @@
     "}\n"                                                                                          \
     "const reset = () => { location.hash = 'frame=0'; };\n"                                        \
     "const ask = () => change('search', prompt('Mark frames whose name contains') || '');\n"       \
-    "boxes.forEach(({node}, index) => {\n"                                                         \
+    "boxes.forEach(({node, details}, index) => {\n"                                                \
     "  node.onclick = () => change('frame', index);\n"                                             \
-    "  node.onmouseenter = () => { byId('details').textContent = node.firstChild.textContent; "    \
+    "  node.onmouseenter = () => { byId('details').textContent = details; "                        \
     "};\n"                                                                                         \
     "});\n"                                                                                        \
     "byId('reset').onclick = reset;\n"                                                             \
@@ -83,7 +94,8 @@
     "  if (event.key == '/') { event.preventDefault(); ask(); }\n"                                 \
     "});\n"                                                                                        \
     "addEventListener('hashchange', show);\n"                                                      \
-    "if (location.hash) show();\n"                                                                 \
+    "addEventListener('resize', show);\n"                                                          \
+    "show();\n"                                                                                    \
     "]]></script>\n"                                                                               \
     "</svg>\n"
 

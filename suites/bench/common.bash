@@ -59,7 +59,7 @@ need_perf() {
 #!/bin/sh
 here=${0%/*}
 for folder in "$here"/libraries/usr/lib/*-linux-*; do export LD_LIBRARY_PATH="$folder"; done
-exec "$here/program/usr/bin/perf" --buildid-dir "$here/no-cache" "$@"
+exec "$here/program/usr/bin/perf" --buildid-dir /dev/null "$@"
 END
     chmod +x "$PERF.partial"
     "$PERF.partial" --version >&2 || die "the unpacked perf does not run"

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,10 +12,16 @@ static bool fail_on(const char *path, struct pl_error *error)
     return pl_fail(error, "%s: cannot write: %s", path, g_strerror(errno));
 }
 
+static void do_nothing(int signal G_GNUC_UNUSED)
+{
+}
+
 bool output_file_open(struct output_file *file, const char *path, struct pl_error *error)
 {
     struct stat status;
 
+    /* A write past RLIMIT_FSIZE then fails like any other. Children would inherit SIG_IGN. */
+    signal(SIGXFSZ, do_nothing);
     *file = (struct output_file){0};
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return pl_fail(error, "%s: cannot write: not a regular file", path);

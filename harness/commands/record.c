@@ -52,6 +52,11 @@ static enum exit_status run(const struct command *command, char **arguments)
         return fail_usage(command, "name a program to run");
     if ((every != UNSET) + (probes != NULL) + memory + distinct > 1)
         return fail_usage(command, "choose one of --every, --probe, --memory and --distinct");
+    if (output && !output[0])
+        return fail_usage(command, "--output needs a file name");
+    if ((probes && g_strv_contains((const char *const *)probes, "")) ||
+        (start && g_strv_contains((const char *const *)start, "")))
+        return fail_usage(command, "--probe and --start need a symbol");
     if (probes && start)
         return fail_usage(command, "--start does not go with --probe");
 

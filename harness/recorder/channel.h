@@ -10,6 +10,7 @@
 
 #include "arch/arch.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -138,6 +139,7 @@ struct channel {
     uint64_t period;
     uint32_t stack_size;
     int32_t recorder_pid;
+    char program[PATH_MAX]; /* its real path */
 
     pthread_mutex_t lock; /* robust, for a process can die holding it */
     atomic_bool draining; /* while set, the buffer and the answer are the recorder's */

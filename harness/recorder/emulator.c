@@ -37,11 +37,14 @@ static void on_signal(int signal)
 
 static void catch_signals(void (*handler)(int))
 {
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, old;
 
     sigaction(SIGCHLD, &action, NULL);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    /* nohup has its way. */
+    if (sigaction(SIGHUP, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
 }
 
 static void prepare_child(void *data G_GNUC_UNUSED)
@@ -156,6 +159,20 @@ static void drain(struct run *run)
     sem_post(&channel->wake_guest);
 }
 
+/* A program that has gone quiet asks for no drain, but may have reached a limit. */
+static void drain_unasked(struct run *run)
+{
+    pthread_mutex_t *lock = &run->channel->lock;
+    int status = pthread_mutex_trylock(lock);
+
+    if (status == EOWNERDEAD)
+        status = pthread_mutex_consistent(lock);
+    if (status != 0)
+        return;
+    drain(run);
+    pthread_mutex_unlock(lock);
+}
+
 /* As a subreaper we inherit each orphan, so repeating this reaches every descendant. */
 static void kill_children(void)
 {
@@ -191,6 +208,8 @@ static void supervise(struct run *run, struct ending *ending)
     while (reap(run, ending)) {
         if (run->channel->draining)
             drain(run);
+        else if (run->channel->used)
+            drain_unasked(run);
         if (run->outcome != GO_ON)
             *ending = (struct ending){ENDED_BY_HANDLER, 0};
         else if (interrupted)
@@ -218,6 +237,8 @@ bool emulate(const struct emulation *emulation, struct ending *ending, struct pl
 
     if (!run.channel)
         return false;
+    if (!realpath(emulation->program, run.channel->program))
+        run.channel->program[0] = '\0';
     waker = &run.channel->wake_recorder;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     catch_signals(on_signal);

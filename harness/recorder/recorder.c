@@ -1,6 +1,7 @@
 #include "harness/recorder/recorder.h"
 
 #include "harness/base/output_file.h"
+#include "harness/base/same_file.h"
 #include "harness/base/text.h"
 #include "harness/recorder/code_image.h"
 #include "harness/recorder/perf_writer.h"
@@ -54,7 +55,19 @@ static void add_mapping(struct recorder *recorder, const struct event *event,
     }
 }
 
-/* From one byte of code in a file that QEMU loaded, to all that it mapped of the file. */
+/* The first mapping starts on a page boundary, which can come before the first segment. */
+static bool image_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+    if (elf_file_address(file, offset, address))
+        return true;
+    if (!file->segments->len)
+        return false;
+    const GElf_Phdr *first = &g_array_index(file->segments, GElf_Phdr, 0);
+    *address = first->p_vaddr - (first->p_offset - offset);
+    return first->p_offset - offset < PAGE;
+}
+
+/* From one byte in a file that QEMU loaded, to all that it mapped of the file. */
 static bool add_image(struct recorder *recorder, const struct event *event, GArray *probes,
                       struct pl_error *error)
 {
@@ -62,7 +75,7 @@ static bool add_image(struct recorder *recorder, const struct event *event, GArr
     const struct elf_file *file = elf_cache_get(recorder->elf_files, known->path);
     uint64_t address;
 
-    if (!file || !elf_file_address(file, known->offset, &address))
+    if (!file || !image_address(file, known->offset, &address))
         return pl_fail(error, "%s: cannot tell where it was loaded", known->path);
     for (unsigned i = 0; i < file->segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
@@ -266,6 +279,8 @@ static bool run(struct recorder *recorder, const char *program, struct pl_error 
         .data = recorder,
     };
 
+    if (is_same_file(options->output, program))
+        return pl_fail(error, "%s: cannot write: it is the program", options->output);
     if (!output_file_open(&recorder->perf_file, options->output, error) ||
         !output_file_open(&recorder->truth_file, truth_path, error))
         return false;
@@ -287,6 +302,16 @@ static bool run(struct recorder *recorder, const char *program, struct pl_error 
     return finish(recorder, error);
 }
 
+static bool is_script(const char *path)
+{
+    FILE *stream = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    bool found = stream && fgetc(stream) == '#' && fgetc(stream) == '!';
+
+    if (stream)
+        fclose(stream);
+    return found;
+}
+
 bool record(const struct record_options *options, struct record_summary *summary,
             struct pl_error *error)
 {
@@ -295,6 +320,9 @@ bool record(const struct record_options *options, struct record_summary *summary
     const char *program = found ? found : name;
     struct elf_file *file = elf_file_open(program, error);
 
+    if (!file && is_script(program))
+        return pl_fail(error, "%s: a script; record its interpreter, with it as an argument",
+                       program);
     if (!file)
         return false;
     *summary = (struct record_summary){.arch = file->arch};

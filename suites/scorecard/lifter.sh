@@ -40,10 +40,10 @@ probe = main
 golden = false
 END
 
-# build_programs FOLDER ARCH [FIXTURE...]: `check` builds them; its verdicts do not matter here.
+# build_programs FOLDER ARCH [FIXTURE...]: `check` builds them. Its verdicts do not matter here, so
+# the emulator is given a processor that it refuses at once.
 build_programs() {
-    "$build/plumbline" check "${@:3}" --arch "$2" --work "$1" --profiler-cmd 'true {}' \
-        >/dev/null 2>&1 || (($? == 1))
+    QEMU_CPU=none "$build/plumbline" check "${@:3}" --arch "$2" --work "$1" &>/dev/null || (($? == 1))
 }
 
 echo "| Architecture | Programs | Distinct instructions | Disagree | QEMU departs | Agree strictly |" \

@@ -41,12 +41,24 @@ static void announce_image(const GArray *regions, uint64_t address)
     announce(EVENT_IMAGE, region, (struct range){address, address + 1}, PROT_EXEC);
 }
 
+static uint64_t find_program(const GArray *regions)
+{
+    for (unsigned i = 0; i < regions->len; i++) {
+        const struct region *region = &g_array_index(regions, struct region, i);
+        if (strcmp(region->path, channel->program) == 0)
+            return region->range.start;
+    }
+    return 0;
+}
+
 void mappings_start(uint64_t entry, uint64_t program)
 {
     g_autoptr(GArray) regions = memory_regions();
 
     probes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     supplied = g_array_new(FALSE, FALSE, sizeof(struct range));
+    if (!program)
+        program = find_program(regions);
     announce_image(regions, program);
     const struct region *first = region_at(regions, entry);
     if (!first || strcmp(first->path, region_at(regions, program)->path) != 0)

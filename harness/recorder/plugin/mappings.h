@@ -4,7 +4,8 @@
 
 #include "harness/recorder/plugin/memory.h"
 
-/* Announces the program and its interpreter, which QEMU loads without a system call. */
+/* Announces the program and its interpreter, which QEMU loads without a system call. program is
+ * an address in its code, or 0 if QEMU does not tell. */
 void mappings_start(uint64_t entry, uint64_t program);
 
 /* The guest has mapped or protected a range. */

@@ -93,7 +93,7 @@ static void translate(uint64_t plugin G_GNUC_UNUSED, struct qemu_block *block)
         started = true;
         memory_locate(pc, qemu_plugin_insn_haddr(instruction));
         event_send(EVENT_NAME, "", 0);
-        mappings_start(pc, qemu_plugin_start_code());
+        mappings_start(pc, qemu_plugin_start_code ? qemu_plugin_start_code() : 0);
     }
     mappings_need_code(pc);
 

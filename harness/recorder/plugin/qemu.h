@@ -44,7 +44,8 @@ void *qemu_plugin_insn_haddr(const struct qemu_instruction *);
 size_t qemu_plugin_insn_size(const struct qemu_instruction *);
 unsigned qemu_plugin_mem_size_shift(uint32_t access);
 bool qemu_plugin_mem_is_store(uint32_t access);
-uint64_t qemu_plugin_start_code(void);
+/* QEMU 10.0 does not export this. */
+__attribute__((weak)) uint64_t qemu_plugin_start_code(void);
 
 /* What QEMU looks for in a plugin. */
 EXPORTED extern int qemu_plugin_version;

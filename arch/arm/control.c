@@ -43,8 +43,20 @@ void a32_call_register(struct lift *lift, unsigned rm)
 
 void a32_lift_system_call(struct lift *lift, uint32_t word G_GNUC_UNUSED)
 {
+    enum {
+        LINUX_SET_TLS = 0xf0005
+    };
+    struct pl_operand number = lift_register(A32_R0 + 7);
+    enum pl_condition condition = lift->condition;
+    pl_reg flags = lift->flags;
+
     lift_clobber(lift, A32_R0);
-    lift_transfer(lift, PL_OP_SYSCALL, lift_register(A32_R0 + 7));
+    if (condition == PL_ALWAYS)
+        lift_when(lift, PL_IF_EQUAL,
+                  lift_value(lift, PL_OP_COMPARE, 4, number, lift_constant(LINUX_SET_TLS)).reg);
+    lift_clobber(lift, A32_TPIDRURO);
+    lift_when(lift, condition, flags);
+    lift_transfer(lift, PL_OP_SYSCALL, number);
 }
 
 /* The SMC Calling Convention lets firmware answer in r0 to r7. */

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -50,6 +51,8 @@ static void catch_signals(void (*handler)(int))
 static void prepare_child(void *data G_GNUC_UNUSED)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* QEMU 10 lets the host choose where a 64-bit guest's libraries and stack go. */
+    personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 

@@ -80,8 +80,8 @@ wait_for() {
 @test "--every: two runs give the same samples, registers and stacks" {
     for arch in x86_64 arm ppc64le; do
         build_busy "$arch"
-        # Until main, the loader's own timings and the pid pass through the registers.
-        assert_repeatable --every 53 --start main --stack-size 2048
+        # Before and after main, the loader's timings and the pid pass through the registers.
+        assert_repeatable --every 53 --start main --max-samples 40 --stack-size 2048
     done
 }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# lifter.sh [ARCH...]: prints the table of docs/lifter.md. Each lifter is held against the execution
+# lifter.sh [--quick] [ARCH...]: prints the table of docs/lifter.md. Each lifter is held against the execution
 # of every fixture's programs, of suites/lifter/ARCH.S, and of the workload from both compilers.
+# --quick leaves out the fixtures, and builds the workload with gcc -O2 alone.
 set -euo pipefail
 shopt -s nullglob
 
@@ -8,6 +9,11 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=${BUILD:-$root/build}
 sources=$root/suites/lifter
 steps=5000000
+quick=()
+if [[ ${1:-} == --quick ]]; then
+    quick=(--cc gcc --flags=-O2)
+    shift
+fi
 (($#)) || set -- x86_64 i686 aarch64 arm s390x ppc64le riscv64
 
 relative=$(realpath -m --relative-base="$root" "$build")
@@ -33,7 +39,7 @@ cat >forms/fixture.ini <<END
 [fixture]
 sources = $sources/{arch}.S
 compilers = gcc
-flags = -O0
+flags = -O2
 
 [check backtrace]
 probe = main
@@ -51,8 +57,8 @@ echo "| Architecture | Programs | Distinct instructions | Disagree | QEMU depart
 echo "|---|---|---|---|---|---|---|---|"
 status=0
 for arch; do
-    build_programs "$arch/own" "$arch" ./workload ./forms
-    build_programs "$arch/fixtures" "$arch"
+    build_programs "$arch/own" "$arch" ./workload ./forms "${quick[@]}"
+    ((${#quick[@]})) || build_programs "$arch/fixtures" "$arch"
     programs=()
     for program in "$arch"/*/builds/*/program; do
         programs+=("$program" --)
@@ -60,8 +66,10 @@ for arch; do
     "$build/check_lifter" --gaps "$sources/$arch.gaps" --steps "$steps" --may-crash \
         "${programs[@]}" >"$arch.txt" 2>"$arch.log" </dev/null || status=1
     sed '$d; s/^/'"$arch"': /' "$arch.txt" >&2
-    tail -n 1 "$arch.txt" | sed 's/^[^ ]*//' | grep -oE '[0-9.]+%?' |
-        paste -sd '|' | sed "s/^/| $arch|$((${#programs[@]} / 2))|/; s/\$/ |/; s/\(.\)|\(.\)/\1 | \2/g"
+    mapfile -t figures < <(tail -n 1 "$arch.txt" | sed 's/^[^ ]*//' | grep -oE '[0-9.]+%?')
+    printf '| %s ' "$arch" $((${#programs[@]} / 2)) "${figures[@]}"
+    echo '|'
+    grep '^check_lifter: ' "$arch.log" >&2 || true
     rm -rf "$arch"
 done
 exit "$status"

@@ -151,11 +151,14 @@ static bool run(struct tally *tally, const char *const *argv, struct pl_error *e
                                   .program = argv[0],
                                   .argv = argv,
                                   .mode = RECORD_STEPS,
-                                  .timeout = 120,
+                                  .timeout = 900,
                                   .handle = on_event,
                                   .data = tally};
     if (!emulate(&emulation, &ending, error))
         return false;
+    if (ending.kind == ENDED_BY_TIMEOUT || ending.kind == ENDED_BY_USER)
+        return pl_fail(error, "%s: %s", argv[0],
+                       ending.kind == ENDED_BY_USER ? "interrupted" : "timed out");
     if (ending.kind == ENDED_BY_SIGNAL)
         g_printerr("check_lifter: %s was killed by signal %d\n", argv[0], ending.code);
     tally->crashed |= ending.kind == ENDED_BY_SIGNAL;

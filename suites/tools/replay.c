@@ -48,7 +48,7 @@ struct replay {
     bool has_step;
     struct step_event step, judged;
     GArray *accesses; /* struct access_event */
-    bool contended;
+    bool values_in_doubt;
     struct value flags[PL_FLAGS_COUNT];
     pl_context context;  /* carried over from the instruction before */
     GHashTable *decoded; /* address to struct decoded */
@@ -76,9 +76,19 @@ void replay_free(struct replay *replay)
     g_free(replay);
 }
 
+/* QEMU 10 reports the load of an atomic update after its store, and so with the new value. */
+static bool may_end_atomic_update(const struct replay *replay, const struct access_event *access)
+{
+    if (!access->store || !replay->accesses->len)
+        return false;
+    const struct access_event *last =
+        &g_array_index(replay->accesses, struct access_event, replay->accesses->len - 1);
+    return !last->store && last->address == access->address && last->value == access->value;
+}
+
 void replay_access(struct replay *replay, const struct access_event *access, bool contended)
 {
-    replay->contended |= contended;
+    replay->values_in_doubt |= contended || may_end_atomic_update(replay, access);
     g_array_append_val(replay->accesses, *access);
 }
 
@@ -134,8 +144,8 @@ static const struct access_event *seen(const struct replay *replay, unsigned ind
 /* The value of the bytes that QEMU saw loaded or stored at an address. */
 static struct value seen_value(const struct replay *replay, const struct predicted *access)
 {
-    struct value value = {.known =
-                              access->address_known && access->size - 1 < 8 && !replay->contended};
+    struct value value = {.known = access->address_known && access->size - 1 < 8 &&
+                                   !replay->values_in_doubt};
     bool big_endian = replay->arch->big_endian;
 
     for (unsigned byte = 0; value.known && byte < access->size; byte++) {
@@ -421,6 +431,6 @@ bool replay_step(struct replay *replay, const struct step_event *step,
     replay->step = *step;
     replay->has_step = true;
     replay->accesses->len = 0;
-    replay->contended = false;
+    replay->values_in_doubt = false;
     return judged;
 }

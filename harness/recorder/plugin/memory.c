@@ -90,7 +90,10 @@ GArray *memory_regions(void)
         region.range.end -= guest_base;
         region.read_only = access[0] == 'r' && access[1] == '-';
         region.shared = access[3] == 's';
-        region.path = g_strdup(line + path);
+        /* A newline is all that the kernel escapes. */
+        GString *name = g_string_new(line + path);
+        g_string_replace(name, "\\012", "\n", 0);
+        region.path = g_string_free(name, FALSE);
         g_array_append_val(regions, region);
     }
     return regions;

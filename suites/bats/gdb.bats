@@ -1,0 +1,93 @@
+#!/usr/bin/env bats
+# The shadow stack against a second opinion: gdb's backtrace, through QEMU's stub.
+
+load ../helpers/plumbline
+
+setup() {
+    require gdb-multiarch
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+    [[ -z ${stub:-} ]] || kill -KILL "$stub" 2>/dev/null || true
+}
+
+emulator() {
+    local name=qemu-${1/i686/i386}
+    PATH=${PLUMBLINE_DEPS:-$(dirname "$PLUMBLINE")/deps}/qemu/bin:$PATH command -v "$name"
+}
+
+# Both print a line for each call of leaf: the addresses of its physical frames, as far as main.
+# A trampoline need not be at one address in the two runs, so what lies outside the program is "-".
+true_stacks() {
+    plumbline record --probe leaf -o out -- ./program
+    grep '^sample ' out.truth | cut -d' ' -f7- | tr -d = | as_far_as_main
+}
+
+gdb_stacks() {
+    cat >commands <<'END'
+set debuginfod enabled off
+target remote socket
+handle SIGSEGV nostop noprint pass
+break *leaf
+while 1
+    continue
+    echo stack:
+    frame apply all -q printf " %lx", (unsigned long) $pc
+    echo \n
+end
+END
+    timeout 120 gdb-multiarch -q -nx -batch -x commands ./program >log 2>&1 || true
+    sed -n 's/^stack: //p' log | as_far_as_main
+}
+
+as_far_as_main() {
+    local frames frame main size start end line
+    read -r main size _ < <(nm -S program | grep ' main$')
+    read -r start _ < <(nm program | grep -E ' (__executable_start|__ehdr_start)$')
+    read -r end _ < <(nm program | grep ' _end$')
+    while read -ra frames; do
+        line=
+        for frame in "${frames[@]}"; do
+            if ((0x$frame >= 0x$start && 0x$frame < 0x$end)); then
+                line+=$(printf ' %x' "0x$frame")
+            else
+                line+=' -'
+            fi
+            ((0x$frame >= 0x$main && 0x$frame <= 0x$main + 0x$size)) && break
+        done
+        echo "${line# }"
+    done
+}
+
+# compare_with_gdb ARCH COUNT [GCC-ARGUMENT]: the first COUNT of the program's four stacks are the
+# same. The last goes through a signal frame.
+compare_with_gdb() {
+    local expected actual
+    # Without debug info, gdb makes up no frames for inlined functions and tail calls.
+    compile "$1" -O2 -g0 -fasynchronous-unwind-tables -static -o program "${@:3}" \
+        "$BATS_TEST_DIRNAME/programs/gdb_stacks.c"
+    actual=$(true_stacks)
+    assert_equal "$(wc -l <<<"$actual")" 4
+
+    "$(emulator "$1")" -g socket ./program 3>&- &
+    stub=$!
+    for _ in {1..600}; do
+        [[ -S socket ]] || sleep 0.1
+    done
+    expected=$(gdb_stacks)
+    cat log
+    assert_equal "$(head -n "$2" <<<"$actual")" "$(head -n "$2" <<<"$expected")"
+}
+
+@test "the x86_64 shadow stack is gdb's" { compare_with_gdb x86_64 4; }
+@test "the arm shadow stack is gdb's" { compare_with_gdb arm 4; }
+@test "the riscv64 shadow stack is gdb's" { compare_with_gdb riscv64 4; }
+
+# gdb misreads a signal frame that has SVE state, and stops at QEMU's s390x frame with a siginfo.
+@test "the aarch64 shadow stack is gdb's" { QEMU_CPU=cortex-a72 compare_with_gdb aarch64 4; }
+@test "the s390x shadow stack is gdb's" { compare_with_gdb s390x 4 -DHANDLER_FLAGS=0; }
+
+# On these two, gdb takes the signal trampoline for a plain function.
+@test "the i686 shadow stack is gdb's, signals aside" { compare_with_gdb i686 3; }
+@test "the ppc64le shadow stack is gdb's, signals aside" { compare_with_gdb ppc64le 3; }

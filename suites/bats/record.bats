@@ -229,6 +229,7 @@ wait_for() {
     perf script -i out --no-inline -F ip,sym >frames
     run -0 awk -v RS= '{ print gsub(/\n/, "\n") + 1 }' frames
     assert_output "$(awk '$1 == "sample" { print NF - 6 }' out.truth)"
+    # shellcheck disable=SC2016 # for awk
     run -0 awk -v RS= 'NR == 1 { $1 = $1; print }' frames
     assert_output --regexp ' leaf .* inner_handler .* outer_handler .* interrupted .* main .* _start$'
 }

@@ -190,9 +190,8 @@ static void describe_dependencies(GString *manifest, const char *folder, unsigne
             describe_file(manifest, *word);
 }
 
-/* Besides the sources and their headers: the tools, the other files of the fixture (a linker
- * script, say), and what was built. */
-static GString *describe_build(const struct plan *plan, const struct build *build)
+/* The tools, and every file of the fixture: a linker script, say, as well as the sources. */
+static GString *describe_inputs(const struct plan *plan)
 {
     GString *manifest = g_string_new(NULL);
     g_auto(GStrv) names = list_folder(plan->fixture->folder);
@@ -206,10 +205,15 @@ static GString *describe_build(const struct plan *plan, const struct build *buil
         if (strcmp(*name, FIXTURE_FILE) != 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR))
             describe_file(manifest, path);
     }
+    return manifest;
+}
+
+/* Adds the headers, and what was built. */
+static void describe_results(GString *manifest, const struct plan *plan, const struct build *build)
+{
     for (unsigned object = 1; object <= plan->objects; object++)
         describe_dependencies(manifest, build->folder, object);
     describe_file(manifest, build->program);
-    return manifest;
 }
 
 static bool is_current(const struct plan *plan, const struct build *build, const char *manifest)
@@ -218,13 +222,17 @@ static bool is_current(const struct plan *plan, const struct build *build, const
 
     if (!g_file_get_contents(manifest, &stored, NULL, NULL))
         return false;
-    g_autoptr(GString) present = describe_build(plan, build);
+    g_autoptr(GString) present = describe_inputs(plan);
+    describe_results(present, plan, build);
     return strcmp(stored, present->str) == 0;
 }
 
 static bool run_plan(const struct plan *plan, const struct build *build, const char *manifest,
                      struct pl_error *error)
 {
+    /* Taken first, so that a source that is edited during the build makes it stale. */
+    g_autoptr(GString) present = describe_inputs(plan);
+
     unlink(manifest);
     remove_folder(build->folder);
     if (!make_folder(build->folder, error))
@@ -237,7 +245,7 @@ static bool run_plan(const struct plan *plan, const struct build *build, const c
         if (!run_process(&process, error))
             return false;
     }
-    g_autoptr(GString) present = describe_build(plan, build);
+    describe_results(present, plan, build);
     return write_file(manifest, present->str, present->len, error);
 }
 

@@ -18,8 +18,7 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
         *word = g_string_free(text, FALSE);
     }
     enum reply reply = run_profiler(profiler, (const char *const *)argv, raw, error);
-    return reply == REPLY_ANSWERED ? normalize_stacks(question, raw, RUN_TIME_ADDRESSES, error)
-                                   : reply;
+    return reply == REPLY_ANSWERED ? normalize_stacks(question, raw, error) : reply;
 }
 
 static const struct adapter command = {"command", ask};

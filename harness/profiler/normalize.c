@@ -12,7 +12,6 @@ struct entry {
 };
 
 struct normalizer {
-    enum address_kind kind;
     TruthReader *truth;
     struct truth_record sample;
     struct true_maps *maps;
@@ -84,8 +83,7 @@ static bool stands_for(struct normalizer *normalizer, uint64_t given, unsigned d
     uint64_t forms[] = {given, given + frame.is_return_address,
                         given & ~(uint64_t)truth_arch(normalizer->truth)->mode_mask};
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
-        if (forms[i] == frame.address ||
-            (normalizer->kind == ALSO_FILE_OFFSETS && is_file_offset(normalizer, frame, forms[i])))
+        if (forms[i] == frame.address || is_file_offset(normalizer, frame, forms[i]))
             return true;
     return false;
 }
@@ -157,7 +155,7 @@ static bool write_lines(struct normalizer *normalizer, struct answer *answer, co
 }
 
 enum reply normalize_stacks(const struct question *question, const char *raw,
-                            enum address_kind kind, struct pl_error *error)
+                            struct pl_error *error)
 {
     g_autofree char *path = question_truth(question);
     g_autoptr(TruthReader) truth = truth_open(path, error);
@@ -166,7 +164,6 @@ enum reply normalize_stacks(const struct question *question, const char *raw,
     if (!answer)
         return REPLY_FAILED;
     struct normalizer normalizer = {
-        .kind = kind,
         .truth = truth,
         .maps = true_maps_new(),
         .spellings =

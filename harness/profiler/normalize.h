@@ -4,17 +4,13 @@
 
 #include "harness/profiler/profiler.h"
 
-enum address_kind {
-    RUN_TIME_ADDRESSES,
-    ALSO_FILE_OFFSETS,
-};
-
 /*
  * Writes the JSON lines of the file raw to question->output: in order of time, with names in the
  * usual spelling, and with addresses as `script` gives them. An address is changed only where it is
- * another way to write the true one: a return address less one, or with the Thumb bit.
+ * another way to write the true one: its offset in its file, a return address less one, or one with
+ * the Thumb bit.
  */
 enum reply normalize_stacks(const struct question *question, const char *raw,
-                            enum address_kind kind, struct pl_error *error);
+                            struct pl_error *error);
 
 #endif

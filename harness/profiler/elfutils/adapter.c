@@ -13,8 +13,7 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
     if (!asks_for_stacks(question) || question->max_stack || question->has_jit_code)
         return unable(error, "elfutils' unwinder gives only whole backtraces through ELF files");
     enum reply reply = run_profiler(profiler, argv, raw, error);
-    return reply == REPLY_ANSWERED ? normalize_stacks(question, raw, RUN_TIME_ADDRESSES, error)
-                                   : reply;
+    return reply == REPLY_ANSWERED ? normalize_stacks(question, raw, error) : reply;
 }
 
 static const struct adapter elfutils = {"elfutils", ask};

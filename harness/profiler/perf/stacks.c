@@ -172,7 +172,6 @@ enum reply perf_stacks(const struct profiler *profiler, const struct question *q
     enum reply reply = run_perf(profiler, arguments, text, error);
     if (reply != REPLY_ANSWERED)
         return reply;
-    return translate(text, raw, question->max_stack, error)
-               ? normalize_stacks(question, raw, ALSO_FILE_OFFSETS, error)
-               : REPLY_FAILED;
+    return translate(text, raw, question->max_stack, error) ? normalize_stacks(question, raw, error)
+                                                            : REPLY_FAILED;
 }

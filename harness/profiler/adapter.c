@@ -2,31 +2,21 @@
 
 #include "harness/base/installation.h"
 #include "harness/base/output_file.h"
-#include "harness/base/process.h"
 #include "harness/base/text.h"
 #include "harness/profiler/memcheck.h"
 
-/* The verdict must not depend on the user's configuration, or on what a server has. */
-static GStrv plain_environment(void)
+enum reply run_profiler_with(const struct profiler *profiler, struct process process,
+                             struct pl_error *error)
 {
-    GStrv environment = g_environ_unsetenv(g_get_environ(), "DEBUGINFOD_URLS");
-    return g_environ_setenv(environment, "PERF_CONFIG", "/dev/null", FALSE);
-}
+    g_autofree char *log = g_strconcat(process.output, ".log", NULL);
+    /* The verdict must not depend on what some server has. */
+    g_auto(GStrv) environment = g_environ_unsetenv(
+        process.environment ? g_strdupv((GStrv)process.environment) : g_get_environ(),
+        "DEBUGINFOD_URLS");
 
-enum reply run_profiler_on(const struct profiler *profiler, const char *const *argv,
-                           const char *input, const char *output, struct pl_error *error)
-{
-    g_autofree char *log = g_strconcat(output, ".log", NULL);
-    g_auto(GStrv) environment = plain_environment();
-    struct process process = {
-        .argv = argv,
-        .environment = (const char *const *)environment,
-        .input = input,
-        .output = output,
-        .log = log,
-        .timeout = profiler->timeout,
-    };
-
+    process.environment = (const char *const *)environment;
+    process.log = log;
+    process.timeout = profiler->timeout;
     return (profiler->valgrind ? run_under_memcheck : run_process)(&process, error) ? REPLY_ANSWERED
                                                                                     : REPLY_FAILED;
 }
@@ -34,7 +24,7 @@ enum reply run_profiler_on(const struct profiler *profiler, const char *const *a
 enum reply run_profiler(const struct profiler *profiler, const char *const *argv,
                         const char *output, struct pl_error *error)
 {
-    return run_profiler_on(profiler, argv, NULL, output, error);
+    return run_profiler_with(profiler, (struct process){.argv = argv, .output = output}, error);
 }
 
 enum reply unable(struct pl_error *error, const char *format, ...)

@@ -2,6 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_ADAPTER_H
 #define PLUMBLINE_HARNESS_ADAPTER_H
 
+#include "harness/base/process.h"
 #include "harness/profiler/profiler.h"
 
 /* Runs the profiler, with its standard output going to the file output, and its standard error to
@@ -9,9 +10,9 @@
 enum reply run_profiler(const struct profiler *profiler, const char *const *argv,
                         const char *output, struct pl_error *error);
 
-/* The same, with a file for its standard input. */
-enum reply run_profiler_on(const struct profiler *profiler, const char *const *argv,
-                           const char *input, const char *output, struct pl_error *error);
+/* The same, with a file for its standard input and an environment, each of which may be NULL. */
+enum reply run_profiler_with(const struct profiler *profiler, struct process process,
+                             struct pl_error *error);
 
 /* Sets the reason, and returns REPLY_UNABLE. */
 enum reply unable(struct pl_error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -123,11 +123,11 @@ static bool symbolize_file(struct session *session, const char *path, GHashTable
     g_strv_builder_add_many(builder, "-a", "-f", "-C", "-e", debug_file ? debug_file : path,
                             question_has(session->question, "--no-inline") ? NULL : "-i", NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
+    struct process process = {.argv = (const char *const *)argv, .input = input, .output = output};
     if (!write_file(input, list->str, list->len, error))
         return false;
     /* eu-addr2line silently exits with 1 if the last address has no line. */
-    return (run_profiler_on(session->profiler, (const char *const *)argv, input, output, error) ==
-                REPLY_ANSWERED ||
+    return (run_profiler_with(session->profiler, process, error) == REPLY_ANSWERED ||
             g_str_has_suffix(error->message, "exited with status 1")) &&
            read_frames(output, addresses, error);
 }

@@ -1,7 +1,11 @@
 #include "harness/profiler/perf/perf.h"
 
 #include "harness/base/installation.h"
+#include "harness/base/output_file.h"
 #include "harness/truth/elf_file.h"
+
+/* On a busy machine, perf would give up on addr2line after a second, and lose the lines. */
+static const char configuration[] = "[core]\naddr2line-timeout = 600000\n";
 
 enum reply run_perf(const struct profiler *profiler, const char *const *arguments,
                     const char *output, struct pl_error *error)
@@ -10,11 +14,18 @@ enum reply run_perf(const struct profiler *profiler, const char *const *argument
     g_autofree char *folder = g_path_get_dirname(output);
     /* A cache of its own, so that it neither reads nor fills the user's. */
     g_autofree char *cache = g_build_filename(folder, "perf-cache", NULL);
+    g_autofree char *settings = g_build_filename(folder, "perf-config", NULL);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PERF_CONFIG", settings, TRUE);
 
+    if (!write_file(settings, configuration, strlen(configuration), error))
+        return REPLY_FAILED;
     g_strv_builder_add_many(builder, profiler->perf, "--buildid-dir", cache, NULL);
     g_strv_builder_addv(builder, (const char **)arguments);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    return run_profiler(profiler, (const char *const *)argv, output, error);
+    struct process process = {.argv = (const char *const *)argv,
+                              .environment = (const char *const *)environment,
+                              .output = output};
+    return run_profiler_with(profiler, process, error);
 }
 
 const struct pl_arch *arch_of_perf(const struct profiler *profiler)

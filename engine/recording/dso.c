@@ -4,10 +4,13 @@
 #include "engine/image/image.h"
 #include "engine/recording/vdso.h"
 
+#include <sys/stat.h>
+
 enum {
     /* A stripped system file is worth a word once it has this many samples, and this share. */
     NOTABLE_SAMPLES = 100,
     NOTABLE_PERCENT = 20,
+    COPYING_SECONDS = 2, /* between the times of files that were copied together */
 };
 
 struct dso_set {
@@ -98,6 +101,20 @@ static bool names_a_file(const char *name)
     return name[0] == '/';
 }
 
+/* Without a build id, the files' times are the only sign that one was rebuilt. */
+static void warn_if_newer(const struct dso *dso, const struct pl_image *image)
+{
+    struct stat recording, file;
+    const char *name = dso->set->finder->file->name;
+
+    if (!dso->build_id && name && strcmp(image->path, dso->name) == 0 &&
+        stat(name, &recording) == 0 && S_ISREG(recording.st_mode) && stat(dso->name, &file) == 0 &&
+        file.st_mtime > recording.st_mtime + COPYING_SECONDS)
+        pl_warn("%s: newer than the recording, which has no build id for it, so its names may be "
+                "wrong; `perf record --buildid-mmap` records one",
+                dso->name);
+}
+
 static struct pl_image *open_file(struct dso *dso)
 {
     const struct finder *finder = dso->set->finder;
@@ -111,6 +128,7 @@ static struct pl_image *open_file(struct dso *dso)
                 error.message, dso->build_id ? ", `perf archive` or --debuginfod" : "");
         return NULL;
     }
+    warn_if_newer(dso, image);
     pl_finder_fetch_debug_file(finder, image);
     g_hash_table_insert(dso->set->by_image, image, dso);
     g_ptr_array_add(dso->set->files, dso);

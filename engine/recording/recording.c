@@ -120,18 +120,26 @@ static void pass_on_build_ids(struct pl_recording *recording)
     }
 }
 
+/* A newer perf counts a full buffer's losses both ways, so the two are not added up. */
+static char *describe_losses(uint64_t records, uint64_t samples)
+{
+    if (!records)
+        return g_strdup_printf("%" PRIu64 " samples", samples);
+    if (!samples || samples == records)
+        return g_strdup_printf("%" PRIu64 " records", records);
+    return g_strdup_printf("%" PRIu64 " records and %" PRIu64 " samples, which may overlap,",
+                           records, samples);
+}
+
 static void give_last_warnings(struct pl_recording *recording)
 {
     const char *name = recording->file->name;
+    g_autofree char *losses = describe_losses(recording->lost_records, recording->lost_samples);
 
-    /* A newer perf counts a full buffer's losses both ways, so the two are not added up. */
-    if (recording->lost_records)
-        pl_warn("%s: %" PRIu64 " records were lost while it was recorded; a larger buffer "
-                "(perf record -m) or a lower rate would keep them",
-                name, recording->lost_records);
-    if (recording->lost_samples > recording->lost_records)
-        pl_warn("%s: %" PRIu64 " samples were lost while it was recorded", name,
-                recording->lost_samples);
+    if (recording->lost_records || recording->lost_samples)
+        pl_warn("%s: %s were lost while it was recorded; a larger buffer (perf record -m) or a "
+                "lower rate may keep them",
+                name, losses);
     if (recording->stray_samples)
         pl_warn("%s: %" PRIu64 " samples are of no event that it declares, and were skipped", name,
                 recording->stray_samples);

@@ -86,6 +86,16 @@ cache() {
     assert_stderr "not built for s390x"
 }
 
+@test "without build ids, a file that is newer than the recording is doubted" {
+    link_code program -g
+    printf '%s\n' "event e" "mmap 0x400000 0x100000 0 $PWD/program" "user 0x400000" | make_recording perf.data
+    run -0 --separate-stderr frames_of perf.data
+    assert_stderr
+    touch -d "1 hour ago" perf.data
+    run -0 --separate-stderr frames_of perf.data
+    assert_stderr "program: newer than the recording"
+}
+
 @test "perf's build-id cache supplies a file that was rebuilt, and its debug file" {
     link_code program -g
     record_program "$PWD/program"
@@ -155,6 +165,14 @@ cache() {
     link_code other -g -O0 -Wl,-Ttext=$TEXT
     run -0 --separate-stderr frames_of perf.data --vmlinux other
     assert_stderr "other: not used, as its build id is" "no symbols for the recorded kernel"
+}
+
+@test "a vmlinux can be annotated, and gives types" {
+    record_kernel
+    run -0 plumbline annotate -i perf.data --vmlinux vmlinux --json first
+    assert_equal "$(jq -c '[.function, .instructions[0].samples]' <<<"$output")" '["first",1]'
+    run -0 plumbline script -i perf.data --vmlinux vmlinux --json --types
+    assert_equal "$(jq -r .access.type <<<"$output")" int
 }
 
 @test "a vmlinux is found by the kernel's release" {

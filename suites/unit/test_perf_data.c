@@ -200,7 +200,8 @@ static void test_losses_are_added_up(void **state G_GNUC_UNUSED)
                  "sideband 13 0x8000 1000",
            events, "clock=1;");
     assert_holds(warnings->str, ": 42 records were lost");
-    assert_null(strstr(warnings->str, "samples were lost"));
+    expect(USUAL "sideband 2 0 100 30\n sideband 13 0 7", events, "");
+    assert_holds(warnings->str, ": 30 records and 7 samples");
 }
 
 static void test_mappings_made_up_at_the_end_come_first(void **state G_GNUC_UNUSED)

@@ -35,6 +35,8 @@ struct pl_unwinding {
     struct pl_frame_chain chain;
     /* Registers are saved below the stack pointer, so a slot there need not have been popped. */
     bool saves_below_sp;
+    /* One trampoline serves several layouts of signal frame, so its CFI is to be believed. */
+    bool signal_frames_vary;
 
     /* The segment that holds its own unwind table, or 0. Such a table is true only in the body of a
      * function. describe() fails where it says nothing, or is damaged. */

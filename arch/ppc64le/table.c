@@ -37,6 +37,7 @@ static const struct pl_unwinding unwinding = {
               .is_mandatory = true,
               .return_address = 16},
     .saves_below_sp = true,
+    .signal_frames_vary = true,
 };
 
 const struct pl_arch pl_arch_ppc64le = {

@@ -258,9 +258,10 @@ static bool make_rule(const struct interpreter *self, struct rule *rule)
         if (columns[reg].state != DESCRIBED)
             continue;
         add_recipe(rule, reg, columns[reg].recipe);
-        rule->recipes[rule->count - 1].restored =
-            !arch->unwinding->saves_below_sp && !rule->is_signal_frame;
     }
+    for (unsigned i = 0; i < rule->count && !arch->unwinding->saves_below_sp; i++)
+        if (!rule->is_signal_frame && rule->recipes[i].target != arch->sp)
+            rule->recipes[i].restored_to = i ? rule->recipes[i].target : arch->link;
     return true;
 }
 

@@ -73,7 +73,7 @@ static void leave(struct solver *solver, uint32_t index, bool is_deferred)
         const struct tracker *known = solver->analysis->states[edge->to];
         struct tracker after = state;
 
-        run(&after, last, edge->kind != EDGE_FALL_THROUGH || is_call(last));
+        run(&after, last, edge->kind != EDGE_FALL_THROUGH);
         if (!is_deferred || !known || !frames_differ(known, &after))
             reach(solver, edge->to, &after);
     }
@@ -152,34 +152,67 @@ bool pl_frame_analysis_state(const struct frame_analysis *analysis, uint64_t add
     return true;
 }
 
-/* A register that still says where the stack pointer was at the entry. */
-static pl_reg find_anchor(const struct tracker *state)
+/* The best register from which an address lies at a known offset. */
+static pl_reg find_base(const struct tracker *state, struct tracked address, int32_t *offset)
 {
     const struct pl_arch *arch = state->arch;
     pl_reg best = PL_NO_REG;
 
-    for (pl_reg reg = 1; reg < arch->register_count; reg++) {
-        if (!tracked_is_near(state->values[reg], arch->sp))
+    for (pl_reg reg = 1; reg < arch->register_count && best != arch->sp; reg++) {
+        struct tracked value = state->values[reg];
+        int32_t distance;
+        if (value.loads != address.loads ||
+            __builtin_sub_overflow(address.offsets[value.loads], value.offsets[value.loads],
+                                   &distance))
             continue;
-        if (reg == arch->sp)
-            return reg;
-        if (!best || reg == arch->fp ||
-            (best != arch->fp && arch->registers[reg].role == PL_ROLE_PRESERVED))
+        value.offsets[value.loads] = address.offsets[value.loads];
+        if (tracked_equal(value, address) &&
+            (!best || reg == arch->sp || reg == arch->fp ||
+             (best != arch->fp && arch->registers[reg].role == PL_ROLE_PRESERVED))) {
             best = reg;
+            *offset = distance;
+        }
     }
     return best;
 }
 
+/* The frame address is the stack pointer at the entry plus *bias. A function that has aligned its
+ * stack may keep that only in a slot. */
+static bool find_frame(const struct tracker *state, struct recipe *frame, int32_t *bias)
+{
+    pl_reg sp = state->arch->sp;
+
+    *bias = 0;
+    *frame = (struct recipe){.kind = RECIPE_SUM};
+    frame->base = find_base(state, tracked_start(sp), &frame->offset);
+    for (const struct slot *slot = state->slots;
+         slot < state->slots + state->slot_count && !frame->base; slot++)
+        if (tracked_is_near(slot->value, sp) && slot->address.root == ROOT_OPAQUE &&
+            ABS(slot->value.offsets[0]) < 4096) {
+            frame->kind = RECIPE_LOAD;
+            frame->base = find_base(state, slot->address, &frame->offset);
+            *bias = slot->value.offsets[0];
+        }
+    return frame->base && !(frame->kind == RECIPE_SUM && frame->base == sp && frame->offset < 0);
+}
+
 /* Gives target what saved held at the entry, unless it has that already. */
-static bool recover(const struct tracker *state, pl_reg target, pl_reg saved, struct rule *rule)
+static bool recover(const struct tracker *state, pl_reg target, pl_reg saved, int32_t bias,
+                    struct rule *rule)
 {
     const struct tracked wanted = tracked_start(saved);
     pl_reg holder = tracked_equal(state->values[saved], wanted) ? saved : PL_NO_REG;
 
-    for (unsigned i = 0; i < state->slot_count && !holder; i++) {
-        const struct slot *slot = &state->slots[i];
-        if (tracked_equal(slot->value, wanted) && tracked_is_near(slot->address, state->arch->sp)) {
-            rule_add(rule, target, RECIPE_LOAD, FRAME_ADDRESS, slot->address.offsets[0]);
+    for (const struct slot *slot = state->slots; slot < state->slots + state->slot_count && !holder;
+         slot++) {
+        if (!tracked_equal(slot->value, wanted))
+            continue;
+        bool is_near = tracked_is_near(slot->address, state->arch->sp);
+        int32_t offset = (int32_t)((int64_t)slot->address.offsets[0] - bias);
+        pl_reg base = slot->address.root == ROOT_OPAQUE ? find_base(state, slot->address, &offset)
+                                                        : FRAME_ADDRESS;
+        if (is_near || base) {
+            rule_add(rule, target, RECIPE_LOAD, base, offset);
             return true;
         }
     }
@@ -194,26 +227,21 @@ static bool recover(const struct tracker *state, pl_reg target, pl_reg saved, st
 bool pl_rule_from_state(const struct tracker *state, struct rule *rule)
 {
     const struct pl_arch *arch = state->arch;
-    pl_reg anchor = find_anchor(state);
+    int32_t bias;
 
-    if (!anchor || state->values[anchor].offsets[0] == INT32_MIN ||
-        (anchor == arch->sp && state->values[anchor].offsets[0] > 0))
+    *rule = (struct rule){.via = PL_VIA_CODE, .lost = register_bit(arch->link)};
+    if (!find_frame(state, &rule->frame, &bias))
         return false;
-    *rule = (struct rule){
-        .via = PL_VIA_CODE,
-        .frame = {.kind = RECIPE_SUM, .base = anchor, .offset = -state->values[anchor].offsets[0]},
-        .lost = register_bit(arch->link),
-    };
     if (!arch->link)
-        rule_add(rule, arch->pc, RECIPE_LOAD, FRAME_ADDRESS, 0);
-    else if (!recover(state, arch->pc, arch->link, rule))
+        rule_add(rule, arch->pc, RECIPE_LOAD, FRAME_ADDRESS, -bias);
+    else if (!recover(state, arch->pc, arch->link, bias, rule))
         return false;
-    rule_add(rule, arch->sp, RECIPE_SUM, FRAME_ADDRESS, pushed_by_call(arch));
+    rule_add(rule, arch->sp, RECIPE_SUM, FRAME_ADDRESS, pushed_by_call(arch) - bias);
     for (pl_reg reg = 1; reg < arch->register_count; reg++) {
         if (reg == arch->pc || reg == arch->sp ||
             tracked_equal(state->values[reg], tracked_start(reg)))
             continue;
-        if (arch->registers[reg].role != PL_ROLE_PRESERVED || !recover(state, reg, reg, rule))
+        if (arch->registers[reg].role != PL_ROLE_PRESERVED || !recover(state, reg, reg, bias, rule))
             rule->lost |= register_bit(reg);
     }
     return true;

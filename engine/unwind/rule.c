@@ -1,8 +1,32 @@
 #include "engine/unwind/rule.h"
 
-struct rule *pl_rule_keep(const struct rule *rule)
+static bool summarize(const struct pl_arch *arch, struct rule *rule)
 {
-    return g_memdup2(rule, offsetof(struct rule, recipes) + rule->count * sizeof(struct recipe));
+    if (arch->word_size != 8 || arch->big_endian || rule->count < 2 ||
+        rule->frame.kind != RECIPE_SUM || rule->recipes[0].target != arch->pc ||
+        rule->recipes[1].target != arch->sp)
+        return false;
+    rule->lowest = rule->highest = rule->recipes[0].offset;
+    for (unsigned i = 0; i < rule->count; i++) {
+        const struct recipe *recipe = &rule->recipes[i];
+        if (recipe->base != FRAME_ADDRESS || recipe->kind != (i == 1 ? RECIPE_SUM : RECIPE_LOAD))
+            return false;
+        rule->targets |= register_bit(recipe->target);
+        if (i != 1) {
+            rule->lowest = MIN(rule->lowest, recipe->offset);
+            rule->highest = MAX(rule->highest, recipe->offset);
+        }
+    }
+    return true;
+}
+
+struct rule *pl_rule_keep(const struct pl_arch *arch, const struct rule *rule)
+{
+    struct rule *kept =
+        g_memdup2(rule, offsetof(struct rule, recipes) + rule->count * sizeof(struct recipe));
+
+    kept->is_plain = summarize(arch, kept);
+    return kept;
 }
 
 static inline enum rule_outcome evaluate(const struct recipe *recipe,
@@ -46,8 +70,9 @@ enum rule_outcome pl_rule_run(const struct rule *rule, struct registers *registe
         uint64_t value = 0, bit = register_bit(recipe->target);
 
         outcome = evaluate(recipe, registers, stack, &value);
-        if (G_UNLIKELY(outcome == RULE_BELOW_COPY) && recipe->restored && registers->known & bit) {
-            value = registers->values[recipe->target];
+        if (G_UNLIKELY(outcome == RULE_BELOW_COPY) && recipe->restored_to &&
+            registers->known & register_bit(recipe->restored_to)) {
+            value = registers->values[recipe->restored_to];
             outcome = RULE_OK;
         }
         if (recipe->target == pc)

@@ -27,8 +27,8 @@ struct recipe {
     pl_reg target;
     enum recipe_kind kind;
     pl_reg base;
-    /* If its slot is below the stack pointer, an epilogue has put the register back. */
-    bool restored;
+    /* If its slot is below the stack pointer, an epilogue has popped it into this register. */
+    pl_reg restored_to;
     int32_t offset; /* or the size of the expression */
     const uint8_t *expression;
 };
@@ -40,6 +40,12 @@ struct rule {
     bool sp_is_bound;     /* the stack pointer that it gives is only the least that it can be */
     uint64_t lost;        /* registers without a recipe keep their value, but for these */
     struct recipe frame;
+    /* Set by pl_rule_keep() for the usual kind of rule: the frame address is a sum, the second
+     * recipe is a sum from it and gives the stack pointer, and the others, the first of which gives
+     * the pc, load words from between these offsets. */
+    bool is_plain;
+    int32_t lowest, highest;
+    uint64_t targets;
     uint8_t count;
     struct recipe recipes[PL_MAX_REGS]; /* those of the pc and the stack pointer are among them */
 };
@@ -72,11 +78,11 @@ static inline uint64_t register_bit(pl_reg reg)
 static inline void rule_add(struct rule *rule, pl_reg target, enum recipe_kind kind, pl_reg base,
                             int32_t offset)
 {
-    rule->recipes[rule->count++] = (struct recipe){target, kind, base, false, offset, NULL};
+    rule->recipes[rule->count++] = (struct recipe){target, kind, base, PL_NO_REG, offset, NULL};
 }
 
 /* A copy, to be freed, with room for no more recipes than it has. */
-struct rule *pl_rule_keep(const struct rule *rule);
+struct rule *pl_rule_keep(const struct pl_arch *arch, const struct rule *rule);
 
 static inline enum rule_outcome stack_read(const struct stack_copy *stack, uint64_t address,
                                            unsigned size, uint64_t *value)
@@ -104,11 +110,34 @@ struct unwound {
 enum rule_outcome pl_rule_run(const struct rule *rule, struct registers *registers,
                               const struct stack_copy *stack, struct unwound *unwound);
 
+/* The same with one check of bounds, for a plain rule on a little-endian stack of 64-bit words.
+ * Returns false, having changed nothing, where that does not do. */
+static inline bool rule_run_plain(const struct rule *rule, const struct registers *registers,
+                                  const struct stack_copy *stack, struct unwound *unwound)
+{
+    uint64_t frame = registers->values[rule->frame.base] + rule->frame.offset,
+             at = frame - stack->address;
+    unsigned count = rule->count;
+
+    if (!rule->is_plain || !(registers->known & register_bit(rule->frame.base)) ||
+        at + rule->lowest >= stack->size || at + rule->highest + sizeof(uint64_t) > stack->size)
+        return false;
+
+    const uint8_t *bytes = stack->bytes;
+    unwound->known = (registers->known & ~rule->lost) | rule->targets;
+    unwound->values[0] = unwound->pc =
+        load_number(bytes + (at + rule->recipes[0].offset), 8, false);
+    unwound->values[1] = unwound->sp = frame + rule->recipes[1].offset;
+    for (unsigned i = 2; i < count; i++)
+        unwound->values[i] = load_number(bytes + (at + rule->recipes[i].offset), 8, false);
+    return true;
+}
+
 /* Makes the registers the caller's. */
 static inline void rule_commit(const struct rule *rule, const struct unwound *unwound,
                                struct registers *registers)
 {
-    for (unsigned i = 0; i < rule->count; i++)
+    for (unsigned i = 0, count = rule->count; i < count; i++)
         registers->values[rule->recipes[i].target] = unwound->values[i];
     registers->known = unwound->known;
 }

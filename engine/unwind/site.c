@@ -1,5 +1,6 @@
 #include "engine/unwind/site.h"
 
+#include "arch/unwinding.h"
 #include "engine/flow/callees.h"
 #include "engine/image/stubs.h"
 #include "engine/unwind/cfi.h"
@@ -7,8 +8,8 @@
 #include "engine/unwind/from_entry.h"
 #include "engine/unwind/from_exit.h"
 #include "engine/unwind/prologue.h"
-#include "engine/unwind/start_up.h"
 #include "engine/unwind/trampoline.h"
+#include "engine/xray/map.h"
 
 static uint64_t instruction_byte(const struct site *site)
 {
@@ -31,16 +32,15 @@ static const struct recipe *recipe_for(const struct rule *rule, pl_reg target)
     return NULL;
 }
 
-/* Some trampolines' CFI returns to the saved link register, and so loses the interrupted frame. */
+/* The layout of a signal frame is the kernel's ABI, and trampolines' CFI is often wrong. */
 static bool signal_rule(const struct site *site, struct rule *rule)
 {
-    pl_reg link = site->image->arch->link;
     struct rule described;
 
     if (!pl_trampoline_rule(site->image, site->address, rule))
         return false;
-    if (cfi_rule(site->image, site->address, &described) && described.is_signal_frame &&
-        (!link || recipe_for(&described, link)))
+    if (site->image->arch->unwinding->signal_frames_vary &&
+        cfi_rule(site->image, site->address, &described) && described.is_signal_frame)
         *rule = described;
     return true;
 }
@@ -51,12 +51,13 @@ static struct rule *find_table_rule(const struct site *site, bool tables_only)
     struct rule rule;
 
     if (signal_rule(site, &rule))
-        return pl_rule_keep(&rule);
+        return pl_rule_keep(site->image->arch, &rule);
     if (pl_is_start_up_code(site->image, address))
-        return pl_rule_keep(&(struct rule){.via = PL_VIA_CODE, .is_outermost = true});
+        return pl_rule_keep(site->image->arch,
+                            &(struct rule){.via = PL_VIA_CODE, .is_outermost = true});
     if (cfi_rule(site->image, address, &rule) || ((site->is_return_address || tables_only) &&
                                                   pl_own_table_rule(site->image, address, &rule)))
-        return pl_rule_keep(&rule);
+        return pl_rule_keep(site->image->arch, &rule);
     return NULL;
 }
 
@@ -101,6 +102,9 @@ static bool find_witness(const struct site *site, struct rule *rule)
 {
     const struct pl_arch *arch = site->image->arch;
 
+    /* Where instructions vary in length, a patched sled's need not begin where the file's do. */
+    if (arch->instruction_alignment == 1 && pl_may_be_inside_sled(site->image, site->address))
+        return false;
     if (search_exit(site, SEARCH_STRAIGHT, rule) == FOUND_RETURN)
         return !site->is_return_address || !give_the_same(rule, site->table, arch->pc) ||
                !give_the_same(rule, site->table, arch->sp);
@@ -155,7 +159,7 @@ static void examine(struct site *site, bool tables_only)
         return;
 
     if (!site->is_return_address && site->image->arch->link) {
-        site->may_start_thread = pl_may_start_thread(site->image, site->address | site->mode);
+        site->thread_start = pl_thread_start(site->image, site->address | site->mode);
         if (!(site->table && site->table->is_outermost) &&
             pl_frame_state(site->image, site->address) == FRAME_ABANDONED) {
             g_clear_pointer(&site->table, g_free);
@@ -164,7 +168,7 @@ static void examine(struct site *site, bool tables_only)
     }
     if (site->table && !(site->table->is_outermost && site->is_return_address) &&
         find_witness(site, &rule))
-        site->witness = pl_rule_keep(&rule);
+        site->witness = pl_rule_keep(site->image->arch, &rule);
 }
 
 /* From the surest way to the least sure. */
@@ -189,7 +193,7 @@ const struct rule *pl_site_derived(struct site *site)
     struct rule rule;
 
     if (!site->has_derived && derive(site, &rule))
-        site->derived = pl_rule_keep(&rule);
+        site->derived = pl_rule_keep(site->image->arch, &rule);
     site->has_derived = true;
     return site->derived;
 }

@@ -4,6 +4,7 @@
 
 #include "engine/image/image.h"
 #include "engine/unwind/rule.h"
+#include "engine/unwind/start_up.h"
 
 struct site {
     struct pl_image *image;
@@ -12,8 +13,8 @@ struct site {
     /* Whether address was found as a return address. A signal trampoline is returned to, but was
      * never called from, so there this is false. */
     bool is_return_address;
-    bool is_plausible;     /* as what it was found as: a return address must follow a call */
-    bool may_start_thread; /* see pl_may_start_thread() */
+    bool is_plausible; /* as what it was found as: a return address must follow a call */
+    enum thread_start thread_start;
     bool has_derived;
 
     /* Each of these is NULL if there is none. */

@@ -118,10 +118,10 @@ static bool leads_to_thread_body(struct pl_image *image, uint64_t pointer, unsig
            (transfer->condition != PL_ALWAYS && leads_to_thread_body(image, pointer, branches - 1));
 }
 
-bool pl_may_start_thread(struct pl_image *image, uint64_t pointer)
+enum thread_start pl_thread_start(struct pl_image *image, uint64_t pointer)
 {
     enum {
-        FARTHEST = 20,
+        FARTHEST = 32,
         BRANCHES = 3
     };
     struct pl_instruction instruction;
@@ -131,8 +131,12 @@ bool pl_may_start_thread(struct pl_image *image, uint64_t pointer)
         const struct pl_op *transfer = back % image->arch->instruction_alignment
                                            ? NULL
                                            : next_transfer(image, &at, 1, &instruction);
-        if (transfer && transfer->kind == PL_OP_SYSCALL)
-            return leads_to_thread_body(image, pointer, BRANCHES);
+        if (!transfer || transfer->kind != PL_OP_SYSCALL)
+            continue;
+        if (leads_to_thread_body(image, pointer, 0))
+            return THREAD_START_YES;
+        return leads_to_thread_body(image, pointer, BRANCHES) ? THREAD_START_IF_ZERO
+                                                              : THREAD_START_NO;
     }
-    return false;
+    return THREAD_START_NO;
 }

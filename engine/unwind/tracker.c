@@ -159,6 +159,8 @@ void pl_tracker_run(struct tracker *tracker, uint64_t address, const struct pl_o
     const struct pl_arch *arch = tracker->arch;
     bool transfers = count && ops[count - 1].kind >= PL_OP_BRANCH;
 
+    /* Paths with and without a conditional call meet right after it. */
+    taken |= transfers && ops[count - 1].kind == PL_OP_CALL;
     for (const struct pl_op *op = ops; op < ops + count; op++) {
         bool doubtful = op->condition != PL_ALWAYS && !(transfers && taken);
 

@@ -101,7 +101,8 @@ static bool stack_advances(const struct walk *walk)
              pl_code_address(arch, walk->caller.pc) != walk->frame->address));
 }
 
-static inline bool try_rule(struct walk *walk, const struct rule *rule)
+static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
+                                                           const struct rule *rule)
 {
     static const enum pl_stack_end ends[] = {
         [RULE_ABOVE_COPY] = PL_END_STACK_COPY,
@@ -112,7 +113,10 @@ static inline bool try_rule(struct walk *walk, const struct rule *rule)
 
     if (!rule)
         return false;
-    enum rule_outcome outcome = pl_rule_run(rule, walk->registers, walk->stack, &walk->caller);
+    enum rule_outcome outcome =
+        rule_run_plain(rule, walk->registers, walk->stack, &walk->caller)
+            ? RULE_OK
+            : pl_rule_run(rule, walk->registers, walk->stack, &walk->caller);
     if (outcome != RULE_OK)
         return refuse(walk, ends[outcome]);
     /* Start-up code clears the link register before it jumps on. */
@@ -127,7 +131,7 @@ static inline bool try_rule(struct walk *walk, const struct rule *rule)
 }
 
 /* A frame that the witness gives is put down to the table if that gives it too. */
-static enum pl_via credit(const struct walk *walk)
+static inline enum pl_via credit(const struct walk *walk)
 {
     const struct site *site = walk->site;
     struct unwound by_table;
@@ -171,15 +175,21 @@ static bool may_follow_chain(const struct walk *walk)
            (frame->dso && is_made_at_run_time(frame)) || is_runtime_stub(walk);
 }
 
-static bool find_caller(struct walk *walk, struct rule *spare)
+static bool is_new_thread(const struct walk *walk)
+{
+    pl_reg result = walk->stack->arch->result;
+
+    return walk->site->thread_start == THREAD_START_YES ||
+           (walk->registers->known & register_bit(result) && !walk->registers->values[result]);
+}
+
+static inline bool find_caller(struct walk *walk, struct rule *spare)
 {
     struct site *site = walk->site;
 
     walk->end = PL_END_NO_RULE;
     if (site) {
-        pl_reg result = walk->stack->arch->result;
-        if (G_UNLIKELY(site->may_start_thread) && walk->registers->known & register_bit(result) &&
-            !walk->registers->values[result])
+        if (G_UNLIKELY(site->thread_start) && is_new_thread(walk))
             return refuse(walk, PL_END_COMPLETE);
         if (try_rule(walk, site->witness))
             return true;
@@ -200,34 +210,49 @@ static bool find_caller(struct walk *walk, struct rule *spare)
     return false;
 }
 
+/* Frames are stored straight into room that is made for several at a time. */
+static enum pl_stack_end walk_stack(struct walk *walk, size_t max_frames, GArray *frames,
+                                    unsigned *count)
+{
+    enum {
+        ROOM = 64
+    };
+    enum pl_via via = PL_VIA_SAMPLE;
+    struct rule spare;
+
+    for (;;) {
+        if (*count == frames->len)
+            g_array_set_size(frames, *count + ROOM);
+        struct pl_frame *frame = &g_array_index(frames, struct pl_frame, (*count)++);
+        *frame = walk->place->frame;
+        frame->via = via;
+        walk->frame = frame;
+        walk->site = walk->place->site;
+
+        if (!find_caller(walk, &spare))
+            return walk->end;
+        if (*count >= max_frames)
+            return PL_END_MAX_STACK;
+        via = credit(walk);
+        rule_commit(walk->rule, &walk->caller, walk->registers);
+        if (walk->rule->sp_is_bound)
+            walk->registers->known &= ~register_bit(walk->stack->arch->sp);
+    }
+}
+
 enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,
                             struct registers *registers, const struct stack_copy *stack,
                             size_t max_frames, GArray *frames)
 {
-    const struct pl_arch *arch = stack->arch;
-    enum pl_via via = PL_VIA_SAMPLE;
-    struct rule spare;
+    unsigned count = frames->len;
     struct walk walk;
 
     walk.unwinder = unwinder;
     walk.space = space;
     walk.registers = registers;
     walk.stack = stack;
-    walk.place = look_up(&walk, registers->values[arch->pc], false);
-    for (;;) {
-        g_array_append_vals(frames, &walk.place->frame, 1);
-        struct pl_frame *frame = &g_array_index(frames, struct pl_frame, frames->len - 1);
-        frame->via = via;
-        walk.frame = frame;
-        walk.site = walk.place->site;
-
-        if (!find_caller(&walk, &spare))
-            return walk.end;
-        if (frames->len >= max_frames)
-            return PL_END_MAX_STACK;
-        via = credit(&walk);
-        rule_commit(walk.rule, &walk.caller, registers);
-        if (walk.rule->sp_is_bound)
-            registers->known &= ~register_bit(arch->sp);
-    }
+    walk.place = look_up(&walk, registers->values[stack->arch->pc], false);
+    enum pl_stack_end end = walk_stack(&walk, max_frames, frames, &count);
+    frames->len = count;
+    return end;
 }

@@ -1,6 +1,7 @@
 #include "harness/commands/command.h"
 
 #include <inttypes.h>
+#include <locale.h>
 
 GStrv parse_options(const struct command *command, char **arguments, const GOptionEntry *entries)
 {
@@ -11,6 +12,7 @@ GStrv parse_options(const struct command *command, char **arguments, const GOpti
     g_autoptr(GError) problem = NULL;
 
     g_set_prgname(program);
+    setlocale(LC_CTYPE, "C.UTF-8"); /* GLib's usage line has an ellipsis */
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, examples);
     g_option_context_set_strict_posix(context, command->runs_program);

@@ -2,6 +2,7 @@
 #include "harness/base/folder.h"
 #include "harness/base/progress.h"
 #include "harness/commands/command.h"
+#include "harness/html/verify_page.h"
 #include "harness/profiler/choice.h"
 #include "harness/recorder/recorder.h"
 #include "harness/verify/faults.h"
@@ -9,7 +10,7 @@
 
 typedef struct {
     gboolean json, tables;
-    char *sysroot, *keep;
+    char *sysroot, *keep, *html;
     GStrv start;
     double min_exact, max_wrong;
     int max_samples, max_size, timeout, stack_size, show;
@@ -20,6 +21,7 @@ static void request_clear(Request *request)
 {
     g_free(request->sysroot);
     g_free(request->keep);
+    g_free(request->html);
     g_strfreev(request->start);
     profiler_choice_clear(&request->profiler);
 }
@@ -98,7 +100,10 @@ static enum exit_status judge(const Request *request, const struct profiler *pro
         print_json(json_incref(summary));
     else if (counted)
         print_verify_summary(summary, request->show);
+    bool written = !counted || !request->html || write_verify_html(request->html, summary, &error);
     json_decref(summary);
+    if (!written)
+        return fail_with(&error);
     if (counted)
         return weigh(request, counts);
     say("%s", error.message);
@@ -156,6 +161,8 @@ static enum exit_status run(const struct command *command, char **arguments)
                                .show = 10};
     const GOptionEntry entries[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "One JSON object, with every fault", NULL},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &request.html,
+         "Also write a page with the stacks side by side", "FILE"},
         {"tables", 0, 0, G_OPTION_ARG_NONE, &request.tables,
          "Judge the binaries' own unwind tables, with no fallback", NULL},
         {"min-exact", 0, 0, G_OPTION_ARG_DOUBLE, &request.min_exact,

@@ -7,6 +7,7 @@
  *
  * It shows jump sources only on its interactive screen, so the answer has no blocks.
  */
+#include "harness/base/folder.h"
 #include "harness/base/text.h"
 #include "harness/profiler/lines.h"
 #include "harness/profiler/perf/perf.h"
@@ -75,19 +76,43 @@ static bool read_listing(const char *path, struct listing *listing, struct pl_er
     return true;
 }
 
-/* symbol is NULL for all that have samples. */
+/* option and its value choose the functions; option is NULL for all that have samples. */
 static bool annotate(const struct profiler *profiler, const struct question *question,
-                     const char *symbol, struct listing *listing, struct pl_error *error)
+                     const char *option, const char *value, struct listing *listing,
+                     struct pl_error *error)
 {
     g_autofree char *text = question_file(question, ".txt");
     g_autofree char *objdump = find_binutil(question->arch, "objdump");
-    const char *arguments[] = {"annotate",  "-i",          question->recording,  "--stdio",
-                               "-n",        "--no-source", "--full-paths",       "--no-demangle",
-                               "--objdump", objdump,       symbol ? "-s" : NULL, symbol,
+    const char *arguments[] = {"annotate",
+                               "-i",
+                               question->recording,
+                               "--stdio",
+                               "-n",
+                               "--no-source",
+                               "--full-paths",
+                               "--no-demangle",
+                               "--objdump",
+                               objdump,
+                               option,
+                               value,
                                NULL};
 
     return run_perf(profiler, arguments, text, error) == REPLY_ANSWERED &&
            read_listing(text, listing, error);
+}
+
+/* `perf inject` leaves its files beside the jitdump. */
+static bool annotate_jitted(const struct profiler *profiler, const struct question *question,
+                            struct listing *listing, struct pl_error *error)
+{
+    g_autofree char *folder = g_path_get_dirname(question->recording);
+    g_autoptr(GString) files = g_string_new(NULL);
+    g_auto(GStrv) names = list_folder(folder);
+
+    for (GStrv name = names; *name; name++)
+        if (g_str_has_prefix(*name, "jitted-"))
+            g_string_append_printf(files, "%s%s", files->len ? "," : "", *name);
+    return annotate(profiler, question, files->len ? "-d" : NULL, files->str, listing, error);
 }
 
 static bool annotate_all(const struct profiler *profiler, const struct question *question,
@@ -99,12 +124,14 @@ static bool annotate_all(const struct profiler *profiler, const struct question 
         if (**name == '-')
             continue;
         g_autofree char *cold = g_strconcat(*name, ".cold", NULL);
-        if (!annotate(profiler, question, *name, listing, error) ||
-            !annotate(profiler, question, cold, listing, error))
+        if (!annotate(profiler, question, "-s", *name, listing, error) ||
+            !annotate(profiler, question, "-s", cold, listing, error))
             return false;
         named = true;
     }
-    return named || annotate(profiler, question, NULL, listing, error);
+    if (!named && question->has_jit_code)
+        return annotate_jitted(profiler, question, listing, error);
+    return named || annotate(profiler, question, NULL, NULL, listing, error);
 }
 
 enum reply perf_annotation(const struct profiler *profiler, const struct question *question,

@@ -46,12 +46,22 @@ static char *in_checkout(const char *name)
     return beside_self(path);
 }
 
+/* The program starts itself in other folders, where a relative path would mean something else. */
+__attribute__((constructor)) static void anchor_deps(void)
+{
+    const char *chosen = g_getenv("PLUMBLINE_DEPS");
+    g_autofree char *path = chosen && chosen[0] ? g_canonicalize_filename(chosen, NULL) : NULL;
+
+    if (path)
+        g_setenv("PLUMBLINE_DEPS", path, TRUE);
+}
+
 static char *find_deps(void)
 {
     const char *chosen = g_getenv("PLUMBLINE_DEPS");
 
     if (chosen && chosen[0])
-        return g_canonicalize_filename(chosen, NULL);
+        return g_strdup(chosen);
     if (is_installed())
         return beside_self("../lib/plumbline/deps");
     return exists_beside_self("deps") ? beside_self("deps") : in_checkout("build/deps");

@@ -72,9 +72,10 @@ static void add_square(GString *page, const GPtrArray *square, unsigned row, uns
                          : counts[STATUS_XFAIL] ? STATUS_XFAIL
                          : counts[STATUS_PASS]  ? STATUS_PASS
                                                 : STATUS_SKIP;
-    page_add(page, "<td class=\"%s\"><a href=\"#square-%u-%u\">%s %u/%u</a></td>",
-             status == STATUS_PASS && counts[STATUS_SKIP] ? "partial" : status_name(status), row,
-             column, status_name(status), counts[status], square->len);
+    const char *word =
+        status == STATUS_PASS && counts[STATUS_SKIP] ? "partial" : status_name(status);
+    page_add(page, "<td class=\"%s\"><a href=\"#square-%u-%u\">%s %u/%u</a></td>", word, row,
+             column, word, counts[status], square->len);
 }
 
 static void add_matrix(GString *page, const struct matrix *matrix)

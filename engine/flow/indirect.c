@@ -1,6 +1,7 @@
 /* Follows values through the graph to each indirect branch and call, and says where those go. */
 #include "engine/base/sorted.h"
 #include "engine/flow/builder.h"
+#include "engine/image/stubs.h"
 
 enum {
     MAX_FOLLOWED_BLOCKS = 1 << 16,
@@ -186,6 +187,18 @@ static bool add_cases(struct analysis *self, struct node *node, const GArray *fo
     return kept != before;
 }
 
+/* Until it is bound, a stub's slot may lead back into the stub. Returns that address, or 0. */
+static uint64_t unbound_target(const struct builder *builder, uint64_t slot)
+{
+    struct cursor bytes = pl_image_bytes(builder->image, slot);
+    uint64_t address = slot ? cursor_number(&bytes, builder->arch->word_size) : 0;
+
+    return address > builder->function->entry && pl_function_holds(builder->function, address) &&
+                   pl_is_stub_section(builder->image, address)
+               ? address
+               : 0;
+}
+
 /* With its frame still there a function cannot be making a tail call; and none is made to a sum. */
 static bool resolve_branch(struct analysis *self, const struct site *site)
 {
@@ -209,9 +222,13 @@ static bool resolve_branch(struct analysis *self, const struct site *site)
             g_array_append_vals(cases, self->labels->data, self->labels->len);
     }
     if (is_known)
-        node->exit = leaves ? EXIT_TAIL_CALL : EXIT_NONE;
+        node->exit = leaves || !cases->len ? EXIT_TAIL_CALL : EXIT_NONE;
     else if (!is_computed && !site->frame_is_live)
         node->exit = EXIT_TAIL_CALL;
+
+    uint64_t unbound = unbound_target(self->builder, node->instruction.slot);
+    if (unbound)
+        g_array_append_val(cases, unbound);
     return cases->len && add_cases(self, node, cases);
 }
 
@@ -227,7 +244,8 @@ static bool resolve_site(struct analysis *self, const struct site *site)
     node->is_followed = true;
     instruction->slot = flow_value_slot(&self->machine, &site->target);
     instruction->target = is_constant ? site->target.offset & pl_word_mask(self->machine.arch) : 0;
-    if (is_call || (is_constant && !node->cases))
+    if (is_call ||
+        (is_constant && !node->cases && !unbound_target(self->builder, instruction->slot)))
         flow_classify(self->builder, node);
     else
         grew = resolve_branch(self, site);

@@ -177,6 +177,25 @@ static struct flow_value fold(const struct pl_op *op, const struct flow_value *a
     return value;
 }
 
+/* Hand-written code jumps to the last few of some unrolled steps: a constant less a masked count.
+ */
+static struct flow_value subtract(const struct flow_value *a, const struct flow_value *b,
+                                  uint32_t name)
+{
+    struct flow_value result = value_unknown(name);
+
+    if (!value_is_constant(a) || b->scale <= 1 || b->offset || !b->bound.count ||
+        b->table.address) {
+        result.is_sum = true;
+        return result;
+    }
+    result.offset = (int64_t)(a->offset - (uint64_t)b->scale * (b->bound.count - 1));
+    result.scale = b->scale;
+    result.bound.count = b->bound.count;
+    result.is_address = a->is_address;
+    return result;
+}
+
 static struct flow_value compute_one(const struct pl_op *op, const struct flow_value *a,
                                      const struct flow_value *b, uint32_t name)
 {
@@ -194,7 +213,7 @@ static struct flow_value compute_one(const struct pl_op *op, const struct flow_v
     else if (op->kind == PL_OP_ADD)
         result = add(a, b, name);
     else if (op->kind == PL_OP_SUBTRACT)
-        result.is_sum = true;
+        result = subtract(a, b, name);
     return op->width < 4 && !value_is_constant(&result) ? extend(result, op->width, op->fill, name)
                                                         : result;
 }
@@ -237,8 +256,11 @@ struct flow_value flow_value_compute(const struct pl_op *op, const struct flow_v
     const struct flow_value *many = a->choices ? a : b;
     struct flow_value left = without_choices(a), right = without_choices(b);
     const struct flow_value *other = many == a ? &right : &left;
+    bool sets_mode = value_is_constant(other) &&
+                     ((op->kind == PL_OP_OR && other->offset == 1) ||
+                      (op->kind == PL_OP_AND && pl_cut_signed(other->offset, op->width) == -2));
     bool stays =
-        op->kind == PL_OP_COPY ||
+        op->kind == PL_OP_COPY || sets_mode ||
         (op->kind == PL_OP_ADD &&
          (has_table(many) ? other->is_address : !value_is_constant(other) || !other->offset));
     if (!stays)

@@ -73,8 +73,8 @@ static void note_jump(struct walk *walk, const struct spot *from, const struct s
     walk->edges += g_hash_table_add(sources, (void *)from);
 }
 
-/* Control comes to a function after a call of its own, at that call's landing pad, at its entry, or
- * by a direct jump from another. */
+/* Control comes to a function after a call of its own, at that call's landing pad, at its entry, by
+ * a jump from another, or by a return from a call that was made before the first sample. */
 static void arrive(struct walk *walk, struct thread *thread, const struct spot *to)
 {
     for (unsigned i = thread->calls->len; i-- > 0;) {
@@ -96,7 +96,10 @@ static void arrive(struct walk *walk, struct thread *thread, const struct spot *
     bool is_entry =
         to->address - to->part_start <= MAX_ENTRY_OFFSET && !member_text(to->instruction, "part");
     const struct spot *from = thread->last;
-    if (from && !is_entry && !json_object_get(from->instruction, "target") &&
+    bool is_explained =
+        from && leaves(from) &&
+        (!thread->calls->len || strcmp(member_text(from->block, "exit"), "return") != 0);
+    if (from && !is_entry && !is_explained && !json_object_get(from->instruction, "target") &&
         !trial_number(walk->trial, "longjmp", false))
         report(walk, from, to);
 }

@@ -145,9 +145,10 @@ stubs_are_named() {
     echo 'void first(void), second(void), third(void);
           void f(void) { first(); second(); third(); __asm__ volatile(""); }' >calls.c
     compile "$1" -O2 -fPIC -shared -nostdlib "${@:2}" calls.c -o calls.so
-    run -0 annotation '[.instructions[].reference | values | select(endswith("@plt"))] | join(" ")' \
-        -e calls.so --no-source f
-    assert_equal "$*: $output" "$*: first@plt second@plt third@plt"
+    local names
+    names=$(annotation '[.instructions[].reference | values | select(endswith("@plt"))] | join(" ")' \
+        -e calls.so --no-source f)
+    assert_equal "$*: $names" "$*: first@plt second@plt third@plt"
 }
 
 @test "PLT stubs are named for each architecture and linker" {

@@ -27,18 +27,18 @@ static struct stored_graph *stored_graph_new(const struct function *function)
     return graph;
 }
 
-void pl_graph_free(struct flow_graph *public)
+void pl_graph_free(struct flow_graph *graph)
 {
-    struct stored_graph *graph = (struct stored_graph *)public;
+    struct stored_graph *stored = (struct stored_graph *)graph;
 
-    if (!graph)
+    if (!stored)
         return;
-    g_array_unref(graph->instructions);
-    g_array_unref(graph->blocks);
-    g_array_unref(graph->edges);
-    g_array_unref(graph->reversed);
-    g_ptr_array_unref(graph->storage);
-    g_free(graph);
+    g_array_unref(stored->instructions);
+    g_array_unref(stored->blocks);
+    g_array_unref(stored->edges);
+    g_array_unref(stored->reversed);
+    g_ptr_array_unref(stored->storage);
+    g_free(stored);
 }
 
 static void settle(struct builder *builder, unsigned *rounds)

@@ -106,6 +106,7 @@ struct origin {
     int64_t factor;
     const char *symbol;
     struct series series;
+    uint64_t step;              /* by which a loop that starts from it goes on, or 0 */
     struct referent definition; /* what it points to, by where it came from */
 };
 
@@ -118,6 +119,9 @@ struct step {
     struct value address; /* or the target of a call */
     struct value value;   /* loaded, stored or returned */
     bool is_settled;      /* it has made its claims */
+    /* What was known of its address when it last did, and when a container was last looked for. */
+    uint16_t seen_claims;
+    const struct pl_type *seen_type, *seen_inner;
 };
 
 enum {
@@ -144,6 +148,7 @@ struct analysis {
     GArray *claims;
     GArray *locals; /* struct claim: the variables in the frame */
     uint8_t round;
+    GHashTable *containers; /* a type, to the structs of the unit that embed it; or NULL */
 
     unsigned place_count;
     struct value *exits; /* place_count for each block: what is held at its end */

@@ -71,6 +71,8 @@ struct referent pl_answer_step(struct analysis *analysis, const struct step *ste
             referent.reason = PL_REASON_SEVERAL_CONTAINERS;
         }
     }
+    if (referent.type && pl_type_is_cyclic(referent.type))
+        return (struct referent){.reason = PL_REASON_CYCLIC_TYPE};
     if (!referent.type && !analysis->function)
         referent.reason = PL_REASON_NO_DEBUG_INFO;
     return referent;

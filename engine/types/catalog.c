@@ -5,6 +5,7 @@
 #include "engine/symbolize/scopes.h"
 #include "engine/types/dies.h"
 #include "engine/types/locations.h"
+#include "engine/types/runtime.h"
 
 struct placed {
     uint64_t address;
@@ -24,6 +25,7 @@ struct listing {
     GHashTable *symbols; /* the name of a variable or function, to the head of its chain */
     GHashTable *tags;    /* the same for definitions of types */
     GPtrArray *structs;  /* made on first use */
+    bool is_of_one_unit; /* then its symbols include the static ones */
 };
 
 struct catalog {
@@ -72,7 +74,7 @@ static void add_symbol(struct listing *listing, Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
 
-    if (!dwarf_hasattr(die, DW_AT_external))
+    if (!listing->is_of_one_unit && !dwarf_hasattr(die, DW_AT_external))
         return;
     const char *name = dwarf_formstring(dwarf_attr(die, DW_AT_linkage_name, &attribute))
                            ?: dwarf_formstring(dwarf_attr(die, DW_AT_name, &attribute));
@@ -191,6 +193,7 @@ static struct listing *unit_listing(struct pl_image *image, Dwarf_Die *unit)
 
     if (!listing) {
         listing = listing_new();
+        listing->is_of_one_unit = true;
         list_unit(listing, unit, true);
         g_hash_table_insert(units, unit->addr, finish(listing));
     }
@@ -238,15 +241,20 @@ const struct pl_type *pl_catalog_declared(struct pl_image *image, const char *sy
                                                        : pl_type_of(image, &named->die);
 }
 
-static bool find_by_symbol(struct pl_image *image, uint64_t address, struct global *global)
+/* Some compilers give a thread-local variable no location, so it too may have only its name. */
+static const struct pl_type *type_of_symbol(struct pl_image *image, Dwarf_Die *unit,
+                                            const struct symbol *symbol, enum storage storage)
 {
-    const struct symbol *symbol = pl_symbol_at(pl_image_symbols(image)->data, address);
+    if (symbol->binding == STB_LOCAL && storage == STORAGE_THREAD && unit) {
+        const struct listing *listing = unit_listing(image, unit);
+        g_autofree char *bare = g_strndup(symbol->name, strcspn(symbol->name, "."));
+        struct named *named = find_named(listing, listing->symbols, bare);
+        const struct pl_type *type = named ? pl_type_of(image, &named->die) : NULL;
 
-    if (!symbol)
-        return false;
-    *global =
-        (struct global){symbol->address, symbol->name, pl_catalog_declared(image, symbol->name)};
-    return global->type != NULL;
+        if (type && (uint64_t)type->size == symbol->size)
+            return type;
+    }
+    return pl_catalog_declared(image, symbol->name);
 }
 
 bool pl_catalog_global(struct pl_image *image, Dwarf_Die *unit, enum storage storage,
@@ -254,10 +262,18 @@ bool pl_catalog_global(struct pl_image *image, Dwarf_Die *unit, enum storage sto
 {
     if (find_placed(image, whole_listing(image), storage, address, global))
         return true;
-    if (storage == STORAGE_STATIC && !pl_symbol_at(pl_image_symbols(image)->data, address))
+
+    const struct symbol *symbol =
+        pl_symbol_at(storage == STORAGE_STATIC ? pl_image_symbols(image)->data
+                                               : pl_runtime(image)->thread_symbols,
+                     address);
+    if (!symbol)
         return false;
-    return (unit && find_placed(image, unit_listing(image, unit), storage, address, global)) ||
-           (storage == STORAGE_STATIC && find_by_symbol(image, address, global));
+    if (unit && find_placed(image, unit_listing(image, unit), storage, address, global))
+        return true;
+    *global = (struct global){symbol->address, symbol->name,
+                              type_of_symbol(image, unit, symbol, storage)};
+    return global->type != NULL;
 }
 
 const struct pl_type *pl_catalog_function(struct pl_image *image, uint64_t address)

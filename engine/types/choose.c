@@ -62,7 +62,9 @@ static enum pl_type_reason fit_aggregate(struct referent *candidate, unsigned si
     if (type->size && stride % type->size == 0 && !pl_type_holds(type, type->size)) {
         int64_t offset = wrap_offset(candidate->offset, type->size);
 
-        if (!is_inside && size && !starts_leaf(type, offset, size, false))
+        if (!is_inside && size &&
+            (!starts_leaf(type, offset, size, false) ||
+             (stride > (uint64_t)type->size && pl_type_is_link(type))))
             return PL_REASON_BEYOND_TYPE;
         candidate->offset = offset;
         return PL_REASON_NONE;

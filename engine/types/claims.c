@@ -67,6 +67,23 @@ void pl_claim_location(struct analysis *analysis, const struct location *locatio
     }
 }
 
+void pl_claim_slot(struct analysis *analysis, const struct location *location, struct value word,
+                   uint32_t instruction)
+{
+    struct claim claim = {.offset = location->bias,
+                          .type = location->pointee,
+                          .name = dwarf_diename((Dwarf_Die *)&location->die),
+                          .instruction = instruction,
+                          .source = PL_SOURCE_VARIABLE};
+
+    if (!location->is_indirect) {
+        if (!location->is_variable || claim.type->kind != PL_TYPE_POINTER)
+            return;
+        claim.type = pl_type_target(claim.type);
+    }
+    pl_claim(analysis, word, claim);
+}
+
 static void want(struct analysis *analysis, GArray *pending, struct value value)
 {
     struct origin *origin = origin_of(analysis, value.origin);
@@ -96,7 +113,11 @@ static void mark_wanted(struct analysis *analysis)
         const struct origin *origin = origin_of(analysis, index);
 
         if (origin->kind >= ORIGIN_CHOICE) {
+            struct series series = pl_origin_series(analysis, index);
             const struct value *inputs = pl_origin_inputs(analysis, index);
+
+            if (series.is_stepped && series.value.origin >= FIXED_ORIGINS)
+                origin_of(analysis, series.value.origin)->step = series.stride;
             for (uint32_t j = 0; j < origin->input_count; j++)
                 want(analysis, pending, inputs[j]);
         } else if (origin->kind == ORIGIN_SUM || origin->keeps_pointer) {
@@ -106,20 +127,16 @@ static void mark_wanted(struct analysis *analysis)
     }
 }
 
-/* Some locations say that a slot holds the address of a variable, or all but a constant of it. */
-static void claim_indirect(struct analysis *analysis, const struct step *step)
+/* Several variables may be in one slot at once, and each has its say. */
+static void claim_through_locals(struct analysis *analysis, const struct step *step)
 {
     uint64_t address = analysis_address(analysis, step->instruction);
 
     for (unsigned i = 0; i < analysis->locals->len; i++) {
-        struct claim claim = g_array_index(analysis->locals, struct claim, i);
+        const struct claim *local = &g_array_index(analysis->locals, struct claim, i);
 
-        if (!claim.location->is_indirect || claim.offset != step->address.offset ||
-            !location_holds(claim.location, address))
-            continue;
-        claim.offset = claim.location->bias;
-        claim.instruction = step->instruction;
-        pl_claim(analysis, step->value, claim);
+        if (local->offset == step->address.offset && location_holds(local->location, address))
+            pl_claim_slot(analysis, local->location, step->value, step->instruction);
     }
 }
 
@@ -131,6 +148,19 @@ static bool define(struct origin *origin, struct referent definition)
     return changed;
 }
 
+/* Whether more may be known of a step's address than when it was last looked at. */
+static bool has_news(const struct analysis *analysis, struct step *step)
+{
+    const struct origin *base = origin_of(analysis, step->address.origin);
+    bool has_news = !step->is_settled || base->kind >= ORIGIN_MASKED ||
+                    base->claim_count != step->seen_claims ||
+                    base->definition.type != step->seen_type;
+
+    step->seen_claims = base->claim_count;
+    step->seen_type = base->definition.type;
+    return has_news;
+}
+
 /* What is loaded from a pointer member, or stored to one, has that member's type. */
 static bool claim_access(struct analysis *analysis, struct step *step)
 {
@@ -140,8 +170,10 @@ static bool claim_access(struct analysis *analysis, struct step *step)
     if (step->op->memory.size != analysis->arch->word_size || !origin->is_wanted ||
         step->value.origin == ORIGIN_NUMBER)
         return false;
-    if (step->address.origin == ORIGIN_FRAME && !step->is_settled)
-        claim_indirect(analysis, step);
+    if (!has_news(analysis, step))
+        return false;
+    if (step->address.origin == ORIGIN_FRAME)
+        claim_through_locals(analysis, step);
     step->is_settled = true;
 
     struct referent holder = pl_resolve_step(analysis, step, NULL);
@@ -189,6 +221,17 @@ static bool claim_step(struct analysis *analysis, struct step *step)
     return step->is_settled = true;
 }
 
+/* Whether a join is one pointer or else null, as a C++ cast between a class and its base is. */
+static bool has_one_pointer(struct analysis *analysis, uint32_t join)
+{
+    const struct value *inputs = pl_origin_inputs(analysis, join);
+    unsigned pointers = 0;
+
+    for (uint32_t i = 0; i < origin_of(analysis, join)->input_count; i++)
+        pointers += !value_equal(inputs[i], (struct value){0, ORIGIN_NUMBER});
+    return pointers == 1;
+}
+
 /* What is said of a join is a hint about each of its inputs, such as a result of malloc(). */
 static bool claim_inputs(struct analysis *analysis)
 {
@@ -209,7 +252,7 @@ static bool claim_inputs(struct analysis *analysis)
                                                    .name = agreed.name,
                                                    .instruction = origin->instruction,
                                                    .source = agreed.source,
-                                                   .is_weak = true});
+                                                   .is_weak = !has_one_pointer(analysis, index)});
         }
     }
     return changed;

@@ -8,6 +8,10 @@
 void pl_claim_location(struct analysis *analysis, const struct location *location,
                        struct value value, uint32_t instruction);
 
+/* The same for a location in the frame, given what the word there holds. */
+void pl_claim_slot(struct analysis *analysis, const struct location *location, struct value word,
+                   uint32_t instruction);
+
 /* Adds a claim on value, to whose offset the claim's is relative. Returns whether it is new. */
 bool pl_claim(struct analysis *analysis, struct value value, struct claim claim);
 

@@ -50,12 +50,14 @@ static int merit(const struct search *search, const struct pl_type *outer, int64
     for (unsigned i = 0; total && link && i < MAX_WITNESSES; i++) {
         const struct step *other = &g_array_index(analysis->steps, struct step, link - 1);
 
+        uint64_t distance = (uint64_t)other->address.offset - step->address.offset;
+
         link = other->next;
-        if (other == step || !(pl_runs_before(analysis, other->instruction, step->instruction) ||
-                               pl_runs_before(analysis, step->instruction, other->instruction)))
+        if (other == step || pl_type_holds(search->inner.type, search->inner.offset + distance) ||
+            !(pl_runs_before(analysis, other->instruction, step->instruction) ||
+              pl_runs_before(analysis, step->instruction, other->instruction)))
             continue;
-        int one = merit_at(search, other, outer,
-                           offset + ((uint64_t)other->address.offset - step->address.offset));
+        int one = merit_at(search, other, outer, offset + distance);
         total = one ? total + one : 0;
     }
     return total;
@@ -79,7 +81,8 @@ static void try_container(struct search *search, const struct pl_type *outer)
 {
     struct candidates *found = search->found;
 
-    if (outer->size <= search->inner.type->size && !pl_type_holds(outer, outer->size))
+    if (outer->size <= MAX(search->inner.type->size, search->inner.offset) &&
+        !pl_type_holds(outer, outer->size))
         return;
     g_array_set_size(search->offsets, 0);
     pl_type_embeddings(outer, search->inner.type, search->offsets);
@@ -130,6 +133,29 @@ static void try_variables(struct search *search)
     }
 }
 
+static const GPtrArray *containers_of(struct analysis *analysis, const struct pl_type *inner,
+                                      GArray *offsets)
+{
+    if (!analysis->containers)
+        analysis->containers =
+            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+
+    GPtrArray *containers = g_hash_table_lookup(analysis->containers, inner);
+    if (containers)
+        return containers;
+
+    const GPtrArray *structs = pl_catalog_structs(analysis->image, analysis->unit);
+    containers = g_ptr_array_new();
+    for (unsigned i = 0; i < structs->len; i++) {
+        g_array_set_size(offsets, 0);
+        pl_type_embeddings(structs->pdata[i], inner, offsets);
+        if (offsets->len)
+            g_ptr_array_add(containers, structs->pdata[i]);
+    }
+    g_hash_table_insert(analysis->containers, (void *)inner, containers);
+    return containers;
+}
+
 void pl_find_containers(struct analysis *analysis, const struct step *step,
                         struct candidates *candidates)
 {
@@ -147,9 +173,35 @@ void pl_find_containers(struct analysis *analysis, const struct step *step,
     if (candidates->count)
         return;
 
-    const GPtrArray *structs = pl_catalog_structs(analysis->image, analysis->unit);
+    const GPtrArray *structs = containers_of(analysis, search.inner.type, offsets);
     for (unsigned i = 0; i < structs->len; i++)
         try_container(&search, structs->pdata[i]);
+}
+
+/* Where nothing embeds a type, accesses a whole number of it apart show an array, as in a loop that
+ * has been unrolled. */
+static bool is_in_array(const struct analysis *analysis, const struct step *step,
+                        const struct referent *miss)
+{
+    int64_t size = miss->type->size, offset = wrap_offset(miss->offset, size);
+    uint32_t link = origin_of(analysis, step->address.origin)->steps;
+    struct leaf leaf;
+
+    if (!type_is_aggregate(miss->type) || !size || miss->offset < 0 || miss->is_alone ||
+        miss->is_hint)
+        return false;
+    pl_type_leaf(miss->type, offset, step->op->memory.size, &leaf);
+    for (unsigned i = 0; leaf.offset == offset && !leaf.is_padding && link && i < MAX_WITNESSES;
+         i++) {
+        const struct step *other = &g_array_index(analysis->steps, struct step, link - 1);
+        int64_t distance = (uint64_t)other->address.offset - step->address.offset;
+
+        if (distance && distance % size == 0 && other->op->kind == step->op->kind &&
+            other->op->memory.size == step->op->memory.size)
+            return true;
+        link = other->next;
+    }
+    return false;
 }
 
 bool pl_claim_containers(struct analysis *analysis)
@@ -158,12 +210,20 @@ bool pl_claim_containers(struct analysis *analysis)
     bool changed = false;
 
     for (unsigned i = 0; i < analysis->steps->len; i++) {
-        const struct step *step = &g_array_index(analysis->steps, struct step, i);
+        struct step *step = &g_array_index(analysis->steps, struct step, i);
 
         if (!step_is_access(step) || step->address.origin < FIXED_ORIGINS ||
             pl_resolve_step(analysis, step, &candidates).reason != PL_REASON_BEYOND_TYPE)
             continue;
+        struct referent inner = *pl_nearest_miss(&candidates);
+        if (inner.type == step->seen_inner)
+            continue;
+        step->seen_inner = inner.type;
         pl_find_containers(analysis, step, &candidates);
+        if (!candidates.count && is_in_array(analysis, step, &inner)) {
+            inner.offset = wrap_offset(inner.offset, inner.type->size);
+            candidates.items[candidates.count++] = inner;
+        }
         if (candidates.count != 1)
             continue;
 
@@ -174,7 +234,7 @@ bool pl_claim_containers(struct analysis *analysis)
                             (struct claim){.offset = -container->offset,
                                            .type = container->type,
                                            .instruction = step->instruction,
-                                           .source = PL_SOURCE_CONTAINER});
+                                           .source = container->source});
     }
     return changed;
 }

@@ -28,8 +28,16 @@ bool pl_type_holds(const struct pl_type *type, int64_t offset)
 static const struct pl_member *next_holder(const struct pl_type *type, int64_t offset,
                                            unsigned *index)
 {
-    if (offset < 0 || !pl_type_member(type, 0))
+    if (offset < 0 || (!type->members && !pl_type_member(type, 0)))
         return NULL;
+    for (unsigned high = *index || type->members_overlap ? 0 : type->members->len;
+         *index + 1 < high;) {
+        unsigned middle = (*index + high) / 2;
+        if (g_array_index(type->members, struct pl_member, middle).offset <= (uint64_t)offset)
+            *index = middle;
+        else
+            high = middle;
+    }
     while (*index < type->members->len) {
         const struct pl_member *member = &g_array_index(type->members, struct pl_member, *index);
         bool is_last = ++*index == type->members->len;
@@ -132,7 +140,7 @@ static bool embeds(const struct pl_type *outer, int64_t offset, const struct pl_
         (type_is_scalar(outer) ? outer->kind == inner->kind && outer->size == inner->size
                                : pl_type_same(outer, inner)))
         return true;
-    if (++*steps > MAX_SEARCH_STEPS)
+    if (++*steps > MAX_SEARCH_STEPS || (outer->size < inner->size && type_is_aggregate(outer)))
         return false;
     if (outer->kind == PL_TYPE_ARRAY)
         return embeds(outer->target, wrap_offset(offset, outer->target->size), inner, steps);

@@ -44,6 +44,9 @@ struct machine {
 /* What a register holds, under an origin of its own if nothing is known. */
 struct value pl_machine_read(struct machine *machine, pl_reg reg);
 
+/* What the word at an address in the frame holds; ORIGIN_NOTHING if that is not followed. */
+struct value pl_machine_slot(struct machine *machine, struct value address);
+
 /* Sets the register that the CFI finds the frame by at an address, if there is CFI. */
 void pl_machine_find_frame(struct machine *machine, uint64_t address);
 

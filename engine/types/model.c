@@ -1,5 +1,6 @@
 #include "engine/types/model.h"
 
+#include "engine/base/log.h"
 #include "engine/types/catalog.h"
 #include "engine/types/dies.h"
 
@@ -14,6 +15,7 @@ struct model {
     GHashTable *by_layout; /* a description of a type, to the canonical one */
     GPtrArray *types;
     GStringChunk *strings;
+    bool has_warned;
 };
 
 const struct pl_type pl_void_type = {
@@ -29,7 +31,7 @@ static void type_free(void *data)
 
 static void *model_new(struct pl_image *image G_GNUC_UNUSED)
 {
-    struct model *model = g_new(struct model, 1);
+    struct model *model = g_new0(struct model, 1);
 
     model->by_die = g_hash_table_new(NULL, NULL);
     model->by_layout = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -58,6 +60,17 @@ static struct model *model_of(struct pl_image *image)
 const char *pl_intern(struct pl_image *image, const char *text)
 {
     return g_string_chunk_insert_const(model_of(image)->strings, text);
+}
+
+static void warn_of_cycle(struct pl_image *image)
+{
+    struct model *model = model_of(image);
+
+    if (!model->has_warned)
+        pl_warn("%s: its debug info has a type that contains itself, or is nested more than %d "
+                "deep; it is left unknown",
+                image->path, MAX_TYPE_DEPTH);
+    model->has_warned = true;
 }
 
 /* Reading */
@@ -208,6 +221,8 @@ static const struct pl_type *read_type(struct pl_image *image, Dwarf_Die *die, u
     GHashTable *by_die = model_of(image)->by_die;
     const struct pl_type *type = g_hash_table_lookup(by_die, die->addr);
 
+    if (!type && depth > MAX_TYPE_DEPTH)
+        warn_of_cycle(image);
     if (type || depth > MAX_TYPE_DEPTH)
         return type ?: &pl_void_type;
     type = make_type(image, die, depth);
@@ -333,6 +348,10 @@ const struct pl_member *pl_type_member(const struct pl_type *type, size_t index)
         lazy->members = g_array_new(FALSE, FALSE, sizeof(struct pl_member));
         read_members(lazy, &lazy->die, 0);
         g_array_sort(lazy->members, compare_members);
+        for (unsigned i = 1; i < type->members->len; i++) {
+            const struct pl_member *member = &g_array_index(type->members, struct pl_member, i);
+            lazy->members_overlap |= member[-1].offset + MAX(member[-1].size, 1) > member->offset;
+        }
     }
     return index < type->members->len ? &g_array_index(type->members, struct pl_member, index)
                                       : NULL;
@@ -415,7 +434,7 @@ enum pl_type_kind pl_type_kind(const struct pl_type *type)
 static const struct pl_type *canonical_within(const struct pl_type *type, unsigned depth);
 
 /* Compilers spell one scalar type in different ways, so a scalar member counts by its kind. */
-static void describe_member(GString *layout, const struct pl_member *member, unsigned depth)
+static bool describe_member(GString *layout, const struct pl_member *member, unsigned depth)
 {
     const struct pl_type *type = member->type;
 
@@ -425,6 +444,7 @@ static void describe_member(GString *layout, const struct pl_member *member, uns
                         type_is_aggregate(type) ? (uintptr_t)canonical_within(type, depth + 1) : 0};
     g_string_append_len(layout, (const char *)facts, sizeof(facts));
     g_string_append(layout, member->name ?: "");
+    return !type->is_cyclic && !type->is_being_described && depth < MAX_TYPE_DEPTH;
 }
 
 static const struct pl_type *canonical_within(const struct pl_type *type, unsigned depth)
@@ -434,12 +454,15 @@ static const struct pl_type *canonical_within(const struct pl_type *type, unsign
 
     if (type->canonical || depth > MAX_TYPE_DEPTH)
         return type->canonical ?: type;
-    lazy->canonical = type; /* in case that it holds itself */
+    lazy->canonical = type;
+    lazy->is_being_described = true;
 
     g_autoptr(GString) layout = g_string_new(pl_type_name(type));
     g_string_append_len(layout, (const char *)&type->size, sizeof(type->size));
     for (size_t i = 0; (member = pl_type_member(type, i)); i++)
-        describe_member(layout, member, depth);
+        lazy->is_cyclic |= !describe_member(layout, member, depth);
+    lazy->is_cyclic |= g_str_has_prefix(layout->str, "...");
+    lazy->is_being_described = false;
 
     GHashTable *by_layout = model_of(type->image)->by_layout;
     g_autofree char *key = g_base64_encode((const guchar *)layout->str, layout->len);
@@ -452,6 +475,14 @@ static const struct pl_type *canonical_within(const struct pl_type *type, unsign
 const struct pl_type *pl_type_canonical(const struct pl_type *type)
 {
     return canonical_within(type, 0);
+}
+
+bool pl_type_is_cyclic(const struct pl_type *type)
+{
+    pl_type_canonical(type);
+    if (type->is_cyclic)
+        warn_of_cycle(type->image);
+    return type->is_cyclic;
 }
 
 bool pl_type_same(const struct pl_type *a, const struct pl_type *b)

@@ -26,12 +26,14 @@ struct pl_type {
     struct pl_image *image;
     Dwarf_Die die;
 
-    /* The rest is for model.c. */
+    /* The rest is filled in on first use. */
     const char *name;
     const struct pl_type *target;
     const struct pl_type *definition;
     const struct pl_type *canonical;
     GArray *members;
+    bool members_overlap;
+    bool is_being_described, is_cyclic;
 };
 
 extern const struct pl_type pl_void_type;
@@ -47,6 +49,9 @@ const struct pl_type *pl_type_target(const struct pl_type *type);
 /* The one type that stands for all that have this name and layout. */
 const struct pl_type *pl_type_canonical(const struct pl_type *type);
 bool pl_type_same(const struct pl_type *a, const struct pl_type *b);
+
+/* Whether a type is, points to or holds itself without end. If so, it warns, once for an image. */
+bool pl_type_is_cyclic(const struct pl_type *type);
 
 /* A copy that lives as long as the image. Equal texts share one. */
 const char *pl_intern(struct pl_image *image, const char *text);

@@ -42,6 +42,7 @@ const char *pl_type_reason_name(enum pl_type_reason reason)
         [PL_REASON_COMPILER_DATA] = "literal, jump table or GOT entry",
         [PL_REASON_VOID_POINTER] = "void pointer",
         [PL_REASON_INCOMPLETE_TYPE] = "incomplete type",
+        [PL_REASON_CYCLIC_TYPE] = "type contains itself",
         [PL_REASON_BEYOND_TYPE] = "offset beyond the type",
         [PL_REASON_VARIABLE_OFFSET] = "offset known only at run time",
         [PL_REASON_CONFLICT] = "conflicting types",

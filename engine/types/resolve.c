@@ -283,20 +283,70 @@ static void gather(struct query *query, struct series address)
     }
 }
 
-/* Pointers to neighbours of one type show that it is an array, as does a pointer that steps. */
-static void notice_neighbours(struct candidates *found)
+/* Pointers to neighbours of one type show that it is an array, unless they are members of another.
+ */
+static void notice_neighbours(struct candidates *found, uint64_t step)
 {
     for (unsigned i = 0; i < found->count; i++) {
         struct referent *a = &found->items[i];
+        int64_t size = a->type->size;
+        bool has_neighbour = step && size && step % size == 0, is_member = false;
 
-        for (unsigned j = 0; j < found->count && !a->stride && !a->is_storage; j++) {
+        if (a->stride || a->is_storage || a->is_hint || !size || pl_type_holds(a->type, a->offset))
+            continue;
+        for (unsigned j = 0; j < found->count; j++) {
             const struct referent *b = &found->items[j];
-            int64_t distance = (uint64_t)a->offset - b->offset;
+            int64_t distance = (uint64_t)b->offset - a->offset;
 
-            if (a->type == b->type && distance && a->type->size && distance % a->type->size == 0 &&
-                !a->is_hint && !b->is_hint)
-                a->stride = a->type->size;
+            if (a->type == b->type)
+                has_neighbour |= distance && distance % size == 0 && !b->is_hint;
+            else if (type_is_aggregate(b->type) && b->type->size > size)
+                is_member = true;
         }
+        if (has_neighbour && !is_member)
+            a->stride = size;
+    }
+}
+
+/* A pointer to a scalar member is not one into an array, unless the member is. */
+static void notice_members(struct candidates *found)
+{
+    struct leaf leaf;
+
+    for (unsigned i = 0; i < found->count; i++) {
+        struct referent *scalar = &found->items[i];
+
+        for (unsigned j = 0; j < found->count && type_is_scalar(scalar->type) && scalar->offset;
+             j++) {
+            const struct referent *whole = &found->items[j];
+            int64_t start = (uint64_t)whole->offset - scalar->offset;
+
+            if (!type_is_aggregate(whole->type) || !pl_type_holds(whole->type, start))
+                continue;
+            pl_type_leaf(whole->type, start, scalar->type->size, &leaf);
+            if (!leaf.in_array) {
+                scalar->is_alone = true;
+                scalar->stride = whole->stride;
+            }
+        }
+    }
+}
+
+/* What holds on some other path must at least contain the struct that is known to be here. */
+static void reject_strangers(struct candidates *found)
+{
+    const struct referent *known = pl_nearest_miss(found);
+
+    if (!known || known->standing == STANDING_ELSEWHERE || known->reason != PL_REASON_BEYOND_TYPE ||
+        !type_is_aggregate(known->type))
+        return;
+    for (unsigned i = 0; i < found->count; i++) {
+        struct referent *other = &found->items[i];
+
+        if (!other->reason && other->standing == STANDING_ELSEWHERE && !other->stride &&
+            !pl_type_same(other->type, known->type) &&
+            !pl_type_embeds(other->type, (uint64_t)other->offset - known->offset, known->type))
+            other->reason = PL_REASON_CONFLICT;
     }
 }
 
@@ -310,9 +360,11 @@ static struct referent resolve(struct query *query, struct value address, unsign
     if (!found->count && address.origin >= FIXED_ORIGINS &&
         pl_is_absolute_address(query->analysis->image, address.offset))
         gather_indexed(query, (struct series){address, 0, false}, ORIGIN_NUMBER, address.origin, 1);
-    notice_neighbours(found);
+    notice_neighbours(found, origin_of(query->analysis, address.origin)->step);
+    notice_members(found);
     for (unsigned i = 0; i < found->count; i++)
         pl_fit_candidate(&found->items[i], size);
+    reject_strangers(found);
 
     struct referent best = pl_choose(found, size);
     if (best.reason == PL_REASON_NO_VARIABLE && query->reason)

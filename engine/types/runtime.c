@@ -1,6 +1,8 @@
 #include "engine/types/runtime.h"
 
+#include "engine/base/sorted.h"
 #include "engine/image/relocations.h"
+#include "engine/image/stubs.h"
 
 enum {
     MAX_LEAF_SIZE = 1024,
@@ -29,14 +31,40 @@ static void place_thread_block(struct runtime *runtime, const struct pl_image *i
     }
 }
 
+static void add_thread_symbols(GArray *symbols, Elf *elf)
+{
+    GElf_Shdr header;
+    GElf_Sym entry;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
+            continue;
+        for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &entry); i++) {
+            struct symbol symbol = {.address = entry.st_value,
+                                    .size = entry.st_size,
+                                    .name = elf_strptr(elf, header.sh_link, entry.st_name),
+                                    .binding = GELF_ST_BIND(entry.st_info),
+                                    .has_size = true,
+                                    .enclosing = -1};
+            if (GELF_ST_TYPE(entry.st_info) == STT_TLS && entry.st_shndx && symbol.size &&
+                symbol.name)
+                g_array_append_val(symbols, symbol);
+        }
+    }
+}
+
 static void *runtime_new(struct pl_image *image)
 {
     struct runtime *runtime = g_new0(struct runtime, 1);
     const GArray *data = pl_image_symbols(image)->data;
-    GElf_Shdr header;
 
     place_thread_block(runtime, image);
-    runtime->has_per_cpu_data = pl_elf_section(image->elf, ".data..percpu", &header);
+    runtime->thread_symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+    if (runtime->has_thread_block) {
+        add_thread_symbols(runtime->thread_symbols, image->elf);
+        add_thread_symbols(runtime->thread_symbols, pl_image_debug_elf(image));
+        g_array_sort(runtime->thread_symbols, compare_addresses);
+    }
     for (unsigned i = 0; i < data->len; i++) {
         const struct symbol *symbol = &g_array_index(data, struct symbol, i);
 
@@ -54,8 +82,11 @@ static void *runtime_new(struct pl_image *image)
 
 static void runtime_free(void *part)
 {
-    g_hash_table_unref(((struct runtime *)part)->callees);
-    g_free(part);
+    struct runtime *runtime = part;
+
+    g_hash_table_unref(runtime->callees);
+    g_array_unref(runtime->thread_symbols);
+    g_free(runtime);
 }
 
 const struct runtime *pl_runtime(struct pl_image *image)
@@ -120,7 +151,7 @@ static void describe_callee(struct pl_image *image, const struct flow_instructio
                             struct callee *callee)
 {
     uint64_t address = pl_code_address(image->arch, call->target);
-    const struct symbol *symbol = pl_symbol_at(pl_image_symbols(image)->code, address);
+    const struct symbol *symbol = call->target ? pl_image_code_symbol(image, address) : NULL;
 
     if (!call->target) {
         callee->name = pl_image_word(image, call->slot).symbol;

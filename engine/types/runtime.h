@@ -7,7 +7,7 @@
 struct runtime {
     bool has_thread_block; /* at a distance from the thread pointer that the linker fixed */
     int64_t thread_block;
-    bool has_per_cpu_data;
+    GArray *thread_symbols; /* struct symbol, by offset in that block */
     /* Addresses of variables; 0 for those that the image lacks. */
     uint64_t canary, this_cpu_offset, cpu_offsets;
     pl_reg global_pointer;

@@ -184,8 +184,12 @@ static void observe(struct tracker *tracker, uint32_t block)
         struct value value =
             value_plus(location_base(&tracker->machine, location), location->offset);
         value.offset = pl_cut_signed(value.offset, analysis->arch->word_size);
-        if (!value_equal(value, tracker->claimed[live->location]))
-            pl_claim_location(analysis, location, value, tracker->machine.at);
+        if (value_equal(value, tracker->claimed[live->location]))
+            continue;
+        pl_claim_location(analysis, location, value, tracker->machine.at);
+        if (location->is_listed)
+            pl_claim_slot(analysis, location, pl_machine_slot(&tracker->machine, value),
+                          tracker->machine.at);
         tracker->claimed[live->location] = value;
     }
 }
@@ -230,7 +234,8 @@ static void settle_frame_base(struct tracker *tracker)
     analysis->frame_base = frame_address_offset(analysis->arch);
     g_hash_table_iter_init(&iterator, tracker->machine.frame_bases);
     while (g_hash_table_iter_next(&iterator, &offset, &votes)) {
-        size_t count = GPOINTER_TO_SIZE(votes);
+        /* Registers may be saved and restored while the stack pointer is still as on entry. */
+        size_t count = offset ? 1 + GPOINTER_TO_SIZE(votes) : 1;
         if (count > most || (count == most && (intptr_t)offset < analysis->frame_base)) {
             most = count;
             analysis->frame_base = (intptr_t)offset;

@@ -160,6 +160,12 @@ static struct value *slot_place(struct machine *machine, struct value address, b
     return number && place < analysis->place_count ? &machine->places[place] : NULL;
 }
 
+struct value pl_machine_slot(struct machine *machine, struct value address)
+{
+    const struct value *slot = slot_place(machine, address, false);
+    return slot ? *slot : (struct value){0, ORIGIN_NOTHING};
+}
+
 static void note_escape(struct machine *machine, struct value value)
 {
     if (value.origin == ORIGIN_FRAME)
@@ -282,7 +288,11 @@ static void store(struct machine *machine, const struct pl_op *op, struct value 
 static void add_step(struct machine *machine, const struct pl_op *op, struct value address,
                      struct value value, uint32_t arguments)
 {
-    struct step step = {op, machine->at, 0, arguments, address, value, false};
+    struct step step = {.op = op,
+                        .instruction = machine->at,
+                        .arguments = arguments,
+                        .address = address,
+                        .value = value};
     g_array_append_val(machine->analysis->steps, step);
 }
 
@@ -329,11 +339,30 @@ static uint32_t keep_arguments(struct machine *machine, const struct pl_op *op)
             note_escape(machine, machine->places[arch->arguments[i]]);
     for (unsigned i = 0; !arch->arguments[0] && i < MAX_STACK_ARGUMENTS; i++) {
         struct value address = value_plus(machine->places[arch->sp], (i + 1) * arch->word_size);
-        struct value *slot = slot_place(machine, address, false);
-        struct value value = slot ? *slot : (struct value){0, ORIGIN_NOTHING};
+        struct value value = pl_machine_slot(machine, address);
         g_array_append_val(analysis->values, value);
     }
     return first;
+}
+
+static bool is_thread_local_getter(const struct callee *callee)
+{
+    return callee->name && strstr(callee->name, "__tls_get_");
+}
+
+/* Where the GOT words are given by their offset, the GOT's address is in some other register. */
+static struct value add_got_address(const struct machine *machine, struct value offset)
+{
+    const struct analysis *analysis = machine->analysis;
+
+    for (pl_reg reg = 1; reg < analysis->arch->register_count; reg++) {
+        struct value sum = value_plus(machine->places[reg], offset.offset);
+        if (sum.origin == ORIGIN_IMAGE &&
+            analysis->arch->registers[reg].role == PL_ROLE_PRESERVED &&
+            pl_image_word(analysis->image, sum.offset).kind == WORD_THREAD)
+            return sum;
+    }
+    return offset;
 }
 
 /* The dynamic models of thread-local data pass a pair of GOT words to a function: a module and an
@@ -343,12 +372,14 @@ static struct value thread_local_result(struct machine *machine, const struct ca
     const struct analysis *analysis = machine->analysis;
     const struct pl_arch *arch = analysis->arch;
     const pl_reg carriers[] = {arch->result, arch->arguments[0]};
-    bool is_named = callee->name && strstr(callee->name, "__tls_get_");
+    bool is_named = is_thread_local_getter(callee);
 
     if (callee->name && strcmp(callee->name, "__aeabi_read_tp") == 0)
         return (struct value){0, ORIGIN_THREAD};
-    for (size_t i = 0; i < G_N_ELEMENTS(carriers) && !callee->is_local; i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(carriers) && (is_named || !callee->is_local); i++) {
         struct value pair = machine->places[carriers[i]];
+        if (is_named && pair.origin == ORIGIN_NUMBER)
+            pair = add_got_address(machine, pair);
         if (pair.origin != ORIGIN_IMAGE)
             continue;
         struct word first = pl_image_word(analysis->image, pair.offset);
@@ -395,7 +426,8 @@ static void run_call(struct machine *machine, const struct pl_op *op)
         return;
     }
     /* The function of a thread-local descriptor changes nothing but its result. */
-    lose_at_call(machine, result.origin && !callee->name ? UINT64_MAX : callee->kept);
+    lose_at_call(machine,
+                 result.origin && !is_thread_local_getter(callee) ? UINT64_MAX : callee->kept);
     if (!(callee->kept >> arch->result & 1))
         result = machine->places[arch->result] =
             result.origin ? result : fresh(machine, ORIGIN_RESULT);

@@ -134,6 +134,18 @@ static struct value shift_right(struct analysis *analysis, struct value a, uint6
     return pl_value_new(analysis, ORIGIN_OPAQUE, at);
 }
 
+static bool is_aligned(const struct analysis *analysis, struct value value, int64_t bits)
+{
+    const struct origin *origin = origin_of(analysis, value.origin);
+
+    if (origin->kind == ORIGIN_SCALED)
+        return (uint64_t)bits < (origin->factor & -(uint64_t)origin->factor) &&
+               !(value.offset & bits);
+    return value.origin == ORIGIN_FRAME ||
+           (origin->kind == ORIGIN_SUM &&
+            (origin->a.origin == ORIGIN_FRAME || origin->b.origin == ORIGIN_FRAME));
+}
+
 static struct value with_constant(struct analysis *analysis, const struct pl_op *op, struct value a,
                                   int64_t constant, uint32_t at)
 {
@@ -150,7 +162,7 @@ static struct value with_constant(struct analysis *analysis, const struct pl_op 
         return mask(analysis, a, constant, at);
     case PL_OP_OR:
         /* A compiler that knows an address to be aligned adds to it in this way. */
-        if (constant == 0 || (a.origin == ORIGIN_FRAME && constant > 0))
+        if (constant == 0 || (constant > 0 && is_aligned(analysis, a, constant)))
             return value_plus(a, constant);
         /* fall through */
     default:

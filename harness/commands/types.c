@@ -1,6 +1,7 @@
 /* plumbline types: which types and members the samples fell on. */
 #include "harness/commands/command.h"
 #include "harness/commands/input.h"
+#include "harness/html/types_page.h"
 #include "harness/types/access.h"
 #include "harness/types/coverage.h"
 #include "harness/types/histogram.h"
@@ -10,7 +11,7 @@
 
 struct types {
     gboolean json, stat, skid;
-    char *binary, *explain;
+    char *binary, *explain, *html;
     uint64_t explained; /* the address in explain */
     GStrv names;
     struct pl_image *image; /* that of binary */
@@ -74,6 +75,24 @@ static void print_results(struct types *types, const char *unit)
         say("no type was found for any of the %s; --stat says why", unit);
 }
 
+static bool write_page(const struct types *types, struct pl_error *error)
+{
+    json_auto_t *objects = json_array();
+
+    for (unsigned i = 0; types->html && i < types->histogram->types->len; i++) {
+        const struct type_tally *type = types->histogram->types->pdata[i];
+        for (unsigned event = 0; event < types->histogram->events->len; event++) {
+            json_t *object =
+                is_asked_for(types, type->type) ? type_json(types->histogram, type, event) : NULL;
+            if (!object)
+                continue;
+            set_layout_json(object, type->type, type->image);
+            json_array_append_new(objects, object);
+        }
+    }
+    return !types->html || write_types_html(types->html, objects, error);
+}
+
 static void explain(const struct types *types, struct pl_image *image, uint64_t address)
 {
     const struct pl_accesses *accesses = pl_image_accesses(image, address);
@@ -127,8 +146,9 @@ static enum exit_status run_on_binary(struct types *types, const Input *input)
         pl_image_visit_accesses(types->image, add_instruction, types);
         print_results(types, "memory instructions");
     }
+    bool done = supported && write_page(types, &error);
     pl_image_close(types->image);
-    return supported ? EXIT_FINE : fail_with(&error);
+    return done ? EXIT_FINE : fail_with(&error);
 }
 
 static bool read_samples(struct types *types, struct pl_recording *recording,
@@ -177,7 +197,7 @@ static enum exit_status run_on_recording(struct types *types, const Input *input
 
     if (!recording)
         return fail_with(&error);
-    bool read = read_samples(types, recording, &error);
+    bool read = read_samples(types, recording, &error) && write_page(types, &error);
     pl_recording_close(recording);
     return read ? EXIT_FINE : fail_with(&error);
 }
@@ -192,6 +212,8 @@ static const char *usage_problem(struct types *types, const Input *input)
         return "--explain takes a hexadecimal address";
     if (types->explain && types->stat)
         return "give --stat or --explain, not both";
+    if (types->html && (types->explain || types->stat))
+        return "--html does not go with --stat or --explain";
     if (*types->names && (types->explain || types->stat))
         return "--stat and --explain take no types";
     return NULL;
@@ -207,6 +229,8 @@ static enum exit_status run(const struct command *command, char **arguments)
          "Count each memory instruction of a binary once, in place of samples", "BINARY"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &types.json, "One JSON object for each type and event",
          NULL},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &types.html,
+         "Also write a page of layouts as heat maps by cache line", "FILE"},
         {"stat", 0, 0, G_OPTION_ARG_NONE, &types.stat,
          "Count what got a type, and the reasons for the rest", NULL},
         {"explain", 0, 0, G_OPTION_ARG_FILENAME, &types.explain,
@@ -217,6 +241,7 @@ static enum exit_status run(const struct command *command, char **arguments)
     };
     g_auto(GStrv) names = types.names = parse_options(command, arguments, entries);
     g_autofree char *binary = types.binary, *address G_GNUC_UNUSED = types.explain;
+    g_autofree char *html G_GNUC_UNUSED = types.html;
 
     if (!names)
         return EXIT_TROUBLE;

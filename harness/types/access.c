@@ -6,6 +6,10 @@ static json_t *unknown_json(const struct pl_access *access)
 {
     json_t *object = json_pack("{sn ss}", "type", "reason", pl_type_reason_name(access->reason));
 
+    if (access->loads || access->stores)
+        json_object_update_new(
+            object, json_pack("{sb sb}", "load", access->loads, "store", access->stores));
+
     if (access->candidate_count) {
         json_t *candidates = json_array();
         for (size_t i = 0; i < access->candidate_count; i++)

@@ -166,16 +166,23 @@ static json_t *offsets_json(const struct type_tally *type, size_t event)
     return offsets;
 }
 
+json_t *type_json(const struct histogram *histogram, const struct type_tally *type, size_t event)
+{
+    struct tally sum = tally_sum(type->offsets, event);
+
+    if (!sum.samples)
+        return NULL;
+    return json_pack("{so sI so so sI sI so}", "type", json_text(pl_type_name(type->type)), "size",
+                     (json_int_t)pl_type_size(type->type), "dso", json_text(type->dso), "event",
+                     json_text(histogram->events->pdata[event]), "samples", (json_int_t)sum.samples,
+                     "period", (json_int_t)sum.period, "offsets", offsets_json(type, event));
+}
+
 void print_type_json(const struct histogram *histogram, const struct type_tally *type)
 {
     for (unsigned event = 0; event < histogram->events->len; event++) {
-        struct tally sum = tally_sum(type->offsets, event);
-
-        if (sum.samples)
-            print_json(json_pack(
-                "{so sI so so sI sI so}", "type", json_text(pl_type_name(type->type)), "size",
-                (json_int_t)pl_type_size(type->type), "dso", json_text(type->dso), "event",
-                json_text(histogram->events->pdata[event]), "samples", (json_int_t)sum.samples,
-                "period", (json_int_t)sum.period, "offsets", offsets_json(type, event)));
+        json_t *object = type_json(histogram, type, event);
+        if (object)
+            print_json(object);
     }
 }

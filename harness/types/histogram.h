@@ -5,6 +5,7 @@
 #include "engine/types/public.h"
 
 #include <glib.h>
+#include <jansson.h>
 
 struct tally {
     uint64_t samples, period, loads, stores;
@@ -48,6 +49,9 @@ void histogram_sort(struct histogram *histogram);
 
 /* The sum, for one event, of an array of struct offset_tally. */
 struct tally tally_sum(const GPtrArray *offsets, size_t event);
+
+/* NULL if the type has no sample of the event. */
+json_t *type_json(const struct histogram *histogram, const struct type_tally *type, size_t event);
 
 /* A line for each event that the type has samples of. */
 void print_type_json(const struct histogram *histogram, const struct type_tally *type);

@@ -1,0 +1,163 @@
+#!/usr/bin/env bats
+load ../helpers/plumbline
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    cat >main.c <<'END'
+#include "fixture.h"
+struct link { struct link *next; };
+struct task { char state; long id; struct link run; char name[60]; int last; };
+struct twin { int a, b; };
+struct huge { char bytes[1L << 40]; long end; };
+struct apple { long weight; struct link link; };
+struct pear { long ripeness; struct link link; };
+struct task task;
+struct twin twin;
+struct apple apple;
+struct pear pear;
+int other(struct task *task);
+OPAQUE long id_of(struct task *task) { return task->id; }
+OPAQUE void finish(struct task *task) { task->last = 1; }
+OPAQUE int first(struct twin *twin) { return twin->a; }
+OPAQUE long untyped(void *data) { return *(long *)data; }
+OPAQUE long beyond(struct twin *twin) { return *(long *)((char *)twin + 4096); }
+OPAQUE long before(struct link *link) { return ((long *)link)[-1]; }
+OPAQUE long far(struct huge *huge) { return huge->end; }
+int main(void)
+{
+    for (int i = 0; i < 3; i++)
+        id_of(&task);
+    finish(&task);
+    return first(&twin) + untyped(&task) + other(&task);
+}
+END
+    cat >other.c <<'END'
+struct link { struct link *next; };
+struct task { char state; long id; struct link run; char name[60]; int last; };
+struct twin { long c; } other_twin;
+int other(struct task *task) { return task->id + other_twin.c; }
+END
+    compile x86_64 -O2 main.c other.c -o app
+    plumbline record --memory --start main -o perf.data -- ./app 2>/dev/null
+}
+
+setup() {
+    cd "$BATS_FILE_TMPDIR" || return
+}
+
+address_of() {
+    nm "${2:-app}" | awk -v name="$1" '$3 == name { print $1 }'
+}
+
+# first_access FUNCTION JQ-FILTER [BINARY]: of the function's first instruction.
+first_access() {
+    plumbline types -e "${3:-app}" --json --explain "$(address_of "$1" "${3:-app}")" |
+        jq -c ".access | $2"
+}
+
+@test "a type that two units repeat is one histogram" {
+    run --separate-stderr plumbline types --json task
+    assert_success
+    assert_equal "$(jq -c '[.size, [.offsets[] | [.offset, .member, .loads, .stores]]]' <<<"$output")" \
+        '[88,[[8,"id",4,0],[84,"last",0,1]]]'
+}
+
+@test "two types with one name stay apart" {
+    run --separate-stderr plumbline types --json 'struct twin'
+    assert_equal "$(jq -r '.offsets[].member' <<<"$output" | sort | xargs)" "a c"
+    assert_equal "${#lines[@]}" 2
+}
+
+@test "the tree shows shares, holes and cache lines" {
+    run --separate-stderr plumbline types task
+    assert_line --index 0 --regexp '^struct task in .*/app$'
+    assert_line --regexp '80\.00 +4 +4 +4 +0 +8 +8 +long int id;'
+    assert_line --regexp ' 1 +7 +/\* hole \*/'
+    assert_line --partial '/* cache line 1, at 64 */'
+}
+
+@test "--stat accounts for every sample" {
+    run --separate-stderr plumbline types --stat --json
+    assert_equal "$(jq '.total == .typed + ([.reasons[]] | add) and .reasons["void pointer"] > 0' <<<"$output")" true
+}
+
+@test "each failure has its reason" {
+    assert_equal "$(first_access untyped .reason)" '"void pointer"'
+    assert_equal "$(first_access beyond .reason)" '"offset beyond the type"'
+    run plumbline types -e app --explain 0
+    assert_line 'answer: (unknown: no symbol)'
+    objcopy --strip-debug app bare
+    assert_equal "$(first_access id_of .reason bare)" '"no debug info"'
+}
+
+@test "several containers are listed" {
+    assert_equal "$(first_access before '[.reason, ([.candidates[].member] | sort)]')" \
+        '["several containers fit",["id","ripeness","weight"]]'
+}
+
+@test "--explain traces one decision" {
+    run plumbline types -e app --explain "$(address_of id_of)"
+    assert_line 'load of 8 bytes at rdi on entry +0x8'
+    assert_line '  candidate: struct task +0x8, via variable task, live here'
+    assert_line 'answer: struct task +0x8 (id)'
+}
+
+@test "a histogram's memory does not follow its type's size" {
+    run --separate-stderr bash -c 'ulimit -v 1000000 && exec "$@"' - "$PLUMBLINE" types -e app huge
+    assert_success
+    assert_line --regexp '100\.00 .* 1099511627776 +8 +long int end;'
+}
+
+@test "--skid charges the instruction before, but not across a call" {
+    cat >skid.c <<'END'
+struct pair { long slow, next; } pair;
+__attribute__((noipa)) void copy(struct pair *pair)
+{
+    long slow = pair->slow;
+    __asm__ volatile("" : "+r"(slow));
+    pair->next = slow;
+}
+int main(void) { copy(&pair); return 0; }
+END
+    compile x86_64 -O2 skid.c -o skid
+    plumbline record --memory --start main -o skid.data -- ./skid 2>/dev/null
+    run --separate-stderr plumbline types -i skid.data --json --skid pair
+    # The store's sample moves to the load, and the return's to the store; the load is an entry.
+    assert_equal "$(jq -c '[.offsets[] | [.member, .samples]]' <<<"$output")" '[["slow",2],["next",1]]'
+}
+
+@test "Rust structs" {
+    require rustc
+    rustc --version >/dev/null 2>&1 || skip "rustc has no toolchain"
+    echo 'pub struct Point { pub x: u64, pub y: u64 }
+          #[no_mangle] pub fn y_of(point: &Point) -> u64 { point.y }' >shapes.rs
+    rustc -g -O --crate-type=lib --emit=obj shapes.rs -o shapes.o
+    gcc -shared shapes.o -o shapes.so
+    run --separate-stderr plumbline types -e shapes.so --json shapes::Point
+    assert_equal "$(jq -c '[.type, .offsets[].member]' <<<"$output")" '["struct shapes::Point","y"]'
+}
+
+@test "bad usage and bad input are refused" {
+    run -2 plumbline types -e app -i perf.data
+    assert_output --partial 'not both'
+    run -2 plumbline types -e app --explain main
+    assert_output --partial 'hexadecimal'
+    run -2 plumbline types -e main.c
+    assert_output --partial 'main.c'
+    run -0 plumbline types 'struct tsak'
+    assert_output --partial 'did you mean struct task?'
+}
+
+@test "the judge fails a fixture whose objects are not what the profiler says" {
+    mkdir lie
+    cat >lie/main.c <<'END'
+#include "objects.h"
+struct real { long a; } object;
+struct stated { long b; };
+OPAQUE long get(struct real *real) { return real->a; }
+int main(void) { ANNOUNCE(struct stated, &object, 1); return get(&object); }
+END
+    printf '[fixture]\nflags = -O2\n[check types]\nmemory = true\nstart = main\ngolden = false\n' >lie/fixture.ini
+    run -1 plumbline check ./lie --arch x86_64 --cc gcc
+    assert_output --partial '0 are exact, 0 inner, 0 unknown, 1 wrong'
+}

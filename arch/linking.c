@@ -71,7 +71,7 @@ const struct pl_linking *pl_arch_linking(const struct pl_arch *arch)
 {
     static const struct pl_linking none;
 
-    for (size_t i = 0; i < sizeof(table) / sizeof(table[0]); i++)
+    for (size_t i = 0; arch && i < sizeof(table) / sizeof(table[0]); i++)
         if (table[i].elf_machine == arch->elf_machine)
             return &table[i];
     return &none;

@@ -25,6 +25,7 @@ struct pl_linking {
     const char *exception_index;
 };
 
+/* With a NULL arch, everything in the result is 0. */
 const struct pl_linking *pl_arch_linking(const struct pl_arch *arch);
 
 #endif

@@ -109,7 +109,7 @@ bool pl_slot_never_returns(struct pl_image *image, uint64_t slot)
     if (word.kind == WORD_SYMBOL && word.symbol && name_never_returns(word.symbol, !word.value))
         return true;
     return word.is_constant && word.value && word.kind != WORD_INDIRECT &&
-           pl_never_returns(image, word.value);
+           word.kind != WORD_THREAD && pl_never_returns(image, word.value);
 }
 
 /* Where a call that is made through a register goes, judging by the instruction before it. */

@@ -47,7 +47,7 @@ static void add_packed(GArray *all, const struct pl_image *image, const GElf_Shd
     struct cursor bytes = pl_image_bytes(image, header->sh_addr);
     struct cursor entries = cursor_split(&bytes, header->sh_size);
     struct relocation relocation = {.type = pl_arch_linking(image->arch)->relative};
-    uint64_t size = image->arch->word_size, next = 0;
+    uint64_t size = pl_image_address_size(image), next = 0;
 
     while (cursor_left(&entries) >= size) {
         uint64_t entry = cursor_number(&entries, size);
@@ -148,7 +148,7 @@ struct word pl_image_word(struct pl_image *image, uint64_t address)
     const struct relocation *relocation = sorted_floor(self->all, address);
     struct cursor bytes = pl_image_bytes(image, address);
     bool in_got = within(self->got, address);
-    struct word word = {.value = cursor_number(&bytes, image->arch->word_size),
+    struct word word = {.value = cursor_number(&bytes, pl_image_address_size(image)),
                         .is_constant = in_got || within(self->fixed, address)};
 
     word.kind = bytes.failed ? WORD_UNKNOWN : WORD_PLAIN;

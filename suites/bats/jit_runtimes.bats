@@ -26,6 +26,11 @@ teardown() {
     [[ -z ${pid:-} ]] || rm -f "/tmp/perf-$pid.map" "/tmp/jit-$pid.dump" "/tmp/jitted-$pid-"*.so
 }
 
+# What is on PATH may be a wrapper script, and perf unwinds badly after an exec.
+real_python() {
+    python3.13 -c 'import sys; print(sys.executable)'
+}
+
 # record PERF-OPTION... -- COMMAND...
 record() {
     perf record -q -N -e cpu-clock:u -F 499 --call-graph dwarf,32768 -m 1024 -o perf.data "$@"
@@ -89,7 +94,7 @@ assert_as_good_as_perf() {
 
 @test "Python with a dump" {
     require python3.13
-    record -k mono -- python3.13 -X perf_jit work.py
+    record -k mono -- "$(real_python)" -X perf_jit work.py
     run backtraces perf.data --no-inline
     assert_line --regexp 'py::fibonacci:.*py::work:.*py::<module>:.*_start$'
     assert_as_good_as_perf
@@ -97,7 +102,7 @@ assert_as_good_as_perf() {
 
 @test "Python with a map" {
     require python3.13
-    record -k mono -- python3.13 -X perf work.py
+    record -k mono -- "$(real_python)" -X perf work.py
     run backtraces perf.data --no-inline
     assert_line --partial 'py::fibonacci:'
     assert_as_many_whole_stacks perf.data

@@ -134,10 +134,15 @@ END
     refute_output --partial '"end": "complete"'
 }
 
+# section_offset FILE NAME
+section_offset() {
+    echo "0x$(readelf -SW "$1" | sed -n "s/.* $2 *PROGBITS *[0-9a-f]* \\([0-9a-f]*\\) .*/\\1/p")"
+}
+
 # Points each type attribute in DIEs with that tag at the DIE itself, or for a member at its struct.
 make_types_cyclic() {
     local base attribute target
-    base=0x$(readelf -SW "$1" | sed -n 's/.* \.debug_info *PROGBITS *[0-9a-f]* \([0-9a-f]*\) .*/\1/p')
+    base=$(section_offset "$1" .debug_info)
     readelf --debug-dump=info "$1" | tr '<>' '  ' | awk -v tag="(DW_TAG_$2)" '
         /Abbrev Number/ { wanted = $NF == tag; if ($NF != "(DW_TAG_member)") target = $2 }
         wanted && $2 == "DW_AT_type" { print $1, target }' >patches
@@ -159,6 +164,20 @@ END
         run_capped types -e cyclic --json
         assert_success
         refute_output ""
+    done
+}
+
+@test "a binary for a machine that is not supported" {
+    require clang
+    echo 'int f(int *p) { return *p; }' >library.c
+    clang --target=x86_64-linux-gnu -g -O1 -shared -nostdlib -fPIC -fxray-instrument \
+        -fxray-instruction-threshold=1 -fnoxray-link-deps -o library library.c
+    overwrite library 18 '\x02\x01'
+    # The first version of the XRay map has absolute addresses, which need the machine's relocations.
+    overwrite library $(($(section_offset library xray_instr_map) + 18)) '\x01'
+    for command in xray annotate types symbolize; do
+        run_capped $command -e library <<<0x1000
+        ((status == 0 || status == 2)) || fail "$command ended with status $status"
     done
 }
 

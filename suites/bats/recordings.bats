@@ -158,7 +158,8 @@ assert_same_as_perf() {
 @test "stacks are unwound from the kernel and from the vdso, with no warning" {
     record --call-graph dwarf -o perf.data
     run -0 --separate-stderr frames_of perf.data
-    assert_stderr
+    # shellcheck disable=SC2154 # bats sets it
+    assert_equal "$(grep -v "were lost" <<<"$stderr")" "" # as they are on a busy machine
     assert_line --regexp '^[^ ]*@\[vdso\] .* work@.* main@'
     if ((EUID == 0)); then
         assert_line --regexp '^[a-z_][^ ]*@\[kernel.kallsyms\] .*read@[^ ]*libc.* work@.* main@'

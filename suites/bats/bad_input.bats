@@ -163,7 +163,7 @@ END
         make_types_cyclic cyclic $tag
         run_capped types -e cyclic --json
         assert_success
-        refute_output ""
+        assert_stderr "contains itself"
     done
 }
 

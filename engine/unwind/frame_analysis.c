@@ -112,7 +112,7 @@ struct frame_analysis *pl_frame_analysis_new(struct pl_image *image,
     analysis->states = g_new0(struct tracker *, graph->block_count);
     analysis->size =
         graph->instruction_count * (sizeof(struct flow_instruction) + 2 * sizeof(struct pl_op));
-    pl_tracker_init(&start, image->arch);
+    pl_tracker_init(&start, image);
     start.values[image->arch->sp].offsets[0] = -pushed;
     reach(&solver, graph->entry_block, &start);
     solve(&solver);

@@ -130,10 +130,10 @@ enum frame_state pl_frame_state(struct pl_image *image, uint64_t address)
     if (!state_at(image, address, false, &state))
         return FRAME_UNKNOWN;
     struct tracked sp = state.values[arch->sp], link = state.values[arch->link];
+    bool overwritten = link.root == ROOT_SPENT || (link.loads == 1 && link.root != arch->sp);
     struct rule rule;
-    if (arch->link && link.loads == 1 && link.root != arch->sp &&
-        link.root < arch->register_count && tracked_equal(sp, tracked_start(arch->sp)) &&
-        !pl_rule_from_state(&state, &rule))
+    if (arch->link && overwritten && tracked_is_near(sp, arch->sp) &&
+        state.slot_count < MAX_SLOTS && !pl_rule_from_state(&state, &rule))
         return FRAME_ABANDONED;
     /* The lazy resolver pops what the PLT pushed, the return address among it. */
     bool has_link = !arch->link || tracked_equal(link, tracked_start(arch->link)) ||

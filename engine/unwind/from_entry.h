@@ -25,7 +25,7 @@ enum frame_state {
     FRAME_UNKNOWN,
     FRAME_LIVE,
     FRAME_GONE,      /* the stack pointer and the return address are as a callee would want them */
-    FRAME_ABANDONED, /* as by longjmp: the return address was overwritten without being saved */
+    FRAME_ABANDONED, /* longjmp, or a function that never returns, has let the return address go */
 };
 
 /* Before the instruction at address, if the entry of its function is known. */

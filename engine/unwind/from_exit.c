@@ -229,7 +229,7 @@ enum exit_found pl_rule_from_exit(struct pl_image *image, uint64_t pointer, bool
         rule};
     struct path *path = g_new(struct path, 1);
 
-    pl_tracker_init(&path->tracker, arch);
+    pl_tracker_init(&path->tracker, image);
     for (pl_reg reg = 1; after_call && reg < arch->register_count; reg++)
         if (arch->registers[reg].role == PL_ROLE_SCRATCH)
             path->tracker.values[reg].root = ROOT_UNKNOWN;

@@ -147,6 +147,12 @@ static bool follows_call(const struct site *site)
     return !cursor_left(&code);
 }
 
+static bool returns_to_link(const struct site *site)
+{
+    return !site->table || (!site->table->is_outermost &&
+                            recipe_for(site->table, site->image->arch->pc)->base != FRAME_ADDRESS);
+}
+
 static void examine(struct site *site, bool tables_only)
 {
     struct rule rule;
@@ -160,7 +166,7 @@ static void examine(struct site *site, bool tables_only)
 
     if (!site->is_return_address && site->image->arch->link) {
         site->thread_start = pl_thread_start(site->image, site->address | site->mode);
-        if (!(site->table && site->table->is_outermost) &&
+        if (returns_to_link(site) &&
             pl_frame_state(site->image, site->address) == FRAME_ABANDONED) {
             g_clear_pointer(&site->table, g_free);
             site->has_derived = true;

@@ -1,9 +1,14 @@
 #include "engine/unwind/tracker.h"
 
+#include "engine/flow/callees.h"
+
 static const struct tracked unknown;
 
-void pl_tracker_init(struct tracker *tracker, const struct pl_arch *arch)
+void pl_tracker_init(struct tracker *tracker, struct pl_image *image)
 {
+    const struct pl_arch *arch = image->arch;
+
+    tracker->image = image;
     tracker->arch = arch;
     tracker->slot_count = 0;
     for (unsigned reg = 0; reg < PL_REG_LIMIT; reg++)
@@ -132,12 +137,16 @@ static struct tracked compute(const struct tracker *tracker, const struct pl_op 
     return unknown;
 }
 
-static void come_back(struct tracker *tracker)
+/* A call that only fetches the pc changes one register, and compilers count on that. */
+static void come_back(struct tracker *tracker, const struct pl_op *call)
 {
     const struct pl_arch *arch = tracker->arch;
+    pl_reg fetched = !arch->link && pl_operand_is_fixed(call->a)
+                         ? pl_pc_thunk_register(tracker->image, call->a.value)
+                         : PL_NO_REG;
 
     for (pl_reg reg = 1; reg < arch->register_count; reg++)
-        if (!is_preserved(arch, reg))
+        if (fetched ? reg == fetched : !is_preserved(arch, reg))
             tracker->values[reg] = unknown;
     if (arch->link)
         tracker->values[arch->link] = (struct tracked){.root = ROOT_SPENT};
@@ -167,7 +176,7 @@ void pl_tracker_run(struct tracker *tracker, uint64_t address, const struct pl_o
         if (doubtful && (transfers || pops(arch, ops, count)))
             continue;
         if (op->kind == PL_OP_CALL)
-            come_back(tracker);
+            come_back(tracker, op);
         else if (op->kind == PL_OP_STORE && !doubtful)
             store(tracker, op);
         else if (op->dst)

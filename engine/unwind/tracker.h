@@ -6,6 +6,7 @@
 #define PLUMBLINE_ENGINE_TRACKER_H
 
 #include "arch/ops.h"
+#include "engine/image/image.h"
 #include "engine/unwind/rule.h"
 
 /* Besides a register, a value's root may be one of these. */
@@ -34,6 +35,7 @@ struct slot {
 };
 
 struct tracker {
+    struct pl_image *image;
     const struct pl_arch *arch;
     struct tracked values[PL_REG_LIMIT];
     unsigned slot_count;
@@ -56,7 +58,7 @@ static inline bool tracked_is_near(struct tracked value, pl_reg reg)
     return value.root == reg && !value.loads;
 }
 
-void pl_tracker_init(struct tracker *tracker, const struct pl_arch *arch);
+void pl_tracker_init(struct tracker *tracker, struct pl_image *image);
 
 /* Runs an instruction's operations but for its transfer; a call, though, is made and comes back.
  * taken says whether the condition of a conditional transfer, and all that shares it, holds. */

@@ -57,7 +57,8 @@ static void locate(const struct walk *walk, uint64_t pointer, bool returned_to, 
 
     place->site = NULL;
     place->is_plausible =
-        pl_space_locate(walk->space, pl_code_address(arch, pointer), returned_to, frame);
+        pl_space_locate(walk->space, pl_code_address(arch, pointer), returned_to, frame) ||
+        walk->unwinder->tables_only;
     if (!frame->image || frame->image->arch != arch)
         return;
     place->site =
@@ -121,7 +122,8 @@ static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
         return refuse(walk, ends[outcome]);
     /* Start-up code clears the link register before it jumps on. */
     if (!walk->caller.pc && !rule->is_signal_frame)
-        return refuse(walk, walk->stack->arch->link && rule->via <= PL_VIA_TABLE
+        return refuse(walk, (walk->stack->arch->link || walk->unwinder->tables_only) &&
+                                    rule->via <= PL_VIA_TABLE
                                 ? PL_END_COMPLETE
                                 : PL_END_IMPLAUSIBLE);
     walk->rule = rule;

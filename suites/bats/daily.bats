@@ -108,14 +108,14 @@ make_repository() {
     printf '#!/bin/sh\necho "$*" >>%s/calls\nexec %s "$@"\n' "$PWD" "$(command -v clang-tidy)" \
         >bin/clang-tidy
     chmod +x bin/clang-tidy
-    PATH=$PWD/bin:$PATH
-    ci/lint engine/a.c
-    ci/lint engine/a.c
+    spied=(env "PATH=$PWD/bin:$PATH" ci/lint)
+    "${spied[@]}" engine/a.c
+    "${spied[@]}" engine/a.c
     assert_equal "$(grep -c a.c calls)" 1
     printf '#define SIZE 0\n' >engine/a.h
-    run -1 ci/lint engine/a.h
+    run -1 "${spied[@]}" engine/a.h
     assert_output --partial DivideZero
-    run -1 ci/lint engine/a.c
+    run -1 "${spied[@]}" engine/a.c
 }
 
 @test "the git hook judges what is staged, and stops a commit when a check fails" {

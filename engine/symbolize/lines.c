@@ -33,6 +33,11 @@ struct reader {
     GArray *rows; /* of the present sequence */
 };
 
+static uint64_t read_offset(const struct reader *reader, struct cursor *bytes)
+{
+    return reader->offset_size == 8 ? cursor_u64(bytes) : cursor_u32(bytes);
+}
+
 static const char *string_at(struct cursor strings, uint64_t offset)
 {
     cursor_take(&strings, offset);
@@ -48,10 +53,9 @@ static const char *read_form(const struct reader *reader, struct cursor *header,
     case DW_FORM_string:
         return cursor_string(header);
     case DW_FORM_line_strp:
-        return string_at(reader->sections->line_strings,
-                         cursor_number(header, reader->offset_size));
+        return string_at(reader->sections->line_strings, read_offset(reader, header));
     case DW_FORM_strp:
-        return string_at(reader->sections->strings, cursor_number(header, reader->offset_size));
+        return string_at(reader->sections->strings, read_offset(reader, header));
     case DW_FORM_udata:
         *number = cursor_uleb(header);
         break;
@@ -112,6 +116,13 @@ static void read_old_file(struct line_table *table, struct cursor *bytes, const 
     g_array_append_val(table->files, entry);
 }
 
+/* An empty name ends a list. */
+static bool read_name(struct cursor *header, const char **name)
+{
+    *name = cursor_string(header);
+    return *name && **name;
+}
+
 /* Before version 5, folder 0 is the unit's and there is no file 0. */
 static void read_old_entries(struct line_table *table, struct cursor *header)
 {
@@ -119,9 +130,9 @@ static void read_old_entries(struct line_table *table, struct cursor *header)
 
     do
         g_array_append_val(table->folders, entry);
-    while ((entry.name = cursor_string(header))[0]);
+    while (read_name(header, &entry.name));
     g_array_set_size(table->files, 1);
-    while ((entry.name = cursor_string(header))[0])
+    while (read_name(header, &entry.name))
         read_old_file(table, header, entry.name);
 }
 
@@ -137,7 +148,7 @@ static struct cursor read_header(struct reader *reader, uint64_t offset)
     if (reader->version >= 5)
         cursor_u16(&unit); /* the sizes of an address and a segment */
 
-    struct cursor header = cursor_split(&unit, cursor_number(&unit, reader->offset_size));
+    struct cursor header = cursor_split(&unit, read_offset(reader, &unit));
     reader->instruction_size = cursor_u8(&header);
     if (reader->version >= 4)
         cursor_u8(&header); /* operations in an instruction: 1, but for VLIW */
@@ -198,8 +209,9 @@ static void run_extended(struct reader *reader, struct cursor operands)
         end_sequence(reader);
         break;
     case DW_LNE_set_address:
-        reader->state.address = cursor_number(&operands, CLAMP(cursor_left(&operands), 1, 8)) &
-                                ~reader->sections->mode_mask;
+        reader->state.address =
+            (cursor_left(&operands) == 8 ? cursor_u64(&operands) : cursor_u32(&operands)) &
+            ~reader->sections->mode_mask;
         break;
     case DW_LNE_define_file:
         read_old_file(reader->table, &operands, cursor_string(&operands));

@@ -131,7 +131,7 @@ static GHashTable *read_range_sets(struct pl_image *image)
 static void add_range_set(const struct pl_image *image, GArray *spans, struct cursor set,
                           struct unit *unit)
 {
-    unsigned size = pl_image_address_size(image);
+    unsigned size = image->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 
     while (cursor_left(&set)) {
         uint64_t start = cursor_number(&set, size), length = cursor_number(&set, size);

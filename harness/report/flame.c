@@ -9,7 +9,7 @@
 enum {
     ROW_HEIGHT = 16,
     TOP_MARGIN = 56,
-    BOTTOM_MARGIN = 28,
+    BOTTOM_MARGIN = 10,
     ASSUMED_WIDTH = 1200, /* until the script has measured the window */
     LETTER_WIDTH = 8,     /* at most */
 };

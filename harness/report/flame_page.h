@@ -19,18 +19,20 @@
     ".button { fill: #0645ad }\n"                                                                  \
     "</style>\n"                                                                                   \
     "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"                                     \
+    "<g id=\"bar\"><rect width=\"100%%\" height=\"50\" fill=\"#fff\"/>\n"                          \
     "<text id=\"heading\" x=\"1%%\" y=\"22\">%" PRIu64 " samples of %s</text>\n"                   \
-    "<text x=\"1%%\" y=\"42\">Click a frame to zoom; Escape resets; / searches. "                  \
+    "<text id=\"details\" x=\"1%%\" y=\"42\">Click a frame to zoom; Escape resets; / searches. "   \
     "Inlined frames are green, the kernel's violet.</text>\n"                                      \
     "<text id=\"reset\" class=\"button\" x=\"99%%\" dx=\"-60\" y=\"22\" text-anchor=\"end\">"      \
     "Reset</text>\n"                                                                               \
     "<text id=\"search\" class=\"button\" x=\"99%%\" y=\"22\" text-anchor=\"end\">Search</text>\n" \
     "<text id=\"matched\" x=\"99%%\" y=\"42\" text-anchor=\"end\"/>\n"                             \
-    "<text id=\"details\" x=\"1%%\" y=\"100%%\" dy=\"-10\"/>\n"                                    \
+    "</g>\n"                                                                                       \
     "<svg id=\"frames\" x=\"1%%\" width=\"98%%\">\n"
 
 /* The frames are in preorder, so those that hold a frame come before it. The view is kept in the
- * address, as #frame=N&search=TEXT, so that it can be linked to and Back undoes a zoom. */
+ * address, as #frame=N&search=TEXT, so that it can be linked to and Back undoes a zoom. A tall
+ * graph opens at its root, and the bar at the top stays in sight. */
 #define FLAME_PAGE_END                                                                             \
     "</svg>\n"                                                                                     \
     "<script><![CDATA[\n"                                                                          \
@@ -95,6 +97,10 @@
     "});\n"                                                                                        \
     "addEventListener('hashchange', show);\n"                                                      \
     "addEventListener('resize', show);\n"                                                          \
+    "document.documentElement.append(byId('bar'));\n"                                              \
+    "addEventListener('scroll', () =>\n"                                                           \
+    "  byId('bar').setAttribute('transform', `translate(0 ${scrollY})`));\n"                       \
+    "addEventListener('load', () => scrollTo(0, boxes[0].y + 100));\n"                             \
     "show();\n"                                                                                    \
     "]]></script>\n"                                                                               \
     "</svg>\n"

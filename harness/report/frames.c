@@ -3,7 +3,7 @@
 /* Each process has its own addresses, so without a limit the cache would grow with a recording. */
 enum {
     MAX_CACHED_FRAMES = 1 << 17,
-    RECENT_BITS = 12,
+    RECENT_BITS = 14,
 };
 
 struct recent {

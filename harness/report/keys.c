@@ -189,18 +189,18 @@ static json_t *typecln_fields(const struct subject *subject)
 }
 
 static const struct key all_keys[] = {
-    {"comm", NULL, "Command", KEY_OF_SAMPLE, comm_text, comm_fields, false},
-    {"pid", "tgid", "    Pid", KEY_OF_SAMPLE, pid_text, pid_fields, false},
-    {"tid", NULL, "    Tid", KEY_OF_SAMPLE, tid_text, tid_fields, false},
-    {"cpu", NULL, "CPU", KEY_OF_SAMPLE, cpu_text, cpu_fields, false},
-    {"dso", NULL, "Shared Object", KEY_OF_FRAME, dso_text, dso_fields, true},
-    {"symbol", "sym", "Symbol", KEY_OF_FRAME, symbol_text, symbol_fields, false},
-    {"symoff", NULL, "Symbol Offset", KEY_OF_FRAME, symoff_text, symoff_fields, false},
-    {"srcfile", NULL, "Source File", KEY_OF_SOURCE, srcfile_text, srcfile_fields, true},
-    {"srcline", "line", "Source:Line", KEY_OF_SOURCE, srcline_text, srcline_fields, true},
-    {"type", NULL, "Data Type", KEY_OF_ACCESS, type_text, type_fields, false},
-    {"typeoff", NULL, "Data Type Offset", KEY_OF_ACCESS, typeoff_text, typeoff_fields, false},
-    {"typecln", NULL, "Data Type Cacheline", KEY_OF_ACCESS, typecln_text, typecln_fields, false},
+    {"comm", NULL, "Command", KEY_OF_SAMPLE, false, comm_text, comm_fields},
+    {"pid", "tgid", "    Pid", KEY_OF_SAMPLE, false, pid_text, pid_fields},
+    {"tid", NULL, "    Tid", KEY_OF_SAMPLE, false, tid_text, tid_fields},
+    {"cpu", NULL, "CPU", KEY_OF_SAMPLE, false, cpu_text, cpu_fields},
+    {"dso", NULL, "Shared Object", KEY_OF_FRAME, true, dso_text, dso_fields},
+    {"symbol", "sym", "Symbol", KEY_OF_FRAME, false, symbol_text, symbol_fields},
+    {"symoff", NULL, "Symbol Offset", KEY_OF_FRAME, false, symoff_text, symoff_fields},
+    {"srcfile", NULL, "Source File", KEY_OF_SOURCE, true, srcfile_text, srcfile_fields},
+    {"srcline", "line", "Source:Line", KEY_OF_SOURCE, true, srcline_text, srcline_fields},
+    {"type", NULL, "Data Type", KEY_OF_ACCESS, false, type_text, type_fields},
+    {"typeoff", NULL, "Data Type Offset", KEY_OF_ACCESS, false, typeoff_text, typeoff_fields},
+    {"typecln", NULL, "Data Type Cacheline", KEY_OF_ACCESS, false, typecln_text, typecln_fields},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(all_keys) <= MAX_KEYS);
 

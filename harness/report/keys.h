@@ -31,11 +31,11 @@ struct key {
     const char *name, *alias;
     const char *title;
     enum key_scope scope;
+    bool is_path; /* a table shows only its last part */
     /* Subjects with the same text are counted together. */
     void (*append_text)(GString *out, const struct subject *subject);
     /* An object with a member called name, and perhaps more. */
     json_t *(*fields)(const struct subject *subject);
-    bool is_path; /* a table shows only its last part */
 };
 
 struct key_list {

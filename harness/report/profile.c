@@ -1,14 +1,20 @@
 #include "harness/report/profile.h"
 
+enum {
+    NODES_IN_A_BLOCK = 1024
+};
+
 struct profile {
     const struct profile_options *options;
     GArray *trees;               /* by the event's index; without a root until it has a sample */
     GHashTable *cells[MAX_KEYS]; /* by their text */
     GHashTable *labels;
     GHashTable *nodes; /* by parent and label */
+    GPtrArray *blocks; /* hold those nodes */
     GStringChunk *names;
     struct frame_cache *chains;       /* a GPtrArray of labels, innermost first */
     struct frame_cache *instructions; /* a label */
+    struct label *task;               /* the last, kept while no key looks at samples */
     GPtrArray *stack;
     GString *text;
 };
@@ -157,7 +163,8 @@ struct profile *profile_new(const struct profile_options *options)
         .options = options,
         .trees = g_array_new(FALSE, TRUE, sizeof(struct tree)),
         .labels = g_hash_table_new_full(label_hash, label_equal, g_free, NULL),
-        .nodes = g_hash_table_new_full(node_hash, node_equal, g_free, NULL),
+        .nodes = g_hash_table_new(node_hash, node_equal),
+        .blocks = g_ptr_array_new_with_free_func(g_free),
         .names = g_string_chunk_new(4096),
         .chains = frame_cache_new(label_chain, profile, (GDestroyNotify)g_ptr_array_unref),
         .instructions = frame_cache_new(label_instruction, profile, NULL),
@@ -178,6 +185,7 @@ void profile_free(struct profile *profile)
     g_array_unref(profile->trees);
     g_hash_table_unref(profile->labels);
     g_hash_table_unref(profile->nodes);
+    g_ptr_array_unref(profile->blocks);
     g_string_chunk_free(profile->names);
     frame_cache_free(profile->chains);
     frame_cache_free(profile->instructions);
@@ -197,6 +205,18 @@ static struct node *root_of(struct profile *profile, const struct pl_event *even
     return tree->root;
 }
 
+static struct node *keep_node(struct profile *profile, struct node node)
+{
+    unsigned index = g_hash_table_size(profile->nodes) % NODES_IN_A_BLOCK;
+
+    if (index == 0)
+        g_ptr_array_add(profile->blocks, g_new(struct node, NODES_IN_A_BLOCK));
+    struct node *kept = (struct node *)profile->blocks->pdata[profile->blocks->len - 1] + index;
+    *kept = node;
+    g_hash_table_add(profile->nodes, kept);
+    return kept;
+}
+
 static struct node *child_of(struct profile *profile, struct node *parent,
                              const struct label *label)
 {
@@ -205,10 +225,8 @@ static struct node *child_of(struct profile *profile, struct node *parent,
 
     struct node wanted = {.parent = parent, .label = label, .sibling = parent->child};
     struct node *child = g_hash_table_lookup(profile->nodes, &wanted);
-    if (!child) {
-        child = parent->child = g_memdup2(&wanted, sizeof(wanted));
-        g_hash_table_add(profile->nodes, child);
-    }
+    if (!child)
+        child = parent->child = keep_node(profile, wanted);
     return child;
 }
 
@@ -241,8 +259,9 @@ bool profile_add(void *data, struct pl_recording *recording, const struct pl_sam
     g_ptr_array_add(stack, frame_cache_get(profile->instructions, backtrace->frames));
     if (stacks)
         push_frames(profile, backtrace, limit);
-    g_ptr_array_add(stack,
-                    label_of(profile, LABEL_TASK, NULL, &(struct subject){.sample = sample}));
+    if (!profile->task || has_scope(&options->keys, KEY_OF_SAMPLE))
+        profile->task = label_of(profile, LABEL_TASK, NULL, &(struct subject){.sample = sample});
+    g_ptr_array_add(stack, profile->task);
 
     add_weight(&node->total, weight);
     for (unsigned i = stack->len; i-- > 0;) {

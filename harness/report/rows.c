@@ -2,6 +2,7 @@
 
 struct gathering {
     GHashTable *by_cells;
+    GHashTable *by_label; /* under the present task */
     GPtrArray *rows;
     const struct label *task;
     bool children;
@@ -29,12 +30,14 @@ static void row_free(void *data)
 
 static struct row *row_of(struct gathering *gathering, const struct label *label)
 {
-    struct row wanted = {0};
+    struct row *row = g_hash_table_lookup(gathering->by_label, label);
 
+    if (row)
+        return row;
+    struct row wanted = {0};
     for (size_t i = 0; i < MAX_KEYS; i++)
         wanted.cells[i] = label->cells[i] ? label->cells[i] : gathering->task->cells[i];
-
-    struct row *row = g_hash_table_lookup(gathering->by_cells, &wanted);
+    row = g_hash_table_lookup(gathering->by_cells, &wanted);
     if (!row) {
         row = g_memdup2(&wanted, sizeof(wanted));
         row->sampled = g_ptr_array_new();
@@ -42,6 +45,7 @@ static struct row *row_of(struct gathering *gathering, const struct label *label
         g_hash_table_add(gathering->by_cells, row);
         g_ptr_array_add(gathering->rows, row);
     }
+    g_hash_table_insert(gathering->by_label, (void *)label, row);
     return row;
 }
 
@@ -82,11 +86,13 @@ static int compare_rows(const void *left, const void *right)
 GPtrArray *rows_of(const struct tree *tree, bool children)
 {
     g_autoptr(GHashTable) by_cells = g_hash_table_new(row_hash, row_equal);
-    struct gathering gathering = {by_cells, g_ptr_array_new_with_free_func(row_free), NULL,
-                                  children};
+    g_autoptr(GHashTable) by_label = g_hash_table_new(NULL, NULL);
+    struct gathering gathering = {by_cells, by_label, g_ptr_array_new_with_free_func(row_free),
+                                  NULL, children};
 
     for (const struct node *task = tree->root->child; task; task = task->sibling) {
         gathering.task = task->label;
+        g_hash_table_remove_all(by_label);
         for (struct node *node = task->child; node; node = node->sibling)
             gather(&gathering, node);
     }

@@ -9,13 +9,17 @@ instruction_addresses() {
     objdump -d --no-show-raw-insn "$1" | awk -F '[ :]+' '/^ +[0-9a-f]+:\t/ { print "0x" $2 }'
 }
 
+# eu-addr2line exits with 1 if an address has no line.
+# shellcheck disable=SC2016
+lenient=(sh -c '"$@" || [ $? = 1 ]' -)
+
 # race BINARY: a peer that needs over ten seconds is not the fastest, and is not waited for.
 race() {
     local peer figures results=() fastest
     for peer in llvm-symbolizer "addr2line -afi" "eu-addr2line -afi"; do
         read -r -a peer <<<"$peer -e $1"
         if timeout 10 "${peer[@]}" <"$BENCH_INPUT" &>/dev/null || (($? != 124)); then
-            figures=$(measure "$THEIRS" "${peer[@]}")
+            figures=$(measure "$THEIRS" "${lenient[@]}" "${peer[@]}")
             results+=("$figures ${peer[0]}")
         else
             echo "    ${peer[0]} takes over 10 s on ${1##*/}"

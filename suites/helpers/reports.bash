@@ -6,9 +6,10 @@
 make_functions() {
     local name
     for name in main left right leaf hostile; do
-        printf '.globl %s\n.type %s, @function\n%s: .fill 0x100\n.size %s, 0x100\n' \
+        printf '.globl %s\n.type %s, @function\n%s: nop\n.fill 0xff\n.size %s, 0x100\n' \
             $name $name $name $name
-    done | compile x86_64 -g0 -nostdlib -static -x assembler - -o app \
+    done >app.s
+    compile x86_64 -nostdlib -static app.s -o app \
         -Wl,-e,main,-Ttext=0x10000,--build-id=none
     "$(triplet x86_64)-objcopy" --redefine-sym "hostile=$HOSTILE_NAME" app
 }
@@ -31,15 +32,15 @@ at 2000000000
 as 10 10
 exec app
 mmap 0x10000 0x1000 0x1000 $PWD/app
-mmap 0x70000 0x1000 0 //anon
 repeat 4 user 0x10304 -512 0x10304 0x10110 0x10020
 repeat 2 user 0x10308 -512 0x10308 0x10210 0x10030
 at 3000000000
 user 0x10101 -512 0x10101 0x10020
 user 0x10304 -512 0x10304 0x10110 0x10120 0x10120 0x10020
-fork 20 21
 as 20 21
-comm worker
+exec worker
+mmap 0x10000 0x1000 0x1000 $PWD/app
+mmap 0x70000 0x1000 0 //anon
 at 4500000000
 user 0x10201 -512 0x10201 0x10030
 user 0x70010 -512 0x70010 0x10040

@@ -11,10 +11,17 @@
 
 #include <inttypes.h>
 
+struct tool {
+    const char *const *command;
+    /* For one that prefers any symbol of a function, an alias too, to the source's name for it:
+     * the option that makes it give only the source's. */
+    const char *source_names;
+};
+
 struct session {
     const struct profiler *profiler;
     const struct question *question;
-    const char *const *command;
+    struct tool tool;
     /* By path, a table from each address in that file to the json_t array of its frames. */
     GHashTable *files;
     FILE *out;
@@ -77,12 +84,25 @@ static json_t *named_frame(char *name)
     return json_pack("{so}", "function", json_text(usual));
 }
 
+/* A second answer only renames frames; a C++ name is the better for having its scopes. */
+static void put_frame(json_t *frames, size_t index, json_t *frame)
+{
+    json_t *earlier = json_array_get(frames, index);
+    const char *name = member_text(earlier, "function");
+
+    if (!earlier)
+        json_array_append(frames, frame);
+    else if (member_text(frame, "function") && !(name && strchr(name, '(')))
+        json_object_set(earlier, "function", json_object_get(frame, "function"));
+    json_decref(frame);
+}
+
 /* Each address is followed by two lines for each of its frames: a name and a place. */
 static bool read_frames(const char *path, GHashTable *addresses, struct pl_error *error)
 {
     g_auto(Lines) lines = {0};
     json_t *frames = NULL;
-    unsigned answered = 0;
+    unsigned answered = 0, index = 0;
     uint64_t address;
 
     if (!lines_open(&lines, path, error))
@@ -91,10 +111,11 @@ static bool read_frames(const char *path, GHashTable *addresses, struct pl_error
         if (g_str_has_prefix(lines.text, "0x") && parse_address(lines.text, &address)) {
             frames = g_hash_table_lookup(addresses, &address);
             answered++;
+            index = 0;
         } else if (frames) {
             json_t *frame = named_frame(lines.text);
             set_source(frame, lines_next(&lines) ? lines.text : "");
-            json_array_append_new(frames, frame);
+            put_frame(frames, index++, frame);
         } else {
             return pl_fail(error, "%s: an answer for no address that was asked about", path);
         }
@@ -105,7 +126,7 @@ static bool read_frames(const char *path, GHashTable *addresses, struct pl_error
 }
 
 static bool symbolize_file(struct session *session, const char *path, GHashTable *addresses,
-                           struct pl_error *error)
+                           const char *option, struct pl_error *error)
 {
     g_autofree char *input = question_file(session->question, ".addresses");
     g_autofree char *output = question_file(session->question, ".raw");
@@ -119,9 +140,11 @@ static bool symbolize_file(struct session *session, const char *path, GHashTable
     for (g_hash_table_iter_init(&iterator, addresses);
          g_hash_table_iter_next(&iterator, &address, NULL);)
         g_string_append_printf(list, "0x%" PRIx64 "\n", *(const uint64_t *)address);
-    g_strv_builder_addv(builder, (const char **)session->command);
-    g_strv_builder_add_many(builder, "-a", "-f", "-C", "-e", debug_file ? debug_file : path,
-                            question_has(session->question, "--no-inline") ? NULL : "-i", NULL);
+    g_strv_builder_addv(builder, (const char **)session->tool.command);
+    g_strv_builder_add_many(builder, "-a", "-f", "-C", "-e", debug_file ? debug_file : path, option,
+                            NULL);
+    if (!question_has(session->question, "--no-inline"))
+        g_strv_builder_add(builder, "-i");
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     struct process process = {.argv = (const char *const *)argv, .input = input, .output = output};
     if (!write_file(input, list->str, list->len, error))
@@ -153,26 +176,28 @@ static void write_sample(struct session *session, const struct truth_record *sam
                     json_pack("{sI so}", "time", (json_int_t)sample->time, "frames", frames));
 }
 
-static enum reply ask_tool(const char *const *command, const struct profiler *profiler,
+static enum reply ask_tool(struct tool tool, const struct profiler *profiler,
                            const struct question *question, struct pl_error *error)
 {
     __attribute__((cleanup(output_file_close))) struct output_file file = {0};
     g_autoptr(GHashTable) files =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
-    g_autofree char *program = g_find_program_in_path(command[0]);
-    struct session session = {profiler, question, command, files, NULL};
+    g_autofree char *program = g_find_program_in_path(tool.command[0]);
+    struct session session = {profiler, question, tool, files, NULL};
     GHashTableIter iterator;
     void *path, *addresses;
 
     if (!asks_for_stacks(question) || question->max_stack || question->has_jit_code)
         return unable(error, "%s only names addresses in ELF files", profiler->adapter->name);
     if (!program)
-        return unable(error, "%s is not installed", command[0]);
+        return unable(error, "%s is not installed", tool.command[0]);
     if (!visit_samples(&session, collect_addresses, error))
         return REPLY_FAILED;
     for (g_hash_table_iter_init(&iterator, files);
          g_hash_table_iter_next(&iterator, &path, &addresses);)
-        if (!symbolize_file(&session, path, addresses, error))
+        if (!symbolize_file(&session, path, addresses, NULL, error) ||
+            (tool.source_names &&
+             !symbolize_file(&session, path, addresses, tool.source_names, error)))
             return REPLY_FAILED;
     if (!output_file_open(&file, question->output, error))
         return REPLY_FAILED;
@@ -187,7 +212,7 @@ static enum reply ask_llvm(const struct profiler *profiler, const struct questio
 {
     static const char *const command[] = {"llvm-symbolizer", "--output-style=GNU", "--no-inlines",
                                           NULL};
-    return ask_tool(command, profiler, question, error);
+    return ask_tool((struct tool){command, "--functions=short"}, profiler, question, error);
 }
 
 static enum reply ask_binutils(const struct profiler *profiler, const struct question *question,
@@ -195,13 +220,15 @@ static enum reply ask_binutils(const struct profiler *profiler, const struct que
 {
     g_autofree char *name = find_binutil(question->arch, "addr2line");
 
-    return ask_tool((const char *[]){name, NULL}, profiler, question, error);
+    return ask_tool((struct tool){.command = (const char *[]){name, NULL}}, profiler, question,
+                    error);
 }
 
 static enum reply ask_elfutils(const struct profiler *profiler, const struct question *question,
                                struct pl_error *error)
 {
-    return ask_tool((const char *[]){"eu-addr2line", NULL}, profiler, question, error);
+    return ask_tool((struct tool){.command = (const char *[]){"eu-addr2line", NULL}}, profiler,
+                    question, error);
 }
 
 static const struct adapter llvm_symbolizer = {"llvm-symbolizer", ask_llvm};

@@ -157,6 +157,8 @@ assert_all_pass() {
         run judge inline_headers --profiler "$tool"
         assert_all_pass
     done
+    run judge aliases --profiler llvm-symbolizer
+    assert_all_pass
 }
 
 @test "--valgrind fails a profiler for a leak, and only for that" {

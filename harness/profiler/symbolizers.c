@@ -14,7 +14,7 @@
 struct tool {
     const char *const *command;
     /* For one that prefers any symbol of a function, an alias too, to the source's name for it:
-     * the option that makes it give only the source's. */
+     * the option, in place of -f, that makes it give only the source's. */
     const char *source_names;
 };
 
@@ -141,8 +141,8 @@ static bool symbolize_file(struct session *session, const char *path, GHashTable
          g_hash_table_iter_next(&iterator, &address, NULL);)
         g_string_append_printf(list, "0x%" PRIx64 "\n", *(const uint64_t *)address);
     g_strv_builder_addv(builder, (const char **)session->tool.command);
-    g_strv_builder_add_many(builder, "-a", "-f", "-C", "-e", debug_file ? debug_file : path, option,
-                            NULL);
+    g_strv_builder_add_many(builder, "-a", option ? option : "-f", "-C", "-e",
+                            debug_file ? debug_file : path, NULL);
     if (!question_has(session->question, "--no-inline"))
         g_strv_builder_add(builder, "-i");
     g_auto(GStrv) argv = g_strv_builder_end(builder);

@@ -58,9 +58,12 @@ enum reply perf_types(const struct profiler *profiler, const struct question *qu
 
     if (question->arch != arch_of_perf(profiler))
         return unable(error, "perf finds types only for the architecture that it is built for");
-    if (run_perf(profiler, arguments, text, error) != REPLY_ANSWERED)
-        return perf_said(text, "Unknown --") ? unable(error, "this perf has no data-type profiling")
-                                             : REPLY_FAILED;
+    enum reply reply = run_perf(profiler, arguments, text, error);
+    /* It may exit with 0 after refusing a key. */
+    if (perf_said(text, "Unknown --") || perf_said(text, "Invalid --"))
+        return unable(error, "this perf has no data-type profiling");
+    if (reply != REPLY_ANSWERED)
+        return reply;
 
     json_t *samples = json_array();
     bool answered =

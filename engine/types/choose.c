@@ -137,13 +137,16 @@ static bool is_better(const struct referent *a, const struct referent *b, unsign
     return order ? order > 0 : a->depth > b->depth;
 }
 
-/* Whether every candidate that is as telling as chosen is the same, a part of it, or holds it. */
-static bool is_undisputed(const struct candidates *candidates, const struct referent *chosen)
+/* Whether every candidate that is as telling as chosen is the same, a part of it, or holds it. With
+ * an inner one, only those that hold that are rivals. */
+static bool is_undisputed(const struct candidates *candidates, const struct referent *chosen,
+                          const struct referent *inner)
 {
     for (unsigned i = 0; i < candidates->count; i++) {
         const struct referent *other = &candidates->items[i];
 
         if (!other->reason && quality(other->type) >= quality(chosen->type) &&
+            (!inner || encloses(other, inner)) &&
             !pl_type_embeds(chosen->type, chosen->offset - other->offset, other->type) &&
             !encloses(other, chosen))
             return false;
@@ -158,7 +161,7 @@ static bool may_widen(const struct candidates *candidates, const struct referent
     return !outer->reason && encloses(outer, inner) &&
            (outer->standing > STANDING_ELSEWHERE ||
             (!inner->is_storage && !outer->is_hint && pl_type_is_link(inner->type) &&
-             is_undisputed(candidates, outer)));
+             is_undisputed(candidates, outer, inner)));
 }
 
 static int miss_rank(const struct referent *miss)
@@ -191,7 +194,7 @@ struct referent pl_choose(const struct candidates *candidates, unsigned size)
             best = &candidates->items[i];
     if (!best)
         return (struct referent){.reason = miss ? miss->reason : PL_REASON_NO_VARIABLE};
-    if (best->standing == STANDING_ELSEWHERE && !is_undisputed(candidates, best))
+    if (best->standing == STANDING_ELSEWHERE && !is_undisputed(candidates, best, NULL))
         return (struct referent){.reason = PL_REASON_CONFLICT};
 
     for (unsigned widenings = 0; widenings < candidates->count; widenings++) {

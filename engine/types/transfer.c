@@ -388,9 +388,10 @@ static struct value thread_local_result(struct machine *machine, const struct ca
         struct word second = pl_image_word(analysis->image, pair.offset + arch->word_size);
         if (first.symbol || !is_named)
             return thread_local_word(machine, first);
-        return (struct value){second.addend + pl_cut_signed(second.value, arch->word_size) +
-                                  arch->thread.module_bias,
-                              ORIGIN_BLOCK};
+        if (second.kind == WORD_THREAD)
+            return thread_local_word(machine, second);
+        return (struct value){
+            pl_cut_signed(second.value, arch->word_size) + arch->thread.module_bias, ORIGIN_BLOCK};
     }
     return (struct value){0, ORIGIN_NOTHING};
 }

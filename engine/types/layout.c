@@ -28,7 +28,9 @@ bool pl_type_holds(const struct pl_type *type, int64_t offset)
 static const struct pl_member *next_holder(const struct pl_type *type, int64_t offset,
                                            unsigned *index)
 {
-    if (offset < 0 || (!type->members && !pl_type_member(type, 0)))
+    if (!type->members)
+        pl_type_member(type, 0);
+    if (offset < 0 || !type->members)
         return NULL;
     for (unsigned high = *index || type->members_overlap ? 0 : type->members->len;
          *index + 1 < high;) {

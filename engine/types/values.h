@@ -20,7 +20,7 @@ struct value pl_value_compute(struct analysis *analysis, const struct pl_op *op,
 
 /* The different values that a join or a choice may take: origin->input_count of them. They last
  * until the next call. */
-const struct value *pl_origin_inputs(struct analysis *analysis, uint32_t origin);
+const struct value *pl_origin_inputs(struct analysis *analysis, uint32_t index);
 
 /* For a join or a choice whose inputs all step from one other origin; else ORIGIN_NOTHING's. */
 struct series pl_origin_series(struct analysis *analysis, uint32_t origin);

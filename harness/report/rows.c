@@ -55,7 +55,7 @@ static void gather(struct gathering *gathering, struct node *node)
     struct row *row = sampled || gathering->children ? row_of(gathering, node->label) : NULL;
     bool enters = row && !row->is_open;
 
-    if (sampled) {
+    if (row && sampled) {
         add_weight(&row->self, node->total);
         g_ptr_array_add(row->sampled, node);
     }

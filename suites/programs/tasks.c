@@ -5,7 +5,6 @@ struct list {
     struct list *next, *previous;
 };
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the hole is there to be drawn */
 struct task {
     struct list run;
     char state;

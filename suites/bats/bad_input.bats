@@ -53,6 +53,8 @@ overwrite() {
 @test "lengths in records that lie" {
     printf 'event e\nrecord 9 2 100 1 1:1 1 0x2000000000000001 1\n' | make_recording perf.data
     refused "perf.data: a sample is damaged"
+    printf 'event stack 0x12007\nrecord 9 2 100 1 1:1 1 -1\n' | make_recording perf.data
+    refused "perf.data: a sample is damaged"
     printf 'event e\nrecord 1 2 1:1 1 1 1 -1\n' | make_recording perf.data
     refused "perf.data: a record of type 1 is damaged"
     printf 'event e\nrecord 83 0 -1 0\n' | make_recording perf.data

@@ -19,7 +19,8 @@ static inline const char *fuzz_file(const uint8_t *data, size_t size)
         descriptor = memfd_create("input", MFD_CLOEXEC);
         g_snprintf(path, sizeof(path), "/proc/self/fd/%d", descriptor);
     }
-    if (ftruncate(descriptor, (off_t)size) != 0 || pwrite(descriptor, data, size, 0) != (ssize_t)size)
+    if (ftruncate(descriptor, (off_t)size) != 0 ||
+        pwrite(descriptor, data, size, 0) != (ssize_t)size)
         g_error("cannot write the input");
     return path;
 }

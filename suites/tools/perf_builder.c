@@ -267,7 +267,8 @@ static void add_raw(struct builder *self, GString *body, unsigned is_sideband)
         add_record(self, type, misc, body);
 }
 
-static void add_zeros(struct builder *self, GString *body G_GNUC_UNUSED, unsigned unused G_GNUC_UNUSED)
+static void add_zeros(struct builder *self, GString *body G_GNUC_UNUSED,
+                      unsigned unused G_GNUC_UNUSED)
 {
     put_zeros(self->records, number(self));
 }
@@ -277,7 +278,8 @@ static void add_empty(struct builder *self, GString *body, unsigned type)
     add_record(self, type, 0, body);
 }
 
-static void start_part(struct builder *self, GString *body G_GNUC_UNUSED, unsigned unused G_GNUC_UNUSED)
+static void start_part(struct builder *self, GString *body G_GNUC_UNUSED,
+                       unsigned unused G_GNUC_UNUSED)
 {
     compress_waiting(self);
     ZSTD_CCtx_reset(self->zstd, ZSTD_reset_session_only);

@@ -4,15 +4,14 @@
  *
  *   event NAME [SAMPLE-TYPE [READ-FORMAT [BRANCH-TYPE [USER-REGISTERS]]]]    ids count from 100
  *   machine NAME | release NAME | build_id FILE HEX | feature NUMBER TEXT
- *   as PID TID | at TIME | of EVENT-INDEX      for the records that follow, each 1 ns after the last
- *   comm NAME | exec NAME | exit | fork PID TID | running PID TID      the last as perf makes it up
- *   mmap|data|kmap START SIZE OFFSET NAME | ksymbol START SIZE NAME [FLAGS]
- *   user|kernel|guest ADDRESS [CHAIN-ENTRY...]                               a sample
- *   record TYPE MISC [WORD...]     as it stands; a word is 64 bits, or two halves as FIRST:SECOND
- *   sideband TYPE MISC [WORD...]   the same, followed by the task, the time and the event's id
- *   bytes COUNT                    that many zeros, outside any record
- *   round | part                   the second starts the next file of a folder
- *   repeat COUNT STATEMENT         where a word # is the number of the turn, from 1000
+ *   as PID TID | at TIME | of EVENT-INDEX      for the records that follow, each 1 ns after the
+ * last comm NAME | exec NAME | exit | fork PID TID | running PID TID      the last as perf makes it
+ * up mmap|data|kmap START SIZE OFFSET NAME | ksymbol START SIZE NAME [FLAGS] user|kernel|guest
+ * ADDRESS [CHAIN-ENTRY...]                               a sample record TYPE MISC [WORD...]     as
+ * it stands; a word is 64 bits, or two halves as FIRST:SECOND sideband TYPE MISC [WORD...]   the
+ * same, followed by the task, the time and the event's id bytes COUNT                    that many
+ * zeros, outside any record round | part                   the second starts the next file of a
+ * folder repeat COUNT STATEMENT         where a word # is the number of the turn, from 1000
  *
  * Only `record` can write a sample of an event that states its own SAMPLE-TYPE.
  */
@@ -26,7 +25,7 @@ struct recording_form {
     bool big_endian;
     bool pipe;
     unsigned compressed_type; /* 0, 81 or 83 */
-    unsigned chunk_size;      /* how many bytes go into each compressed record; 0 for all that fit */
+    unsigned chunk_size; /* how many bytes go into each compressed record; 0 for all that fit */
 };
 
 /* Writes a file, or a folder if the script has parts. Aborts if it cannot. */

@@ -6,7 +6,7 @@
  */
 #include "arch/arch.h"
 #include "engine/jit/code.h"
-#include "engine/jit/public.h"
+#include "engine/plumbline.h"
 
 #include <elf.h>
 

@@ -5,7 +5,7 @@
 #include "engine/base/sorted.h"
 #include "engine/jit/dump.h"
 #include "engine/jit/perf_copy.h"
-#include "engine/jit/public.h"
+#include "engine/plumbline.h"
 #include "engine/recording/recording.h"
 
 #include <inttypes.h>

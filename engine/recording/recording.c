@@ -2,7 +2,7 @@
 #include "engine/recording/recording.h"
 
 #include "engine/base/log.h"
-#include "engine/recording/public.h"
+#include "engine/plumbline.h"
 
 #include <inttypes.h>
 

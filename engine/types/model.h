@@ -8,7 +8,7 @@
 #define PLUMBLINE_ENGINE_TYPES_MODEL_H
 
 #include "engine/image/image.h"
-#include "engine/types/public.h"
+#include "engine/plumbline.h"
 
 enum {
     MAX_TYPE_DEPTH = 64, /* what is nested deeper is void */

@@ -1,4 +1,4 @@
-#include "engine/types/public.h"
+#include "engine/plumbline.h"
 
 const char *pl_type_kind_name(enum pl_type_kind kind)
 {

@@ -9,7 +9,8 @@
 
 enum {
     MAX_PROLOGUE_SIZE = 48,
-    MAX_FALSE_PROLOGUES = 12
+    MAX_FALSE_PROLOGUES = 12,
+    MAX_FALSE_OPENERS = 240
 };
 
 static bool lowers_sp(const struct pl_arch *arch, const struct pl_op *op)
@@ -23,6 +24,23 @@ static bool saves_link(const struct pl_arch *arch, const struct pl_op *op)
 {
     return arch->link && op->a.reg == arch->link &&
            (op->kind == PL_OP_COPY || (op->kind == PL_OP_STORE && op->memory.base == arch->sp));
+}
+
+/* A function that aligns its stack first keeps the old stack pointer in a register. */
+static bool keeps_sp_to_align(struct pl_image *image, const struct pl_instruction *instruction)
+{
+    pl_reg sp = image->arch->sp;
+    struct pl_instruction next;
+
+    if (instruction->op_count != 1 || instruction->ops[0].a.reg != sp ||
+        instruction->ops[0].dst == image->arch->fp ||
+        !pl_image_decode(image, instruction->address + instruction->size, instruction->next_context,
+                         &next))
+        return false;
+    for (const struct pl_op *op = next.ops; op < next.ops + next.op_count; op++)
+        if (op->kind == PL_OP_AND && op->dst == sp)
+            return true;
+    return false;
 }
 
 /* Instructions of several sizes soon fall into step, from wherever they are read. */
@@ -73,7 +91,8 @@ static bool may_open_frame(struct pl_image *image, uint64_t address, uint8_t mod
         for (const struct pl_op *op = instruction.ops; op < instruction.ops + instruction.op_count;
              op++)
             opens |= op->condition == PL_ALWAYS &&
-                     (lowers_sp(image->arch, op) || saves_link(image->arch, op));
+                     (lowers_sp(image->arch, op) || saves_link(image->arch, op) ||
+                      keeps_sp_to_align(image, &instruction));
     opens = opens && starts_instruction(image, address, mode, step_of(image->arch, mode));
     g_hash_table_insert(openers, key, GINT_TO_POINTER(opens + 1));
     return opens;
@@ -97,30 +116,31 @@ static bool runs_into(struct pl_image *image, uint64_t from, uint64_t to, pl_con
 
 /* Whether the way out from here, if one is found, leaves the stack as a call would want it. That
  * tells a prologue from an alloca, and from data that reads like one. */
-static bool balances(struct pl_image *image, uint64_t pointer)
+static bool balances(struct pl_image *image, uint64_t pointer, bool must_return)
 {
     const struct pl_arch *arch = image->arch;
     struct rule rule;
 
-    return pl_rule_from_exit(image, pointer, false, SEARCH_WIDE, &rule) != FOUND_RETURN ||
-           (rule.frame.kind == RECIPE_SUM && rule.frame.base == arch->sp &&
-            rule.frame.offset == pushed_by_call(arch));
+    if (pl_rule_from_exit(image, pointer, false, SEARCH_WIDE, &rule) != FOUND_RETURN)
+        return !must_return;
+    return rule.frame.kind == RECIPE_SUM && rule.frame.base == arch->sp &&
+           rule.frame.offset == pushed_by_call(arch);
 }
 
 /* The earliest start of the prologue that an instruction is part of, or 0. Moves *earliest to the
  * first instruction that was considered. */
 static uint64_t start_of_prologue(struct pl_image *image, uint64_t *earliest, uint64_t floor,
-                                  uint8_t mode)
+                                  uint8_t mode, bool must_return)
 {
     unsigned step = step_of(image->arch, mode);
-    uint64_t start = balances(image, *earliest | mode) ? *earliest : 0;
+    uint64_t start = balances(image, *earliest | mode, must_return) ? *earliest : 0;
 
     for (uint64_t at = *earliest; at >= floor + step && *earliest - at < MAX_PROLOGUE_SIZE;) {
         at -= step;
         if (!may_open_frame(image, at, mode) || !runs_into(image, at, *earliest, mode))
             continue;
         *earliest = at;
-        if (balances(image, at | mode))
+        if (balances(image, at | mode, must_return))
             start = at;
     }
     return start;
@@ -149,23 +169,31 @@ static bool has_opened_frame(const struct tracker *state)
     return !tracked_equal(state->values[arch->sp], tracked_start(arch->sp));
 }
 
-bool pl_rule_from_prologue(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
-                           struct rule *rule)
+static bool look_back(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
+                      bool must_return, struct rule *rule)
 {
     unsigned step = step_of(image->arch, mode), misses = 0;
     uint64_t floor = lowest_start(image, address);
     struct tracker state;
 
     for (uint64_t at = address - address % step;
-         at >= floor && at <= address && misses < MAX_FALSE_PROLOGUES; at -= step) {
+         at >= floor && at <= address && misses < MAX_FALSE_OPENERS; at -= step) {
         if (!may_open_frame(image, at, mode))
             continue;
-        uint64_t start = start_of_prologue(image, &at, floor, mode);
+        uint64_t start = start_of_prologue(image, &at, floor, mode, must_return);
         if (start && pl_state_from(image, start, mode, address, after_call, &state) &&
             (has_opened_frame(&state) || runs_into(image, start, address, mode)) &&
             pl_rule_from_state(&state, rule))
             return true;
-        misses++;
+        misses += start ? MAX_FALSE_OPENERS / MAX_FALSE_PROLOGUES : 1;
     }
     return false;
+}
+
+/* Where arguments are pushed, the run-up to a call that never returns reads like a prologue. */
+bool pl_rule_from_prologue(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
+                           struct rule *rule)
+{
+    return (!image->arch->link && look_back(image, address, mode, after_call, true, rule)) ||
+           look_back(image, address, mode, after_call, false, rule);
 }

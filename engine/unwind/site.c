@@ -9,7 +9,6 @@
 #include "engine/unwind/from_exit.h"
 #include "engine/unwind/prologue.h"
 #include "engine/unwind/trampoline.h"
-#include "engine/xray/map.h"
 
 static uint64_t instruction_byte(const struct site *site)
 {
@@ -101,16 +100,17 @@ static bool table_looks_elsewhere(const struct site *site)
 static bool find_witness(const struct site *site, struct rule *rule)
 {
     const struct pl_arch *arch = site->image->arch;
+    const struct rule *table = site->table;
 
-    /* Where instructions vary in length, a patched sled's need not begin where the file's do. */
-    if (arch->instruction_alignment == 1 && pl_may_be_inside_sled(site->image, site->address))
+    /* Where a call pushes, compilers describe every instruction, and a table that is off by a word
+     * gives an implausible caller. Decoding there would cost more than all else, and gain nothing.
+     */
+    if (!arch->link && !table->is_outermost && !table_looks_elsewhere(site))
         return false;
     if (search_exit(site, SEARCH_STRAIGHT, rule) == FOUND_RETURN)
-        return !site->is_return_address || !give_the_same(rule, site->table, arch->pc) ||
-               !give_the_same(rule, site->table, arch->sp);
-    /* Where a call pushes, compilers have to describe each instruction of a prologue. */
-    return !site->is_return_address && !site->table->is_outermost &&
-           (arch->link || table_looks_elsewhere(site)) &&
+        return !site->is_return_address || !give_the_same(rule, table, arch->pc) ||
+               !give_the_same(rule, table, arch->sp);
+    return !site->is_return_address && !table->is_outermost &&
            pl_rule_from_entry(site->image, site->address, false, rule);
 }
 
@@ -124,7 +124,13 @@ static bool is_patch_point(const struct site *site, const struct pl_instruction 
            pl_function_holds(&function, site->address) && !site->image->arch->link;
 }
 
-static bool follows_call(const struct site *site)
+static const char *name_at(struct pl_image *image, uint64_t address)
+{
+    const struct symbol *symbol = pl_image_code_symbol(image, address);
+    return symbol ? symbol->name : "";
+}
+
+static bool follows_call(struct site *site)
 {
     static const uint8_t likely_sizes[] = {4, 5, 2, 6, 3, 7, 8, 9};
     const struct pl_arch *arch = site->image->arch;
@@ -139,6 +145,8 @@ static bool follows_call(const struct site *site)
             instruction.size != size)
             continue;
         const struct pl_op *transfer = pl_instruction_transfer(&instruction);
+        if (transfer && transfer->kind == PL_OP_CALL && pl_operand_is_fixed(transfer->a))
+            site->callee = transfer->a.value;
         if (transfer ? transfer->kind == PL_OP_CALL : is_patch_point(site, &instruction))
             return true;
     }
@@ -164,6 +172,7 @@ static void examine(struct site *site, bool tables_only)
     if (tables_only || !site->is_plausible || (site->table && site->table->is_signal_frame))
         return;
 
+    site->raises = g_str_has_prefix(name_at(site->image, instruction_byte(site)), "_Unwind_");
     if (!site->is_return_address && site->image->arch->link) {
         site->thread_start = pl_thread_start(site->image, site->address | site->mode);
         if (returns_to_link(site) &&
@@ -202,6 +211,16 @@ const struct rule *pl_site_derived(struct site *site)
         site->derived = pl_rule_keep(site->image->arch, &rule);
     site->has_derived = true;
     return site->derived;
+}
+
+bool pl_site_cannot_call_raiser(const struct site *caller)
+{
+    if (!caller->callee || !pl_never_returns(caller->image, caller->callee))
+        return false;
+
+    const char *called =
+        name_at(caller->image, pl_code_address(caller->image->arch, caller->callee));
+    return called[0] && !strstr(called, "_Unwind_");
 }
 
 static void site_free(void *data)

@@ -15,7 +15,11 @@ struct site {
     bool is_return_address;
     bool is_plausible; /* as what it was found as: a return address must follow a call */
     enum thread_start thread_start;
+    /* It is in the runtime that raises exceptions, which ends by writing a landing pad over its own
+     * return address. */
+    bool raises;
     bool has_derived;
+    uint64_t callee; /* for a return address, where the call before it goes; 0 if not known */
 
     /* Each of these is NULL if there is none. */
     struct rule *table;
@@ -32,5 +36,10 @@ struct site *pl_site(struct pl_image *image, uint64_t pointer, bool is_return_ad
 
 /* The best rule that the instructions give, for when there is no other or it fails; or NULL. */
 const struct rule *pl_site_derived(struct site *site);
+
+/* Landing pads often come right after a call that never returns, and so pass for return addresses.
+ * This says whether a site follows such a call, to something other than the raiser of exceptions.
+ */
+bool pl_site_cannot_call_raiser(const struct site *caller);
 
 #endif

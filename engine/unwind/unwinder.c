@@ -128,6 +128,9 @@ static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
                                 : PL_END_IMPLAUSIBLE);
     walk->rule = rule;
     walk->place = look_up(walk, walk->caller.pc, !rule->is_signal_frame);
+    if (G_UNLIKELY(walk->site && walk->site->raises) && walk->place->site &&
+        pl_site_cannot_call_raiser(walk->place->site))
+        return refuse(walk, PL_END_IMPLAUSIBLE);
     return rule->is_signal_frame || (walk->place->is_plausible && stack_advances(walk)) ||
            refuse(walk, PL_END_IMPLAUSIBLE);
 }

@@ -1,7 +1,7 @@
 #ifndef PLUMBLINE_ENGINE_XRAY_LOG_H
 #define PLUMBLINE_ENGINE_XRAY_LOG_H
 
-#include "engine/xray/public.h"
+#include "engine/plumbline.h"
 
 #include <glib.h>
 

@@ -2,14 +2,13 @@
  * The section xray_instr_map has four words for each sled: its address, its function's address, and
  * then a byte each for its kind, whether it was asked for by name, and the entry's version.
  */
-#include "engine/xray/map.h"
+#include "engine/plumbline.h"
 
 #include "engine/base/sorted.h"
 #include "engine/image/relocations.h"
 
 enum {
     ENTRY_WORDS = 4,
-    LONGEST_SLED = 32,
     RELATIVE_VERSION = 2, /* each address is counted from the word that holds it */
 };
 
@@ -133,12 +132,4 @@ const struct pl_sled *pl_image_sled_at(struct pl_image *image, uint64_t address)
     const struct pl_sled *sled = sorted_floor(map->sleds_by_address, address);
 
     return sled && sled->address == address && !map->problem ? sled : NULL;
-}
-
-bool pl_may_be_inside_sled(struct pl_image *image, uint64_t address)
-{
-    const struct loaded_map *map = pl_image_part(image, &map_part);
-    const struct pl_sled *sled = sorted_floor(map->sleds_by_address, address - 1);
-
-    return sled && address - sled->address < LONGEST_SLED;
 }

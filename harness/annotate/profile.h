@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_ANNOTATE_PROFILE_H
 #define PLUMBLINE_HARNESS_ANNOTATE_PROFILE_H
 
-#include "engine/annotate/public.h"
+#include "engine/plumbline.h"
 
 #include <glib.h>
 

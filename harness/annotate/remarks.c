@@ -1,6 +1,5 @@
 /* What is said beside an instruction, in text and in JSON alike. */
-#include "engine/types/public.h"
-#include "engine/xray/public.h"
+#include "engine/plumbline.h"
 #include "harness/annotate/annotation.h"
 
 #include <inttypes.h>

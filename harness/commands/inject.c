@@ -1,5 +1,5 @@
 /* plumbline inject: a recording's jitted code as ELF images and mappings, for other tools. */
-#include "engine/jit/public.h"
+#include "engine/plumbline.h"
 #include "harness/base/output_file.h"
 #include "harness/base/same_file.h"
 #include "harness/commands/command.h"

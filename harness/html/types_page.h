@@ -1,7 +1,7 @@
 #ifndef PLUMBLINE_HTML_TYPES_PAGE_H
 #define PLUMBLINE_HTML_TYPES_PAGE_H
 
-#include "engine/types/public.h"
+#include "engine/plumbline.h"
 
 #include <jansson.h>
 

@@ -1,6 +1,6 @@
 #include "harness/recorder/code_image.h"
 
-#include "engine/jit/public.h"
+#include "engine/plumbline.h"
 #include "harness/base/output_file.h"
 
 #include <elf.h>

@@ -1,6 +1,6 @@
 #include "harness/report/filter.h"
 
-#include "engine/recording/public.h"
+#include "engine/plumbline.h"
 #include "harness/base/digits.h"
 #include "harness/base/progress.h"
 #include "harness/base/text.h"

@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_REPORT_FRAMES_H
 #define PLUMBLINE_HARNESS_REPORT_FRAMES_H
 
-#include "engine/types/public.h"
+#include "engine/plumbline.h"
 
 #include <glib.h>
 

@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_TYPES_ACCESS_H
 #define PLUMBLINE_HARNESS_TYPES_ACCESS_H
 
-#include "engine/types/public.h"
+#include "engine/plumbline.h"
 #include "harness/base/text.h"
 
 json_t *access_json(const struct pl_access *access);

@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_TYPES_COVERAGE_H
 #define PLUMBLINE_HARNESS_TYPES_COVERAGE_H
 
-#include "engine/types/public.h"
+#include "engine/plumbline.h"
 
 struct coverage {
     uint64_t total, typed;

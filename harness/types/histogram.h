@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_TYPES_HISTOGRAM_H
 #define PLUMBLINE_HARNESS_TYPES_HISTOGRAM_H
 
-#include "engine/types/public.h"
+#include "engine/plumbline.h"
 
 #include <glib.h>
 #include <jansson.h>

@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_XRAY_ACCOUNT_H
 #define PLUMBLINE_HARNESS_XRAY_ACCOUNT_H
 
-#include "engine/xray/public.h"
+#include "engine/plumbline.h"
 
 #include <glib.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* The XRay map of an ELF file. */
-#include "engine/xray/public.h"
+#include "engine/plumbline.h"
 #include "suites/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

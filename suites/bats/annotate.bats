@@ -185,3 +185,17 @@ stubs_are_named() {
         done
     done
 }
+
+@test "a native recording of two events gives a column for each" {
+    require perf
+    cd "$BATS_TEST_TMPDIR"
+    echo 'volatile long n; int main(void) { while (n < 100000000) n++; }' >spin.c
+    gcc -O2 -g spin.c -o spin
+    HOME=$PWD perf record -q -e cpu-clock:u,task-clock:u -o two.data ./spin || skip "perf may not record here"
+    run -0 --separate-stderr plumbline annotate -i two.data main
+    assert_output --partial cpu-clock
+    assert_output --partial task-clock
+    run -0 --separate-stderr plumbline annotate -i two.data --json main
+    assert_equal "$(jq '[.instructions[].events[].samples] | add' <<<"$output")" \
+        "$(plumbline script --json -i two.data | jq -s 'map(select(.frames[0].symbol == "main")) | length')"
+}

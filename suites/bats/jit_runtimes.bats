@@ -27,8 +27,9 @@ teardown() {
 }
 
 # What is on PATH may be a wrapper script, and perf unwinds badly after an exec.
-real_python() {
-    python3.13 -c 'import sys; print(sys.executable)'
+find_python() {
+    PYTHON=$(PYENV_VERSION=3.13 python3.13 -c 'import sys; print(sys.executable)' 2>/dev/null) ||
+        skip "python3.13 is not installed"
 }
 
 # record PERF-OPTION... -- COMMAND...
@@ -93,16 +94,16 @@ assert_as_good_as_perf() {
 }
 
 @test "Python with a dump" {
-    require python3.13
-    record -k mono -- "$(real_python)" -X perf_jit work.py
+    find_python
+    record -k mono -- "$PYTHON" -X perf_jit work.py
     run backtraces perf.data --no-inline
     assert_line --regexp 'py::fibonacci:.*py::work:.*py::<module>:.*_start$'
     assert_as_good_as_perf
 }
 
 @test "Python with a map" {
-    require python3.13
-    record -k mono -- "$(real_python)" -X perf work.py
+    find_python
+    record -k mono -- "$PYTHON" -X perf work.py
     run backtraces perf.data --no-inline
     assert_line --partial 'py::fibonacci:'
     assert_as_many_whole_stacks perf.data

@@ -1,6 +1,7 @@
 /* Finds a recording's dumps and maps, and puts their code into its processes as time passes. */
 #include "engine/jit/jit.h"
 
+#include "arch/arch.h"
 #include "engine/base/log.h"
 #include "engine/base/mapped_file.h"
 #include "engine/jit/dump.h"
@@ -13,6 +14,7 @@
 
 struct jit {
     struct dso_set *dsos;
+    const struct pl_arch *arch; /* the recording's, or NULL */
     char *sysroot;
     char *folder;      /* the recording's, or NULL */
     GHashTable *dumps; /* by the recorded path; NULL for one that cannot be read */
@@ -58,6 +60,12 @@ void pl_jit_look_beside(struct jit *jit, const char *recording)
 
     g_free(jit->folder);
     jit->folder = g_path_get_dirname(path);
+}
+
+void pl_jit_set_machine(struct jit *jit, const char *machine)
+{
+    if (machine && !jit->arch)
+        jit->arch = pl_arch_by_machine(machine);
 }
 
 void pl_jit_observe(struct jit *jit, jit_observer *observer, void *data)
@@ -114,6 +122,10 @@ static struct jit_dump *open_dump(struct jit *jit, const char *recorded)
     g_autoptr(GBytes) contents = pl_map_file(path, &error);
     struct jit_dump *dump = contents ? pl_jit_dump_read(path, contents, &error) : NULL;
 
+    /* Python 3.13.0 leaves the machine at 0. */
+    if (dump && !dump->target.machine && jit->arch &&
+        jit->arch->word_size == dump->target.word_size)
+        dump->target.machine = jit->arch->elf_machine;
     if (dump)
         adopt(jit, dump->codes);
     if (!dump && !jit->problem)

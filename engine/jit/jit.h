@@ -11,6 +11,9 @@ struct jit;
 struct jit *pl_jit_new(struct dso_set *dsos, const char *sysroot);
 void pl_jit_free(struct jit *jit);
 
+/* Names the recorded machine, as uname does, for a dump that does not; it may be NULL. */
+void pl_jit_set_machine(struct jit *jit, const char *machine);
+
 /* Names the recording, beside which a dump or a map is looked for if it is not in its place. */
 void pl_jit_look_beside(struct jit *jit, const char *recording);
 

@@ -57,8 +57,10 @@ static void map_in_process(struct pl_recording *recording, struct task_id task,
         mapping.dso->mapped_size = mapping.end - mapping.start;
     }
     struct space *space = pl_tasks_map(recording->tasks, task, mapping);
-    if (mapping.executable)
+    if (mapping.executable) {
+        pl_jit_set_machine(recording->jit, recording->file->machine);
         pl_jit_mapped(recording->jit, task.pid, space, &mapping);
+    }
 }
 
 static void follow_mmap(struct pl_recording *recording, struct perf_record *record)

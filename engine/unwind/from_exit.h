@@ -27,6 +27,6 @@ enum exit_found {
 
 /* pointer has mode bits. after_call says that the instruction is reached by a return. */
 enum exit_found pl_rule_from_exit(struct pl_image *image, uint64_t pointer, bool after_call,
-                                  enum exit_search search, struct rule *rule);
+                                  enum exit_search kind, struct rule *rule);
 
 #endif

@@ -32,7 +32,7 @@ struct annotation {
 bool annotation_init(struct annotation *annotation, const struct annotate_options *options,
                      const struct profile *profile, const struct subject *subject,
                      struct pl_error *error);
-void annotation_clear(struct annotation *annotation);
+void annotation_clear(struct annotation *self);
 
 static inline struct cost *costs_of_instruction(const struct annotation *annotation, size_t index)
 {
@@ -56,14 +56,14 @@ static inline int64_t annotation_offset(const struct annotation *annotation, uin
 }
 
 /* Of all events together. */
-struct cost annotation_sum(const struct annotation *annotation, const struct cost *costs);
+struct cost annotation_sum(const struct annotation *self, const struct cost *costs);
 
 /* A symbol made readable, with its version or "@plt"; to be freed. NULL for NULL. */
 char *readable_symbol(const char *symbol);
 
 void print_annotation_text(const struct annotation *annotation);
-void print_annotation_json(const struct annotation *annotation);
-json_t *annotation_json(const struct annotation *annotation);
+void print_annotation_json(const struct annotation *self);
+json_t *annotation_json(const struct annotation *self);
 
 /* Something to say about an instruction. To add one, add a row to the table in remarks.c. */
 struct remark {

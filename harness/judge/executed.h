@@ -32,10 +32,10 @@ struct execution {
  * it does if one of them never ran, or if an instruction that ran in one is not listed. */
 bool execution_load(struct execution *execution, const struct trial *trial, bool with_source,
                     struct verdict *verdict);
-void execution_clear(struct execution *execution);
+void execution_clear(struct execution *self);
 
 /* The spot of one of the profiler's instructions, or NULL if it has no address. */
-struct spot *execution_spot(const struct execution *execution, const json_t *function,
+struct spot *execution_spot(const struct execution *self, const json_t *function,
                             const json_t *instruction);
 
 /* Such as "main+0x1c" or "main.cold+0x4"; to be freed. */

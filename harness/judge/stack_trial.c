@@ -185,7 +185,7 @@ void run_stack_trial(const struct trial *trial, struct verdict *verdict, stack_h
     struct style style = {
         .roots = trial_list(trial, "root") ? trial_list(trial, "root") : usual_roots,
         .own_folder = own_folder,
-        .lines = trial_number(trial, "lines", with_lines),
+        .lines = trial_number(trial, "lines", with_lines) != 0,
         .at_entry = trial_list(trial, "probe") != NULL,
         .counts = trial_number(trial, "counts", true),
     };

@@ -32,10 +32,11 @@ static struct registers registers_in(const struct stack_copy *stack)
 static void run_rule(const struct rule *rule, const struct stack_copy *stack)
 {
     struct registers registers = registers_in(stack);
-    g_autofree struct rule *kept = pl_rule_keep(rule);
+    g_autofree struct rule *kept = pl_rule_keep(stack->arch, rule);
     struct unwound caller;
 
-    if (!rule->is_outermost && pl_rule_run(kept, &registers, stack, &caller) == RULE_OK)
+    if (!rule->is_outermost && (rule_run_plain(kept, &registers, stack, &caller) ||
+                                pl_rule_run(kept, &registers, stack, &caller) == RULE_OK))
         rule_commit(kept, &caller, &registers);
 }
 

@@ -26,6 +26,7 @@ static int compare(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+// NOLINTBEGIN(bugprone-suspicious-string-compare)
 static void strings(void)
 {
     static char a[10000], b[10000];
@@ -47,6 +48,7 @@ static void strings(void)
         sink += mbstowcs(wide, from, 600) + wcslen(wide) + wcstombs(to, wide, 600);
     }
 }
+// NOLINTEND(bugprone-suspicious-string-compare)
 
 static void text(void)
 {

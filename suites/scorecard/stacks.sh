@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # stacks.sh [PROGRAM...]: how many backtraces are exact and wrong, over every distinct pair of stack
-# and instruction, the dynamic loader's included. The programs are codec, stripped and parser.
+# and instruction. The programs are codec, stripped and parser.
 # ARCHITECTURES narrows the run.
 set -euo pipefail
 
@@ -17,7 +17,10 @@ score() {
     [[ $1 != arm ]] || triplet+=eabihf
     case $2 in
     codec) "$triplet-gcc" -O2 -g -idirafter /usr/include "$programs/codec.c" -lm -o "$binary" ;;
-    parser) "$triplet-g++" -O2 -g "$programs/parser.cc" -o "$binary" ;;
+    parser)
+        "$triplet-g++" -O2 -g "$programs/parser.cc" -o "$binary"
+        options=(--start main) # or relocating libstdc++ would use up the samples
+        ;;
     stripped)
         "$triplet-gcc" -O2 -s -fno-asynchronous-unwind-tables -fno-unwind-tables \
             -idirafter /usr/include "$programs/codec.c" -lm -o "$binary"

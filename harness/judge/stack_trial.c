@@ -38,7 +38,9 @@ static void append_frame(GString *text, const json_t *frame, bool with_line)
         function = member_text(frame, "symbol");
     g_string_append(text, "  ");
     append_printable(text, function && function[0] ? function : "?");
-    g_string_append(text, frame_is_inlined(frame) ? INLINED : "");
+    /* An adapter may have made a frame real again that its profiler labelled as inlined. */
+    if (frame_is_inlined(frame) || json_is_true(json_object_get(frame, "mislabelled")))
+        g_string_append(text, INLINED);
     if (with_line && file) {
         g_autofree char *name = g_path_get_basename(file);
         append_printable(g_string_append(text, " at "), name);

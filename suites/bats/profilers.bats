@@ -200,3 +200,12 @@ END
     run -0 "$PLUMBLINE_ROOT/ci/mutants/run" --dry-run
     ((${output%% *} >= 20))
 }
+
+@test "perf's label of inlined on the real getaddrinfo fails the golden" {
+    require perf
+    run plumbline check inet_pton --profiler perf --arch x86_64 --cc gcc --flags=-O2 \
+        --work "$BATS_TEST_TMPDIR/work"
+    [[ $output != *'golden/backtrace.txt is for'* ]] || skip "the golden is for another libc"
+    assert_failure 1
+    assert_line --regexp '__GI_getaddrinfo +! +__GI_getaddrinfo \(inlined\)'
+}

@@ -71,7 +71,6 @@ struct pl_guest {
     const char *multiarch; /* the folder of its libraries under /lib */
     const char *qemu;      /* the emulator's program name */
     const char *qemu_reader;
-    const char *const *clang_flags; /* what clang needs besides --target; NULL-terminated */
     int16_t syscalls[PL_SYS_COUNT];
     bool mmap_arguments_in_memory;
     /* On entry to a signal handler, the saved registers are at signal_base plus an offset, which

@@ -1,5 +1,6 @@
 /* Drives capstone and an architecture's lifter. */
 #include "arch/lift.h"
+#include "arch/repeats.h"
 
 #include <glib.h>
 
@@ -11,12 +12,14 @@ struct disassembler {
 struct pl_decoder {
     const struct pl_arch *arch;
     struct disassembler modes[2];
+    struct repeats *repeats;
 };
 
 struct pl_decoder *pl_decoder_new(const struct pl_arch *arch)
 {
     struct pl_decoder *decoder = g_new0(struct pl_decoder, 1);
     decoder->arch = arch;
+    decoder->repeats = repeats_new();
     return decoder;
 }
 
@@ -46,6 +49,7 @@ void pl_decoder_free(struct pl_decoder *decoder)
         return;
     for (size_t mode = 0; mode < G_N_ELEMENTS(decoder->modes); mode++)
         disassembler_close(&decoder->modes[mode]);
+    repeats_free(decoder->repeats);
     g_free(decoder);
 }
 
@@ -74,6 +78,8 @@ void pl_decode(struct pl_decoder *decoder, const uint8_t *code, size_t size, uin
         .arch = arch, .code = code, .available = size, .context = context, .out = instruction};
 
     instruction->address = address;
+    if (repeats_recall(decoder->repeats, code, size, context, instruction))
+        return;
     instruction->decoded = true;
     instruction->next_context = mode;
     instruction->op_count = 0;
@@ -92,6 +98,7 @@ void pl_decode(struct pl_decoder *decoder, const uint8_t *code, size_t size, uin
     if (insn->op_str[0])
         g_stpcpy(g_stpcpy(end, " "), insn->op_str);
     lifter->lift(&lift);
+    repeats_note(decoder->repeats, lift.code, context, instruction);
     if (lifter->taints_capstone && lifter->taints_capstone(insn))
         disassembler_close(disassembler);
 }

@@ -362,6 +362,10 @@ const struct pl_accesses *pl_image_accesses(struct pl_image *image, uint64_t add
 /* The instruction that is sure to have run just before the one at address, or else address. */
 uint64_t pl_image_skid(struct pl_image *image, uint64_t address);
 
+/* The accesses of a sampled frame's instruction, or with skid of the one before. It is quicker than
+ * pl_image_accesses(), as most instructions need no analysis once it is known where they start. */
+const struct pl_accesses *pl_frame_accesses(const struct pl_frame *frame, bool skid);
+
 /* The steps to the answer of pl_image_accesses(), as lines of text; to be freed. */
 char *pl_image_explain_accesses(struct pl_image *image, uint64_t address);
 

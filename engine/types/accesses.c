@@ -1,10 +1,18 @@
 /* The public look-ups, and the cache that has each function analysed once. */
 #include "engine/base/sorted.h"
+#include "engine/flow/callees.h"
+#include "engine/flow/machine.h"
 #include "engine/types/answers.h"
 
 struct cache {
     GHashTable *functions; /* an entry, to its struct answers */
     GHashTable *addresses; /* an address that was asked about, to its struct pl_accesses */
+    GPtrArray *lone;       /* struct lone_access */
+};
+
+struct lone_access {
+    struct pl_accesses list;
+    struct pl_access access;
 };
 
 static void *cache_new(struct pl_image *image G_GNUC_UNUSED)
@@ -13,6 +21,7 @@ static void *cache_new(struct pl_image *image G_GNUC_UNUSED)
 
     cache->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pl_answers_free);
     cache->addresses = g_hash_table_new(NULL, NULL);
+    cache->lone = g_ptr_array_new_with_free_func(g_free);
     return cache;
 }
 
@@ -22,6 +31,7 @@ static void cache_free(void *part)
 
     g_hash_table_unref(cache->functions);
     g_hash_table_unref(cache->addresses);
+    g_ptr_array_unref(cache->lone);
     g_free(cache);
 }
 
@@ -89,6 +99,45 @@ uint64_t pl_image_skid(struct pl_image *image, uint64_t address)
     const struct answer *answer = answer_at(image, address, &reason);
 
     return answer ? answer->address - answer->previous_size : address;
+}
+
+/* NULL unless the instruction that starts at address can be answered without its function. */
+static const struct pl_accesses *lone_accesses(struct pl_image *image, uint64_t address)
+{
+    struct pl_instruction instruction;
+    struct function function;
+    struct lone_access lone;
+
+    if (!pl_function_at(image, address, &function) || !function.symbol ||
+        pl_image_is_data(image, address) ||
+        !pl_image_decode(image, address, pl_image_mode_at(image, address), &instruction))
+        return NULL;
+
+    struct flow_instruction view = flow_view(&instruction);
+    if (!pl_answer_alone(image->arch, &view, &lone.access))
+        return NULL;
+    if (!lone.access.type)
+        return &no_accesses[lone.access.reason];
+
+    struct lone_access *kept = g_memdup2(&lone, sizeof(lone));
+    g_ptr_array_add(cache_of(image)->lone, kept);
+    kept->list = (struct pl_accesses){1, &kept->access};
+    return &kept->list;
+}
+
+const struct pl_accesses *pl_frame_accesses(const struct pl_frame *frame, bool skid)
+{
+    struct pl_image *image = frame->image;
+    uint64_t address = frame->image_address;
+
+    if (!image || !image->arch || skid)
+        return pl_image_accesses(image, pl_image_skid(image, address));
+
+    GHashTable *addresses = cache_of(image)->addresses;
+    const struct pl_accesses *accesses = g_hash_table_lookup(addresses, GSIZE_TO_POINTER(address));
+    if (!accesses && (accesses = lone_accesses(image, address)))
+        g_hash_table_insert(addresses, GSIZE_TO_POINTER(address), (void *)accesses);
+    return accesses ?: pl_image_accesses(image, address);
 }
 
 void pl_image_visit_accesses(struct pl_image *image, pl_access_visitor *visit, void *data)

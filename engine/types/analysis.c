@@ -59,7 +59,6 @@ void pl_analysis_free(struct analysis *analysis)
     g_array_unref(analysis->values);
     g_array_unref(analysis->claims);
     g_array_unref(analysis->locals);
-    g_clear_pointer(&analysis->containers, g_hash_table_unref);
     g_free(analysis->exits);
     pl_variables_clear(&analysis->variables);
     pl_block_order_clear(&analysis->order);

@@ -148,7 +148,6 @@ struct analysis {
     GArray *claims;
     GArray *locals; /* struct claim: the variables in the frame */
     uint8_t round;
-    GHashTable *containers; /* a type, to the structs of the unit that embed it; or NULL */
 
     unsigned place_count;
     struct value *exits; /* place_count for each block: what is held at its end */

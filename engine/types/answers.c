@@ -13,16 +13,16 @@ static const struct pl_type stack_canary = {
     .kind = PL_TYPE_PSEUDO, .name = "(stack canary)", .canonical = &stack_canary};
 
 /* A push, a pop, or the word that a call or a return passes on the stack. */
-static bool moves_stack(const struct analysis *analysis, const struct step *step)
+static bool moves_stack(const struct pl_arch *arch, const struct flow_instruction *instruction,
+                        const struct pl_op *access)
 {
-    const struct flow_instruction *instruction = &analysis->graph->instructions[step->instruction];
     bool moves = false;
 
     for (unsigned i = 0; i < instruction->op_count; i++) {
         const struct pl_op *op = &instruction->ops[i];
-        moves |= op->dst == analysis->arch->sp;
+        moves |= op->dst == arch->sp;
         /* In push 8(%esp), the load is of a variable. */
-        if (op->kind == PL_OP_STORE && step->op->kind == PL_OP_LOAD)
+        if (op->kind == PL_OP_STORE && access->kind == PL_OP_LOAD)
             return false;
     }
     return moves;
@@ -53,10 +53,11 @@ struct referent pl_answer_step(struct analysis *analysis, const struct step *ste
     bool on_stack = is_on_stack(analysis, step);
 
     weighed->count = 0;
+    if (on_stack &&
+        moves_stack(analysis->arch, &analysis->graph->instructions[step->instruction], step->op))
+        return pseudo(&stack_operation);
     if (step->value.origin == ORIGIN_CANARY)
         return pseudo(&stack_canary);
-    if (on_stack && moves_stack(analysis, step))
-        return pseudo(&stack_operation);
 
     struct referent referent = pl_resolve_step(analysis, step, weighed);
     if (on_stack && keeps_callers_register(analysis, step) &&
@@ -76,6 +77,28 @@ struct referent pl_answer_step(struct analysis *analysis, const struct step *ste
     if (!referent.type && !analysis->function)
         referent.reason = PL_REASON_NO_DEBUG_INFO;
     return referent;
+}
+
+bool pl_answer_alone(const struct pl_arch *arch, const struct flow_instruction *instruction,
+                     struct pl_access *access)
+{
+    *access = (struct pl_access){.reason = PL_REASON_NO_MEMORY_OPERAND};
+    for (unsigned i = 0; i < instruction->op_count; i++) {
+        const struct pl_op *op = &instruction->ops[i];
+
+        if (op->kind != PL_OP_LOAD && op->kind != PL_OP_STORE)
+            continue;
+        if (op->memory.base != arch->sp || !moves_stack(arch, instruction, op))
+            return false;
+        if (!access->type)
+            *access = (struct pl_access){.type = &stack_operation,
+                                         .size = op->memory.size,
+                                         .source = PL_SOURCE_CODE,
+                                         .loads = op->kind == PL_OP_LOAD,
+                                         .stores = op->kind == PL_OP_STORE,
+                                         .on_stack = true};
+    }
+    return true;
 }
 
 static const char *member_path(struct pl_image *image, const struct leaf *leaf)

@@ -20,6 +20,10 @@ struct answers {
 struct answers *pl_answers_new(struct pl_image *image, const struct function *function);
 void pl_answers_free(struct answers *answers);
 
+/* Answers for an instruction that needs no analysis: it touches no memory, or pushes or pops. */
+bool pl_answer_alone(const struct pl_arch *arch, const struct flow_instruction *instruction,
+                     struct pl_access *access);
+
 /* What a step touches, pseudo-types included. weighed gets the candidates, or the containers. */
 struct referent pl_answer_step(struct analysis *analysis, const struct step *step,
                                struct candidates *weighed);

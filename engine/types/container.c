@@ -1,107 +1,44 @@
 #include "engine/types/container.h"
 
-#include "engine/types/catalog.h"
+#include "engine/symbolize/scopes.h"
 #include "engine/types/choose.h"
 #include "engine/types/claims.h"
+#include "engine/types/dies.h"
+#include "engine/types/embedders.h"
 #include "engine/types/layout.h"
 
-enum {
-    MAX_WITNESSES = 64 /* other accesses through the same pointer that a container is tried on */
-};
-
-struct search {
-    struct analysis *analysis;
-    const struct step *step;
-    struct referent inner;
-    struct candidates *found;
-    int best_merit;
-    GArray *offsets;
-};
-
-/* 0 if the access cannot be to that offset; 2 if it is to just one whole member. */
-static int merit_at(const struct search *search, const struct step *step,
-                    const struct pl_type *outer, int64_t offset)
+static void add_witness(const struct analysis *analysis, struct embedder_question *question,
+                        const struct step *step, int64_t offset)
 {
-    unsigned size = step->op->memory.size;
-    struct leaf leaf;
-
-    if (!pl_type_holds(outer, offset))
-        return 0;
-    pl_type_leaf(outer, offset, size, &leaf);
-    if (leaf.is_padding)
-        return 0;
     /* What is loaded and then itself used as an address is a pointer. */
-    if (step->op->kind == PL_OP_LOAD && origin_of(search->analysis, step->value.origin)->steps &&
-        step->value.origin >= FIXED_ORIGINS && leaf.type->kind != PL_TYPE_POINTER)
-        return 1;
-    if (pl_leaf_matches(&leaf, offset, size))
-        return 2;
-    return leaf.offset == offset || size < leaf.size;
+    struct witness witness = {offset, step->op->memory.size,
+                              step->op->kind == PL_OP_LOAD && step->value.origin >= FIXED_ORIGINS &&
+                                  origin_of(analysis, step->value.origin)->steps};
+
+    for (unsigned i = 0; i < question->count; i++)
+        if (memcmp(&question->witnesses[i], &witness, sizeof(witness)) == 0)
+            return;
+    question->witnesses[question->count++] = witness;
 }
 
 /* Accesses through the same pointer that always go with this one must fit too. */
-static int merit(const struct search *search, const struct pl_type *outer, int64_t offset)
+static void pose_question(const struct analysis *analysis, const struct step *step,
+                          const struct referent *inner, struct embedder_question *question)
 {
-    const struct analysis *analysis = search->analysis;
-    const struct step *step = search->step;
-    int total = merit_at(search, step, outer, offset);
     uint32_t link = origin_of(analysis, step->address.origin)->steps;
 
-    for (unsigned i = 0; total && link && i < MAX_WITNESSES; i++) {
+    question->inner = pl_type_canonical(inner->type);
+    question->count = 0;
+    add_witness(analysis, question, step, inner->offset);
+    for (unsigned i = 1; link && i < MAX_WITNESSES; i++) {
         const struct step *other = &g_array_index(analysis->steps, struct step, link - 1);
+        int64_t offset = (uint64_t)other->address.offset - step->address.offset + inner->offset;
 
-        uint64_t distance = (uint64_t)other->address.offset - step->address.offset;
-
+        if (!pl_type_holds(inner->type, offset) &&
+            (pl_runs_before(analysis, other->instruction, step->instruction) ||
+             pl_runs_before(analysis, step->instruction, other->instruction)))
+            add_witness(analysis, question, other, offset);
         link = other->next;
-        if (other == step || pl_type_holds(search->inner.type, search->inner.offset + distance) ||
-            !(pl_runs_before(analysis, other->instruction, step->instruction) ||
-              pl_runs_before(analysis, step->instruction, other->instruction)))
-            continue;
-        int one = merit_at(search, other, outer, offset + distance);
-        total = one ? total + one : 0;
-    }
-    return total;
-}
-
-/* A container that embeds another candidate at that very place adds only a guess. */
-static bool is_redundant(struct candidates *found, const struct referent *candidate)
-{
-    for (unsigned i = 0; i < found->count; i++) {
-        struct referent *old = &found->items[i];
-
-        if (pl_type_embeds(candidate->type, candidate->offset - old->offset, old->type))
-            return true;
-        if (pl_type_embeds(old->type, old->offset - candidate->offset, candidate->type))
-            found->items[i--] = found->items[--found->count];
-    }
-    return false;
-}
-
-static void try_container(struct search *search, const struct pl_type *outer)
-{
-    struct candidates *found = search->found;
-
-    if (outer->size <= MAX(search->inner.type->size, search->inner.offset) &&
-        !pl_type_holds(outer, outer->size))
-        return;
-    g_array_set_size(search->offsets, 0);
-    pl_type_embeddings(outer, search->inner.type, search->offsets);
-    for (unsigned i = 0; i < search->offsets->len; i++) {
-        struct referent candidate = {
-            .type = outer,
-            .offset = g_array_index(search->offsets, int64_t, i) + search->inner.offset,
-            .stride = search->inner.stride,
-            .source = PL_SOURCE_CONTAINER,
-        };
-        int score = merit(search, outer, candidate.offset);
-
-        if (!score || score < search->best_merit)
-            continue;
-        if (score > search->best_merit)
-            found->count = 0;
-        search->best_merit = score;
-        if (!is_redundant(found, &candidate) && found->count < MAX_CANDIDATES)
-            found->items[found->count++] = candidate;
     }
 }
 
@@ -118,48 +55,59 @@ static bool is_located(const struct analysis *analysis, const void *variable, ui
 }
 
 /* A variable whose value is known to be elsewhere is not the one that the access goes through. */
-static void try_variables(struct search *search)
+static void try_variables(const struct analysis *analysis, uint64_t address,
+                          const struct embedder_question *question, struct candidates *found)
 {
-    const struct analysis *analysis = search->analysis;
     const GArray *pointers = analysis->variables.pointers;
-    uint64_t address = analysis_address(analysis, search->step->instruction);
+    g_autoptr(GPtrArray) structs = g_ptr_array_new();
 
     for (unsigned i = 0; i < pointers->len; i++) {
         const struct scoped_pointer *pointer = &g_array_index(pointers, struct scoped_pointer, i);
 
         if (address >= pointer->start && address < pointer->end &&
+            pointer->pointee->size >= question->inner->size &&
+            !pl_type_same(pointer->pointee, question->inner) &&
             !is_located(analysis, pointer->variable, address))
-            try_container(search, pointer->pointee);
+            g_ptr_array_add(structs, (void *)pointer->pointee);
     }
+    pl_embedders_among(question, structs, found);
 }
 
-static const GPtrArray *containers_of(struct analysis *analysis, const struct pl_type *inner,
-                                      GArray *offsets)
+static bool is_in_header(struct pl_image *image, uint64_t address)
 {
-    if (!analysis->containers)
-        analysis->containers =
-            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    const char *file = pl_image_symbolize(image, address)->locations[0].file;
+    const char *extension = file ? strrchr(file, '.') : NULL;
 
-    GPtrArray *containers = g_hash_table_lookup(analysis->containers, inner);
-    if (containers)
-        return containers;
+    return extension && extension[1] == 'h' && !strchr(extension, '/');
+}
 
-    const GPtrArray *structs = pl_catalog_structs(analysis->image, analysis->unit);
-    containers = g_ptr_array_new();
-    for (unsigned i = 0; i < structs->len; i++) {
-        g_array_set_size(offsets, 0);
-        pl_type_embeddings(structs->pdata[i], inner, offsets);
-        if (offsets->len)
-            g_ptr_array_add(containers, structs->pdata[i]);
+/* A function in a header that casts its pointer is an accessor of a type from that header. */
+static void prefer_own_header(const struct analysis *analysis, uint64_t address,
+                              struct candidates *found)
+{
+    struct unit *unit = pl_unit_at(analysis->image, address);
+    const struct scope *scope = unit ? pl_scope_at(analysis->image, unit, address) : NULL;
+    const struct referent *own = NULL;
+
+    for (unsigned i = 0; scope && i < found->count; i++) {
+        if (!pl_dies_share_file(&scope->die, &found->items[i].type->die))
+            continue;
+        if (own)
+            return;
+        own = &found->items[i];
     }
-    g_hash_table_insert(analysis->containers, (void *)inner, containers);
-    return containers;
+    if (own && is_in_header(analysis->image, address)) {
+        found->items[0] = *own;
+        found->count = 1;
+    }
 }
 
 void pl_find_containers(struct analysis *analysis, const struct step *step,
                         struct candidates *candidates)
 {
     const struct referent *miss = pl_nearest_miss(candidates);
+    uint64_t address = analysis_address(analysis, step->instruction);
+    struct embedder_question question;
 
     candidates->count = 0;
     if (!miss || miss->reason != PL_REASON_BEYOND_TYPE || miss->type->kind != PL_TYPE_STRUCT ||
@@ -167,15 +115,15 @@ void pl_find_containers(struct analysis *analysis, const struct step *step,
         ABS(miss->offset / 2) > MAX_TYPE_SIZE)
         return;
 
-    g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    struct search search = {analysis, step, *miss, candidates, 0, offsets};
-    try_variables(&search);
-    if (candidates->count)
-        return;
-
-    const GPtrArray *structs = containers_of(analysis, search.inner.type, offsets);
-    for (unsigned i = 0; i < structs->len; i++)
-        try_container(&search, structs->pdata[i]);
+    uint64_t stride = miss->stride;
+    pose_question(analysis, step, miss, &question);
+    try_variables(analysis, address, &question, candidates);
+    if (!candidates->count)
+        pl_embedders_in_unit(&question, analysis->unit, candidates);
+    if (candidates->count > 1 && candidates->count < MAX_CANDIDATES)
+        prefer_own_header(analysis, address, candidates);
+    for (unsigned i = 0; i < candidates->count; i++)
+        candidates->items[i].stride = stride;
 }
 
 /* Where nothing embeds a type, accesses a whole number of it apart show an array, as in a loop that

@@ -16,6 +16,19 @@ bool pl_die_is_plain_c(Dwarf_Die *die)
            language == DW_LANG_C11;
 }
 
+bool pl_dies_share_file(const Dwarf_Die *a, const Dwarf_Die *b)
+{
+    Dwarf_Die dies[] = {*a, *b};
+    Dwarf_Attribute attributes[2];
+    Dwarf_Word files[2];
+
+    for (int i = 0; i < 2; i++)
+        if (dwarf_formudata(dwarf_attr_integrate(&dies[i], DW_AT_decl_file, &attributes[i]),
+                            &files[i]) != 0)
+            return false;
+    return attributes[0].cu == attributes[1].cu && files[0] == files[1];
+}
+
 static void note_qualifiers(struct pl_image *image, GHashTable *qualifiers, Dwarf_Die *parent,
                             const char *qualifier, unsigned depth)
 {

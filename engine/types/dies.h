@@ -36,6 +36,9 @@ static inline bool tag_is_aggregate(int tag)
 /* Whether the DIE's unit has neither namespaces nor names within types. */
 bool pl_die_is_plain_c(Dwarf_Die *die);
 
+/* Whether two DIEs are known to be declared in one source file. */
+bool pl_dies_share_file(const Dwarf_Die *a, const Dwarf_Die *b);
+
 /* The namespaces and types around a type's DIE, such as "std::", or "". */
 const char *pl_die_qualifier(struct pl_image *image, Dwarf_Die *die);
 

@@ -173,14 +173,13 @@ static bool read_samples(struct types *types, struct pl_recording *recording,
         uint64_t address = frame->image_address;
         if (types->explain && frame->address != types->explained && address != types->explained)
             continue;
-        if (types->skid)
-            address = pl_image_skid(frame->image, address);
         if (types->explain) {
-            explain(types, frame->image, address);
+            explain(types, frame->image,
+                    types->skid ? pl_image_skid(frame->image, address) : address);
             return true;
         }
 
-        const struct pl_access *access = pl_image_accesses(frame->image, address)->items;
+        const struct pl_access *access = pl_frame_accesses(frame, types->skid)->items;
         imprecise = sample->event->precise ? imprecise : sample->event;
         coverage_add(&types->coverage, access);
         histogram_name_event(types->histogram, sample->event->index, sample->event->name);

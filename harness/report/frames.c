@@ -82,15 +82,6 @@ uint64_t symbol_offset(const struct pl_frame *frame)
     return pl_frame_place(frame, false)->symbol_offset + frame->is_return_address;
 }
 
-const struct pl_accesses *frame_accesses(const struct pl_frame *frame, bool skid)
-{
-    uint64_t address = frame->image_address;
-
-    if (skid && frame->image)
-        address = pl_image_skid(frame->image, address);
-    return pl_image_accesses(frame->image, address);
-}
-
 const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

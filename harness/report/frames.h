@@ -23,9 +23,6 @@ const char *symbol_name(const struct pl_frame *frame);
 /* The frame's address less that of its symbol. */
 uint64_t symbol_offset(const struct pl_frame *frame);
 
-/* What a sampled frame touches. With skid, what the instruction before it does, if that is sure. */
-const struct pl_accesses *frame_accesses(const struct pl_frame *frame, bool skid);
-
 const char *base_name(const char *path);
 const char *or_unknown(const char *name);
 

@@ -99,7 +99,7 @@ static void *label_instruction(void *data, const struct pl_frame *frame)
     if (has_scope(&options->keys, KEY_OF_SOURCE))
         subject.location = pl_frame_place(frame, true)->locations;
     if (has_scope(&options->keys, KEY_OF_ACCESS))
-        subject.access = frame_accesses(frame, options->skid)->items;
+        subject.access = pl_frame_accesses(frame, options->skid)->items;
     return label_of(profile, LABEL_INSTRUCTION, NULL, &subject);
 }
 

@@ -25,7 +25,7 @@ static void append_accesses(GString *out, const struct script_options *options,
 {
     json_t *object = json_object();
 
-    set_accesses_json(object, frame_accesses(frame, options->skid));
+    set_accesses_json(object, pl_frame_accesses(frame, options->skid));
     append_json(out, object);
     g_string_erase(g_string_truncate(out, out->len - 1), 0, 1);
 }

@@ -70,7 +70,7 @@ static void append_type(GString *out, const struct script_options *options,
                         const struct pl_frame *frame)
 {
     if (options->types)
-        append_access(g_string_append_c(out, ' '), frame_accesses(frame, options->skid)->items);
+        append_access(g_string_append_c(out, ' '), pl_frame_accesses(frame, options->skid)->items);
 }
 
 /* The rest of the line of a sample without a call graph. */

@@ -10,6 +10,8 @@ static uint64_t compute(enum pl_op_kind kind, unsigned width, uint64_t a, uint64
         return a - b;
     case PL_OP_MULTIPLY:
         return a * b;
+    case PL_OP_MULTIPLY_HIGH:
+        return (unsigned __int128)a * b >> 8 * width;
     case PL_OP_SHIFT_LEFT:
         return b < 64 ? a << b : 0;
     case PL_OP_SHIFT_RIGHT:

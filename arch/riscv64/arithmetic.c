@@ -77,7 +77,7 @@ static const struct form forms[] = {
     FORM("mulw",      OP_32,     0, 0x020, REGISTER,    PLAIN, PL_OP_MULTIPLY),
     FORM("mulh",      OP,        1, 0x020, REGISTER,    OPAQUE, 0),
     FORM("mulhsu",    OP,        2, 0x020, REGISTER,    OPAQUE, 0),
-    FORM("mulhu",     OP,        3, 0x020, REGISTER,    OPAQUE, 0),
+    FORM("mulhu",     OP,        3, 0x020, REGISTER,    PLAIN, PL_OP_MULTIPLY_HIGH),
     FORM("div",       OP,        4, 0x020, REGISTER,    OPAQUE, 0),
     FORM("divw",      OP_32,     4, 0x020, REGISTER,    OPAQUE, 0),
     FORM("divu",      OP,        5, 0x020, REGISTER,    OPAQUE, 0),

@@ -38,6 +38,7 @@ struct analysis *pl_analysis_new(struct pl_image *image, const struct function *
         .values = g_array_new(FALSE, FALSE, sizeof(struct value)),
         .claims = g_array_new(FALSE, FALSE, sizeof(struct claim)),
         .locals = g_array_new(FALSE, FALSE, sizeof(struct claim)),
+        .indexed = g_ptr_array_new(),
     };
     pl_block_order_init(&analysis->order, graph);
     find_debug_info(analysis, function->entry);
@@ -59,6 +60,7 @@ void pl_analysis_free(struct analysis *analysis)
     g_array_unref(analysis->values);
     g_array_unref(analysis->claims);
     g_array_unref(analysis->locals);
+    g_ptr_array_unref(analysis->indexed);
     g_free(analysis->exits);
     pl_variables_clear(&analysis->variables);
     pl_block_order_clear(&analysis->order);

@@ -28,6 +28,7 @@ enum __attribute__((packed)) origin_kind {
     FIXED_ORIGINS,
 
     ORIGIN_ENTRY = FIXED_ORIGINS, /* what a register held on entry */
+    ORIGIN_STACKED,               /* what a word of the caller's frame did */
     ORIGIN_OPAQUE,
     ORIGIN_LOAD,
     ORIGIN_RESULT,
@@ -44,10 +45,16 @@ struct value {
     uint32_t origin;
 };
 
-/* value, plus some multiple of stride. */
+/* What is added at run time: some multiple of stride, which is 0 if nothing is. */
+struct spread {
+    uint64_t stride;
+    uint64_t leap; /* the stride of its coarsest term, as of the row in a[i][j] */
+    bool is_open;  /* a term has no known start, so a[i - 1] may look like what lies before a */
+};
+
 struct series {
     struct value value;
-    uint64_t stride;
+    struct spread spread;
     bool is_stepped; /* the multiple starts at 0, as in a loop, rather than being an index */
 };
 
@@ -65,7 +72,7 @@ enum __attribute__((packed)) standing {
 struct referent {
     const struct pl_type *type;
     int64_t offset;
-    uint64_t stride;                 /* some multiple of this is yet to be added to the offset */
+    struct spread spread;            /* yet to be added to the offset */
     const char *name;                /* of a variable, a member or a function, or NULL */
     const struct location *location; /* of the variable, in place of its name */
     enum pl_type_source source;
@@ -146,7 +153,8 @@ struct analysis {
     GArray *steps;  /* in an order in which blocks come after their dominators */
     GArray *values; /* the inputs of joins, and the arguments of calls */
     GArray *claims;
-    GArray *locals; /* struct claim: the variables in the frame */
+    GArray *locals;     /* struct claim: the variables in the frame */
+    GPtrArray *indexed; /* the structs that it treats as elements of arrays */
     uint8_t round;
 
     unsigned place_count;

@@ -1,112 +1,7 @@
 #include "engine/types/choose.h"
 
 #include "engine/types/layout.h"
-#include "engine/types/values.h"
-
-enum {
-    MAX_INDEX_BIAS = 2,  /* as in a[i - 2], which the compiler folds into the displacement */
-    MAX_LOOK_BEHIND = 4, /* as in p[-4]; further back is more likely a header */
-};
-
-static bool starts_leaf(const struct pl_type *type, int64_t offset, unsigned size, bool exactly)
-{
-    struct leaf leaf;
-
-    pl_type_leaf(type, offset, size, &leaf);
-    return pl_leaf_matches(&leaf, offset, size) ||
-           (!exactly && !leaf.is_padding && leaf.offset == offset);
-}
-
-/* A pointer to a scalar is taken for one into an array, as long as the accesses look like it. */
-static enum pl_type_reason fit_scalar(struct referent *candidate, unsigned size)
-{
-    int64_t element = candidate->type->size, within = wrap_offset(candidate->offset, element);
-    bool is_inside = within == candidate->offset;
-
-    if (candidate->is_storage && is_inside)
-        return PL_REASON_NONE;
-    if (size > element && (element == 1 || within || size % element || size < 8))
-        return element == 1 ? PL_REASON_VOID_POINTER : PL_REASON_BEYOND_TYPE;
-    if (!is_inside && !candidate->stride &&
-        (candidate->is_alone || candidate->offset < -MAX_LOOK_BEHIND * element ||
-         (size && size < element)))
-        return PL_REASON_BEYOND_TYPE;
-    candidate->offset = within;
-    return PL_REASON_NONE;
-}
-
-static bool fit_inner_array(struct referent *candidate, unsigned size)
-{
-    for (int exactly = size > 0; exactly >= 0; exactly--)
-        for (int bias = 0; bias <= MAX_INDEX_BIAS; bias++) {
-            int64_t offset = candidate->offset + bias * candidate->stride;
-
-            if (pl_type_fold_index(candidate->type, &offset, candidate->stride) &&
-                (exactly ? starts_leaf(candidate->type, offset, size, true)
-                         : !bias || candidate->stride > 1)) {
-                candidate->offset = offset;
-                return true;
-            }
-        }
-    return false;
-}
-
-static enum pl_type_reason fit_aggregate(struct referent *candidate, unsigned size, bool in_array)
-{
-    const struct pl_type *type = candidate->type;
-    bool is_inside = pl_type_holds(type, candidate->offset);
-    uint64_t stride = candidate->stride;
-
-    if (!stride)
-        return is_inside ? PL_REASON_NONE : PL_REASON_BEYOND_TYPE;
-    if (type->size && stride % type->size == 0 && !pl_type_holds(type, type->size)) {
-        int64_t offset = wrap_offset(candidate->offset, type->size);
-
-        if (!is_inside && size &&
-            (!starts_leaf(type, offset, size, false) ||
-             (stride > (uint64_t)type->size && pl_type_is_link(type))))
-            return PL_REASON_BEYOND_TYPE;
-        candidate->offset = offset;
-        return PL_REASON_NONE;
-    }
-    if (fit_inner_array(candidate, size))
-        return PL_REASON_NONE;
-    if (!is_inside)
-        return PL_REASON_BEYOND_TYPE;
-    /* A choice between neighbouring members looks like an index, and counts as the lowest. */
-    return in_array || (stride > 1 && stride >= size && stride < (uint64_t)type->size &&
-                        (!size || starts_leaf(type, candidate->offset, size, false)))
-               ? PL_REASON_NONE
-               : PL_REASON_VARIABLE_OFFSET;
-}
-
-static enum pl_type_reason fit(struct referent *candidate, unsigned size)
-{
-    bool in_array = false;
-
-    if (candidate->offset < -MAX_TYPE_SIZE || candidate->offset > MAX_TYPE_SIZE ||
-        candidate->stride > MAX_TYPE_SIZE)
-        return PL_REASON_BEYOND_TYPE;
-    while (candidate->type->kind == PL_TYPE_ARRAY) {
-        if (candidate->offset < 0 && !candidate->stride)
-            return PL_REASON_BEYOND_TYPE;
-        candidate->type = pl_type_element(candidate->type);
-        candidate->offset = wrap_offset(candidate->offset, candidate->type->size);
-        candidate->is_alone = false;
-        in_array = true;
-    }
-    if (candidate->type->is_declaration)
-        return PL_REASON_INCOMPLETE_TYPE;
-    if (type_is_aggregate(candidate->type))
-        return fit_aggregate(candidate, size, in_array);
-    return candidate->type->size ? fit_scalar(candidate, size) : PL_REASON_VOID_POINTER;
-}
-
-void pl_fit_candidate(struct referent *candidate, unsigned size)
-{
-    if (!candidate->reason)
-        candidate->reason = fit(candidate, size);
-}
+#include "engine/types/series.h"
 
 /* A struct says more than a scalar, and a pointer to bytes says least. */
 static int quality(const struct pl_type *type)
@@ -130,8 +25,8 @@ static bool is_better(const struct referent *a, const struct referent *b, unsign
     if (!order)
         order = quality(a->type) - quality(b->type);
     if (!order && size && a->type != b->type && MIN(a->standing, b->standing) >= STANDING_NAMED)
-        order = starts_leaf(a->type, a->offset, size, true) -
-                starts_leaf(b->type, b->offset, size, true);
+        order =
+            pl_type_has_leaf(a->type, a->offset, size) - pl_type_has_leaf(b->type, b->offset, size);
     if (!order)
         order = a->standing - b->standing;
     return order ? order > 0 : a->depth > b->depth;
@@ -218,13 +113,13 @@ static bool same_place(struct referent *a, const struct referent *b)
         return false;
 
     int64_t distance = a->offset - b->offset, first = a->offset, second = b->offset;
-    uint64_t stride = pl_common_stride(pl_common_stride(a->stride, b->stride), distance);
-    if (distance && wrap_offset(distance, a->type->size) &&
-        !(pl_type_fold_index(a->type, &first, stride) &&
-          pl_type_fold_index(a->type, &second, stride) && first == second))
+    struct spread own = pl_spread_sum(a->spread, b->spread), spread = pl_spread_by(own, distance);
+    if (spread.stride != own.stride && wrap_offset(distance, a->type->size) &&
+        !(pl_type_fold_index(a->type, &first, spread.stride) &&
+          pl_type_fold_index(a->type, &second, spread.stride) && first == second))
         return false;
     a->offset = MIN(a->offset, b->offset);
-    a->stride = stride;
+    a->spread = spread;
     a->is_alone &= b->is_alone;
     a->is_storage &= b->is_storage;
     return true;

@@ -4,10 +4,6 @@
 
 #include "engine/types/resolve.h"
 
-/* Turns the candidate's offset into one within a type that is no array, or gives it a reason.
- * size is that of the access, or 0 if it is not known. */
-void pl_fit_candidate(struct referent *candidate, unsigned size);
-
 /* The best of the candidates that fit. If none does, the most telling failure, with no type. */
 struct referent pl_choose(const struct candidates *candidates, unsigned size);
 

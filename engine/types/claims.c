@@ -4,7 +4,7 @@
 #include "engine/types/layout.h"
 #include "engine/types/resolve.h"
 #include "engine/types/runtime.h"
-#include "engine/types/values.h"
+#include "engine/types/series.h"
 
 enum {
     MAX_ROUNDS = 12,
@@ -117,7 +117,7 @@ static void mark_wanted(struct analysis *analysis)
             const struct value *inputs = pl_origin_inputs(analysis, index);
 
             if (series.is_stepped && series.value.origin >= FIXED_ORIGINS)
-                origin_of(analysis, series.value.origin)->step = series.stride;
+                origin_of(analysis, series.value.origin)->step = series.spread.stride;
             for (uint32_t j = 0; j < origin->input_count; j++)
                 want(analysis, pending, inputs[j]);
         } else if (origin->kind == ORIGIN_SUM || origin->keeps_pointer) {

@@ -4,6 +4,7 @@
 #include "engine/types/choose.h"
 #include "engine/types/claims.h"
 #include "engine/types/dies.h"
+#include "engine/types/elements.h"
 #include "engine/types/embedders.h"
 #include "engine/types/layout.h"
 
@@ -105,84 +106,75 @@ static void prefer_own_header(const struct analysis *analysis, uint64_t address,
 void pl_find_containers(struct analysis *analysis, const struct step *step,
                         struct candidates *candidates)
 {
-    const struct referent *miss = pl_nearest_miss(candidates);
+    const struct referent *nearest = pl_nearest_miss(candidates);
     uint64_t address = analysis_address(analysis, step->instruction);
     struct embedder_question question;
 
     candidates->count = 0;
-    if (!miss || miss->reason != PL_REASON_BEYOND_TYPE || miss->type->kind != PL_TYPE_STRUCT ||
-        miss->is_storage || miss->is_hint || !analysis->unit ||
-        ABS(miss->offset / 2) > MAX_TYPE_SIZE)
+    if (!nearest || nearest->reason != PL_REASON_BEYOND_TYPE || !type_is_aggregate(nearest->type) ||
+        nearest->is_storage || nearest->is_hint || !analysis->unit ||
+        ABS(nearest->offset / 2) > MAX_TYPE_SIZE)
         return;
 
-    uint64_t stride = miss->stride;
-    pose_question(analysis, step, miss, &question);
-    try_variables(analysis, address, &question, candidates);
-    if (!candidates->count)
-        pl_embedders_in_unit(&question, analysis->unit, candidates);
+    struct referent miss = *nearest;
+    bool is_in_scope = false;
+    if (miss.type->kind == PL_TYPE_STRUCT) {
+        pose_question(analysis, step, &miss, &question);
+        try_variables(analysis, address, &question, candidates);
+        is_in_scope = candidates->count;
+        if (!is_in_scope)
+            pl_embedders_in_unit(&question, analysis->unit, candidates);
+    }
+    if (!is_in_scope && pl_is_other_element(analysis, step, &miss, candidates)) {
+        miss.offset = wrap_offset(miss.offset, miss.type->size);
+        candidates->items[0] = miss;
+        candidates->count = 1;
+    }
     if (candidates->count > 1 && candidates->count < MAX_CANDIDATES)
         prefer_own_header(analysis, address, candidates);
     for (unsigned i = 0; i < candidates->count; i++)
-        candidates->items[i].stride = stride;
+        candidates->items[i].spread = miss.spread;
 }
 
-/* Where nothing embeds a type, accesses a whole number of it apart show an array, as in a loop that
- * has been unrolled. */
-static bool is_in_array(const struct analysis *analysis, const struct step *step,
-                        const struct referent *miss)
+static bool claim_container(struct analysis *analysis, struct step *step)
 {
-    int64_t size = miss->type->size, offset = wrap_offset(miss->offset, size);
-    uint32_t link = origin_of(analysis, step->address.origin)->steps;
-    struct leaf leaf;
+    struct candidates candidates;
 
-    if (!type_is_aggregate(miss->type) || !size || miss->offset < 0 || miss->is_alone ||
-        miss->is_hint)
+    if (pl_resolve_step(analysis, step, &candidates).reason != PL_REASON_BEYOND_TYPE ||
+        pl_nearest_miss(&candidates)->type == step->seen_inner)
         return false;
-    pl_type_leaf(miss->type, offset, step->op->memory.size, &leaf);
-    for (unsigned i = 0; leaf.offset == offset && !leaf.is_padding && link && i < MAX_WITNESSES;
-         i++) {
-        const struct step *other = &g_array_index(analysis->steps, struct step, link - 1);
-        int64_t distance = (uint64_t)other->address.offset - step->address.offset;
+    step->seen_inner = pl_nearest_miss(&candidates)->type;
+    pl_find_containers(analysis, step, &candidates);
+    if (candidates.count != 1)
+        return false;
 
-        if (distance && distance % size == 0 && other->op->kind == step->op->kind &&
-            other->op->memory.size == step->op->memory.size)
-            return true;
-        link = other->next;
-    }
-    return false;
+    struct referent *container = &candidates.items[0];
+    if (container->spread.stride)
+        pl_type_fold_index(container->type, &container->offset, container->spread.stride);
+    return pl_claim(analysis, step->address,
+                    (struct claim){.offset = -container->offset,
+                                   .type = container->type,
+                                   .instruction = step->instruction,
+                                   .source = container->source});
 }
 
 bool pl_claim_containers(struct analysis *analysis)
 {
-    struct candidates candidates;
+    g_autoptr(GPtrArray) misses = g_ptr_array_new();
     bool changed = false;
 
     for (unsigned i = 0; i < analysis->steps->len; i++) {
         struct step *step = &g_array_index(analysis->steps, struct step, i);
 
-        if (!step_is_access(step) || step->address.origin < FIXED_ORIGINS ||
-            pl_resolve_step(analysis, step, &candidates).reason != PL_REASON_BEYOND_TYPE)
+        if (!step_is_access(step) || step->address.origin < FIXED_ORIGINS)
             continue;
-        struct referent inner = *pl_nearest_miss(&candidates);
-        if (inner.type == step->seen_inner)
-            continue;
-        step->seen_inner = inner.type;
-        pl_find_containers(analysis, step, &candidates);
-        if (!candidates.count && is_in_array(analysis, step, &inner)) {
-            inner.offset = wrap_offset(inner.offset, inner.type->size);
-            candidates.items[candidates.count++] = inner;
-        }
-        if (candidates.count != 1)
-            continue;
-
-        struct referent *container = &candidates.items[0];
-        if (container->stride)
-            pl_type_fold_index(container->type, &container->offset, container->stride);
-        changed |= pl_claim(analysis, step->address,
-                            (struct claim){.offset = -container->offset,
-                                           .type = container->type,
-                                           .instruction = step->instruction,
-                                           .source = container->source});
+        struct referent referent = pl_resolve_step(analysis, step, NULL);
+        if (referent.type)
+            pl_note_element(analysis, &referent);
+        else if (referent.reason == PL_REASON_BEYOND_TYPE)
+            g_ptr_array_add(misses, step);
     }
+    for (unsigned i = 0; i < misses->len; i++)
+        changed |= claim_container(analysis, misses->pdata[i]);
     return changed;
 }

@@ -1,6 +1,6 @@
 /* Words the steps by which one instruction got its type. */
 #include "engine/types/answers.h"
-#include "engine/types/values.h"
+#include "engine/types/series.h"
 
 #include <inttypes.h>
 
@@ -50,6 +50,8 @@ static void append_value(GString *out, struct analysis *analysis, struct value v
         g_string_append(out, words[origin->kind]);
     } else if (origin->kind == ORIGIN_ENTRY) {
         g_string_append_printf(out, "%s on entry", analysis->arch->registers[origin->place].name);
+    } else if (origin->kind == ORIGIN_STACKED) {
+        g_string_append(out, "an argument on the stack");
     } else if (origin->kind == ORIGIN_IMPORT) {
         g_string_append_printf(out, "the address of %s", origin->symbol ?: "an import");
     } else if (origin->kind >= ORIGIN_CHOICE) {
@@ -81,8 +83,8 @@ static void append_candidate(GString *out, const struct referent *candidate)
 
     g_string_append_printf(out, "  candidate: %s", pl_type_name(candidate->type));
     append_offset(out, candidate->offset);
-    if (candidate->stride)
-        g_string_append_printf(out, " in steps of %" PRIu64, candidate->stride);
+    if (candidate->spread.stride)
+        g_string_append_printf(out, " in steps of %" PRIu64, candidate->spread.stride);
     g_string_append_printf(out, ", via %s", pl_type_source_name(candidate->source));
     if (name)
         g_string_append_printf(out, " %s", name);

@@ -133,6 +133,14 @@ void pl_type_leaf(const struct pl_type *type, int64_t offset, unsigned size, str
     search_leaf(&search, type, 0, NULL, false, 0);
 }
 
+bool pl_type_has_leaf(const struct pl_type *type, int64_t offset, unsigned size)
+{
+    struct leaf leaf;
+
+    pl_type_leaf(type, offset, size, &leaf);
+    return pl_leaf_matches(&leaf, offset, size);
+}
+
 static bool embeds(const struct pl_type *outer, int64_t offset, const struct pl_type *inner,
                    unsigned *steps)
 {
@@ -207,6 +215,8 @@ static int64_t index_excess(const struct pl_type *type, int64_t offset, uint64_t
 
     if (++*steps > MAX_SEARCH_STEPS)
         return -1;
+    while (type->kind == PL_TYPE_ARRAY && type->target->kind == PL_TYPE_ARRAY)
+        type = type->target;
     if (type->kind == PL_TYPE_ARRAY && type->target->size) {
         int64_t size = type->target->size, within = offset % size;
 

@@ -22,6 +22,9 @@ void pl_type_leaf(const struct pl_type *type, int64_t offset, unsigned size, str
 /* Whether an access is of a whole scalar, or of a bit field's storage. */
 bool pl_leaf_matches(const struct leaf *leaf, int64_t offset, unsigned size);
 
+/* The same, of the leaf that lies at that offset. */
+bool pl_type_has_leaf(const struct pl_type *type, int64_t offset, unsigned size);
+
 /* Whether the offset is within the type, or within a flexible array at its end. */
 bool pl_type_holds(const struct pl_type *type, int64_t offset);
 
@@ -35,7 +38,7 @@ void pl_type_embeddings(const struct pl_type *outer, const struct pl_type *inner
 bool pl_type_descend(const struct pl_type **type, int64_t *offset);
 
 /* For an offset to which some multiple of stride is added: finds the array that this walks, and
- * moves the offset to its first element. Fails if there is none. */
+ * moves the offset to its first element, in every dimension. Fails if there is none. */
 bool pl_type_fold_index(const struct pl_type *type, int64_t *offset, uint64_t stride);
 
 /* Whether it is the node of an intrusive list or tree: nothing but words, some pointing to its

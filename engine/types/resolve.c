@@ -1,10 +1,11 @@
 #include "engine/types/resolve.h"
 
 #include "engine/types/choose.h"
+#include "engine/types/fit.h"
 #include "engine/types/layout.h"
 #include "engine/types/runtime.h"
+#include "engine/types/series.h"
 #include "engine/types/storage.h"
-#include "engine/types/values.h"
 
 enum {
     MAX_GATHER_STEPS = 32, /* origins that are looked at for one address */
@@ -55,7 +56,7 @@ static void add_candidate(struct candidates *found, const struct referent *candi
         struct referent *old = &found->items[i];
 
         if (old->type == candidate->type && old->offset == candidate->offset &&
-            old->stride == candidate->stride) {
+            old->spread.stride == candidate->spread.stride) {
             if (candidate->standing > old->standing ||
                 (candidate->standing == old->standing && old->is_hint))
                 *old = *candidate;
@@ -88,7 +89,7 @@ static void gather_claims(const struct query *query, struct series address)
         struct referent candidate = {
             .type = claim->type,
             .offset = (uint64_t)address.value.offset - claim->offset,
-            .stride = address.stride,
+            .spread = address.spread,
             .name = claim->name,
             .location = claim->location,
             .source = claim->source,
@@ -113,7 +114,7 @@ static void gather_indexed(struct query *query, struct series address, uint32_t 
 
     address.value = value_plus((struct value){address.value.offset, base},
                                (uint64_t)number.value.offset * sign);
-    address.stride = pl_common_stride(address.stride, number.stride);
+    address.spread = pl_spread_sum(address.spread, number.spread);
     address.is_stepped = false;
     gather(query, address);
 }
@@ -138,7 +139,8 @@ static void gather_sum(struct query *query, struct series address, const struct 
         if (origins[i] == ORIGIN_CPU || origins[!i] != ORIGIN_CPU)
             gather_indexed(query, address, origins[i], origins[!i], i ? 1 : sum->factor);
         else
-            gather(query, (struct series){{address.value.offset, origins[i]}, address.stride, 0});
+            gather(query,
+                   (struct series){{address.value.offset, origins[i]}, address.spread, false});
     }
     query->found = found;
 
@@ -203,14 +205,14 @@ static struct referent meet_inputs(struct analysis *analysis, uint32_t index, un
     const struct origin *join = origin_of(analysis, index);
     struct referent met = {0};
     bool is_partial = false;
-    uint64_t stride = 0;
+    struct spread steps = {0};
 
     pl_origin_inputs(analysis, index);
     for (uint32_t i = 0; i < join->input_count; i++) {
         struct value input = pl_origin_inputs(analysis, index)[i];
 
         if (input.origin == index) {
-            stride = pl_common_stride(stride, input.offset);
+            steps = pl_spread_by(steps, input.offset);
             continue;
         }
         if (input.origin == ORIGIN_NUMBER && !pl_is_absolute_address(analysis->image, input.offset))
@@ -226,7 +228,7 @@ static struct referent meet_inputs(struct analysis *analysis, uint32_t index, un
     }
     if (met.type && is_partial)
         forget_container(&met);
-    met.stride = pl_common_stride(met.stride, stride);
+    met.spread = pl_spread_sum(met.spread, steps);
     met.is_storage = false;
     return met;
 }
@@ -239,10 +241,10 @@ static void gather_join(struct query *query, struct series address)
 
     /* Pointers to different variables have one origin too, but they are no series. */
     if (series.value.origin &&
-        (series.value.origin >= FIXED_ORIGINS || series.is_stepped || !series.stride)) {
+        (series.value.origin >= FIXED_ORIGINS || series.is_stepped || !series.spread.stride)) {
         gather(query, (struct series){value_plus(series.value, address.value.offset),
-                                      pl_common_stride(series.stride, address.stride),
-                                      !address.stride || address.is_stepped});
+                                      pl_spread_sum(series.spread, address.spread),
+                                      !address.spread.stride || address.is_stepped});
         return;
     }
     if (join->round != analysis->round && query->depth < MAX_JOIN_DEPTH) {
@@ -277,22 +279,33 @@ static void gather(struct query *query, struct series address)
     if (origin->definition.type) {
         struct referent candidate = origin->definition;
         candidate.offset += (uint64_t)address.value.offset;
-        candidate.stride = pl_common_stride(candidate.stride, address.stride);
+        candidate.spread = pl_spread_sum(candidate.spread, address.spread);
         candidate.standing = STANDING_DEFINED;
         add_candidate(query->found, &candidate);
     }
 }
 
+/* What lies before the pointer may as well be the header of the array. */
+static bool may_be_element(const struct referent *candidate, unsigned size)
+{
+    const struct pl_type *type = candidate->type;
+
+    return candidate->offset >= 0 || !size || !type_is_aggregate(type) ||
+           (candidate->offset >= -type->size &&
+            pl_type_has_leaf(type, candidate->offset + type->size, size));
+}
+
 /* Pointers to neighbours of one type show that it is an array, unless they are members of another.
  */
-static void notice_neighbours(struct candidates *found, uint64_t step)
+static void notice_neighbours(struct candidates *found, uint64_t step, unsigned access_size)
 {
     for (unsigned i = 0; i < found->count; i++) {
         struct referent *a = &found->items[i];
         int64_t size = a->type->size;
         bool has_neighbour = step && size && step % size == 0, is_member = false;
 
-        if (a->stride || a->is_storage || a->is_hint || !size || pl_type_holds(a->type, a->offset))
+        if (a->spread.stride || a->is_storage || a->is_hint || !size ||
+            pl_type_holds(a->type, a->offset))
             continue;
         for (unsigned j = 0; j < found->count; j++) {
             const struct referent *b = &found->items[j];
@@ -303,8 +316,8 @@ static void notice_neighbours(struct candidates *found, uint64_t step)
             else if (type_is_aggregate(b->type) && b->type->size > size)
                 is_member = true;
         }
-        if (has_neighbour && !is_member)
-            a->stride = size;
+        if (has_neighbour && !is_member && may_be_element(a, access_size))
+            a->spread = pl_spread_by(a->spread, size);
     }
 }
 
@@ -326,15 +339,33 @@ static void notice_members(struct candidates *found)
             pl_type_leaf(whole->type, start, scalar->type->size, &leaf);
             if (!leaf.in_array) {
                 scalar->is_alone = true;
-                scalar->stride = whole->stride;
+                scalar->spread = whole->spread;
             }
         }
     }
 }
 
-/* What holds on some other path must at least contain the struct that is known to be here. */
-static void reject_strangers(struct candidates *found)
+static bool has_pointer_in_scope(const struct query *query, const struct pl_type *type)
 {
+    const GArray *pointers = query->analysis->variables.pointers;
+    uint64_t address = analysis_address(query->analysis, query->at);
+
+    for (unsigned i = 0; i < pointers->len; i++) {
+        const struct scoped_pointer *pointer = &g_array_index(pointers, struct scoped_pointer, i);
+        if (address >= pointer->start && address < pointer->end &&
+            pl_type_same(pointer->pointee, type))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * What holds on some other path must at least contain the struct that is known to be here. Even so,
+ * a cast from a common header may depend on a tag, and is left to the search for containers.
+ */
+static void reject_strangers(const struct query *query)
+{
+    struct candidates *found = query->found;
     const struct referent *known = pl_nearest_miss(found);
 
     if (!known || known->standing == STANDING_ELSEWHERE || known->reason != PL_REASON_BEYOND_TYPE ||
@@ -342,10 +373,14 @@ static void reject_strangers(struct candidates *found)
         return;
     for (unsigned i = 0; i < found->count; i++) {
         struct referent *other = &found->items[i];
+        int64_t start = (uint64_t)other->offset - known->offset;
 
-        if (!other->reason && other->standing == STANDING_ELSEWHERE && !other->stride &&
-            !pl_type_same(other->type, known->type) &&
-            !pl_type_embeds(other->type, (uint64_t)other->offset - known->offset, known->type))
+        if (other->reason || other->standing != STANDING_ELSEWHERE || other->spread.stride ||
+            pl_type_same(other->type, known->type))
+            continue;
+        if (!pl_type_embeds(other->type, start, known->type) ||
+            (!start && !other->is_hint && !pl_type_is_link(known->type) &&
+             !has_pointer_in_scope(query, other->type)))
             other->reason = PL_REASON_CONFLICT;
     }
 }
@@ -355,16 +390,16 @@ static struct referent resolve(struct query *query, struct value address, unsign
     struct candidates *found = query->found;
 
     found->count = 0;
-    gather(query, (struct series){address, 0, false});
+    gather(query, (struct series){.value = address});
     /* In table(,%reg,8) the constant is the address. */
     if (!found->count && address.origin >= FIXED_ORIGINS &&
         pl_is_absolute_address(query->analysis->image, address.offset))
-        gather_indexed(query, (struct series){address, 0, false}, ORIGIN_NUMBER, address.origin, 1);
-    notice_neighbours(found, origin_of(query->analysis, address.origin)->step);
+        gather_indexed(query, (struct series){.value = address}, ORIGIN_NUMBER, address.origin, 1);
+    notice_neighbours(found, origin_of(query->analysis, address.origin)->step, size);
     notice_members(found);
     for (unsigned i = 0; i < found->count; i++)
         pl_fit_candidate(&found->items[i], size);
-    reject_strangers(found);
+    reject_strangers(query);
 
     struct referent best = pl_choose(found, size);
     if (best.reason == PL_REASON_NO_VARIABLE && query->reason)
@@ -388,7 +423,7 @@ const struct pl_type *pl_resolve_function(struct analysis *analysis, const struc
     struct query query = {.analysis = analysis, .at = call->instruction, .found = &found};
 
     found.count = 0;
-    gather(&query, (struct series){call->address, 0, false});
+    gather(&query, (struct series){.value = call->address});
     for (unsigned i = 0; i < found.count; i++)
         if (found.items[i].type->kind == PL_TYPE_FUNCTION &&
             found.items[i].standing > STANDING_ELSEWHERE)
@@ -403,7 +438,7 @@ struct referent pl_agreed_claim(struct analysis *analysis, uint32_t origin)
         .analysis = analysis, .at = origin_of(analysis, origin)->instruction, .found = &found};
 
     found.count = 0;
-    gather_claims(&query, (struct series){{0, origin}, 0, false});
+    gather_claims(&query, (struct series){.value = {0, origin}});
     for (unsigned i = 0; i < found.count; i++)
         pl_fit_candidate(&found.items[i], 0);
     return pl_choose(&found, 0);

@@ -166,6 +166,16 @@ static void describe_callee(struct pl_image *image, const struct flow_instructio
         read_leaf(image, call->target, symbol->address + symbol->size, callee);
 }
 
+/* Compilers know this of these functions, and use the result in place of their own copy. */
+static bool returns_argument(const char *symbol)
+{
+    static const char *const names[] = {"memcpy",  "memmove", "memset",  "strcpy",
+                                        "strncpy", "strcat",  "strncat", NULL};
+    g_autofree char *name = g_strndup(symbol, strcspn(symbol, "@"));
+
+    return g_strv_contains(names, name);
+}
+
 const struct callee *pl_callee(struct pl_image *image, const struct flow_instruction *call)
 {
     GHashTable *callees = pl_runtime(image)->callees;
@@ -176,6 +186,7 @@ const struct callee *pl_callee(struct pl_image *image, const struct flow_instruc
         callee = g_new0(struct callee, 1);
         if (key)
             describe_callee(image, call, callee);
+        callee->returns_argument = callee->name && returns_argument(callee->name);
         g_hash_table_insert(callees, key, callee);
     }
     return callee;

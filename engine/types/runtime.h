@@ -23,11 +23,12 @@ const struct runtime *pl_runtime(struct pl_image *image);
 bool pl_is_absolute_address(const struct pl_image *image, uint64_t constant);
 
 struct callee {
-    const char *name;  /* its symbol's, or NULL */
-    bool is_local;     /* its code is in this image */
-    bool is_static;    /* only its own unit calls it */
-    uint64_t kept;     /* scratch registers that it leaves alone, which its callers may know */
-    pl_reg fetches_pc; /* the register in which it gives its own return address, if it does */
+    const char *name;      /* its symbol's, or NULL */
+    bool is_local;         /* its code is in this image */
+    bool is_static;        /* only its own unit calls it */
+    bool returns_argument; /* its first, as memcpy() does */
+    uint64_t kept;         /* scratch registers that it leaves alone, which its callers may know */
+    pl_reg fetches_pc;     /* the register in which it gives its own return address, if it does */
 };
 
 /* What a call or a tail call goes to. Never NULL. */

@@ -139,27 +139,40 @@ static bool is_at_end(const struct referent *found, uint64_t stride)
            (uint64_t)found->type->size > stride;
 }
 
+/* The array that starts a few units after an address, as a does after a[i - 1]. */
+static bool find_next_array(struct analysis *analysis, struct series address, uint64_t unit,
+                            uint32_t instruction, struct referent *found)
+{
+    for (unsigned bias = 1; bias <= MAX_INDEX_BIAS; bias++) {
+        struct referent next =
+            find_at(analysis, value_plus(address.value, bias * unit), instruction);
+
+        if (is_indexable(&next, address.spread.stride) && (uint64_t)next.offset < unit) {
+            *found = next;
+            return true;
+        }
+    }
+    return false;
+}
+
 struct referent pl_find_storage(struct analysis *analysis, struct series address,
                                 uint32_t instruction)
 {
     struct referent found = find_at(analysis, address.value, instruction);
-    uint64_t stride = address.stride;
+    uint64_t stride = address.spread.stride, leap = address.spread.leap;
 
-    if (stride && stride < MAX_TYPE_SIZE &&
-        (!is_indexable(&found, stride) || (!address.is_stepped && is_at_end(&found, stride)))) {
-        for (unsigned bias = 1; bias <= MAX_INDEX_BIAS && !address.is_stepped; bias++) {
-            struct referent next =
-                find_at(analysis, value_plus(address.value, bias * stride), instruction);
+    if (stride && stride < MAX_TYPE_SIZE && !address.is_stepped) {
+        bool is_lost = !is_indexable(&found, stride);
+        bool is_moved = (is_lost || is_at_end(&found, stride)) &&
+                        find_next_array(analysis, address, stride, instruction, &found);
 
-            if (is_indexable(&next, stride) && (uint64_t)next.offset < stride) {
-                found = next;
-                break;
-            }
-        }
-        /* A scalar with an index is a neighbour of the real array. */
-        if (found.type && type_is_scalar(found.type))
-            found = (struct referent){.reason = PL_REASON_VARIABLE_OFFSET};
+        if (!is_moved && leap > stride && leap < MAX_TYPE_SIZE &&
+            (is_lost || (address.spread.is_open && is_at_end(&found, leap))))
+            find_next_array(analysis, address, leap, instruction, &found);
     }
-    found.stride = stride;
+    /* A scalar with an index is a neighbour of the real array. */
+    if (stride && found.type && type_is_scalar(found.type))
+        found = (struct referent){.reason = PL_REASON_VARIABLE_OFFSET};
+    found.spread = address.spread;
     return found;
 }

@@ -61,6 +61,11 @@ static void start_machine(struct machine *machine, uint32_t block)
             origin_of(analysis, machine->places[reg].origin)->place = reg;
         }
     }
+    /* The caller's frame holds arguments, which may be described long before they are loaded. */
+    for (unsigned place = arch->register_count; place < analysis->place_count; place++)
+        if (block == analysis->graph->entry_block &&
+            machine->slots[place - arch->register_count].offset >= 0)
+            machine->places[place] = pl_value_new(analysis, ORIGIN_STACKED, machine->at);
     if (runtime->global_pointer)
         machine->places[runtime->global_pointer] =
             (struct value){runtime->global_pointer_value, ORIGIN_IMAGE};

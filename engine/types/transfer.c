@@ -429,7 +429,11 @@ static void run_call(struct machine *machine, const struct pl_op *op)
     /* The function of a thread-local descriptor changes nothing but its result. */
     lose_at_call(machine,
                  result.origin && !is_thread_local_getter(callee) ? UINT64_MAX : callee->kept);
-    if (!(callee->kept >> arch->result & 1))
+    if (callee->returns_argument)
+        machine->places[arch->result] =
+            g_array_index(analysis->values, struct value,
+                          arguments + (arch->arguments[0] ?: arch->register_count));
+    else if (!(callee->kept >> arch->result & 1))
         result = machine->places[arch->result] =
             result.origin ? result : fresh(machine, ORIGIN_RESULT);
     add_step(machine, op, target, result, arguments);

@@ -1,10 +1,7 @@
 #include "engine/types/values.h"
 
 enum {
-    MAX_TAG = 7,     /* the low bits of a pointer that may be put to other uses */
-    MAX_INPUTS = 64, /* of a join; more are ignored */
-    MAX_SERIES_STEPS = 64,
-    MAX_SERIES_DEPTH = 16,
+    MAX_TAG = 7 /* the low bits of a pointer that may be put to other uses */
 };
 
 static struct value number(uint64_t value)
@@ -134,6 +131,19 @@ static struct value shift_right(struct analysis *analysis, struct value a, uint6
     return pl_value_new(analysis, ORIGIN_OPAQUE, at);
 }
 
+/* So is the upper half of the product of an index and a size that are both shifted up. */
+static struct value multiply_high(struct analysis *analysis, const struct pl_op *op, struct value a,
+                                  uint64_t constant, uint32_t at)
+{
+    uint64_t factor;
+    uint32_t origin = unscaled(analysis, a, &factor);
+
+    if (pl_cut(factor * constant, op->width) || !constant)
+        return pl_value_new(analysis, ORIGIN_OPAQUE, at);
+    factor = pl_op_compute(op, factor, constant);
+    return multiple(analysis, origin, factor, 0, at);
+}
+
 static bool is_aligned(const struct analysis *analysis, struct value value, int64_t bits)
 {
     const struct origin *origin = origin_of(analysis, value.origin);
@@ -152,6 +162,8 @@ static struct value with_constant(struct analysis *analysis, const struct pl_op 
     switch (op->kind) {
     case PL_OP_MULTIPLY:
         return pl_value_scale(analysis, a, constant, at);
+    case PL_OP_MULTIPLY_HIGH:
+        return multiply_high(analysis, op, a, constant, at);
     case PL_OP_SHIFT_LEFT:
         return pl_value_scale(analysis, a, (uint64_t)constant < 64 ? UINT64_C(1) << constant : 0,
                               at);
@@ -173,7 +185,8 @@ static struct value with_constant(struct analysis *analysis, const struct pl_op 
 static struct value compute(struct analysis *analysis, const struct pl_op *op, struct value a,
                             struct value b, uint32_t at)
 {
-    bool commutes = op->kind == PL_OP_MULTIPLY || op->kind == PL_OP_AND || op->kind == PL_OP_OR;
+    bool commutes = op->kind == PL_OP_MULTIPLY || op->kind == PL_OP_MULTIPLY_HIGH ||
+                    op->kind == PL_OP_AND || op->kind == PL_OP_OR;
 
     if (op->kind == PL_OP_COPY)
         return a;
@@ -204,174 +217,8 @@ struct value pl_value_compute(struct analysis *analysis, const struct pl_op *op,
         value = (struct value){0, ORIGIN_THREAD}; /* the low half of the thread pointer */
     else
         value = compute(analysis, op, a, b, at);
+    if (value.origin >= FIXED_ORIGINS)
+        value.offset = pl_cut_signed(value.offset, op->width);
     value.offset = pl_cut_signed(value.offset, analysis->arch->word_size);
     return value;
-}
-
-static void add_input(struct analysis *analysis, struct origin *origin, struct value input)
-{
-    for (uint32_t i = 0; i < origin->input_count; i++)
-        if (value_equal(g_array_index(analysis->values, struct value, origin->first_input + i),
-                        input))
-            return;
-    g_array_append_val(analysis->values, input);
-    origin->input_count++;
-}
-
-const struct value *pl_origin_inputs(struct analysis *analysis, uint32_t index)
-{
-    struct origin *origin = origin_of(analysis, index);
-    const struct flow_graph *graph = analysis->graph;
-
-    if (!origin->has_inputs) {
-        const struct flow_block *block =
-            &graph->blocks[graph->instructions[origin->instruction].block];
-
-        origin->has_inputs = true;
-        origin->first_input = analysis->values->len;
-        if (origin->a.origin)
-            add_input(analysis, origin, origin->a);
-        if (origin->kind == ORIGIN_CHOICE)
-            add_input(analysis, origin, origin->b);
-        for (uint32_t i = 0; origin->kind == ORIGIN_JOIN && i < block->predecessor_count &&
-                             origin->input_count < MAX_INPUTS;
-             i++) {
-            const struct flow_edge *edge = &block->predecessors[i];
-            struct value input =
-                analysis->exits[(size_t)edge->from * analysis->place_count + origin->place];
-
-            if (edge_counts(&analysis->order, edge) && input.origin)
-                add_input(analysis, origin, input);
-        }
-    }
-    return &g_array_index(analysis->values, struct value, origin->first_input);
-}
-
-uint64_t pl_common_stride(uint64_t a, int64_t b)
-{
-    for (uint64_t rest = b < 0 ? -(uint64_t)b : (uint64_t)b; rest;) {
-        uint64_t next = a % rest;
-        a = rest;
-        rest = next;
-    }
-    return a;
-}
-
-static struct series series_within(struct analysis *analysis, uint32_t index, unsigned depth);
-
-static struct series number_within(struct analysis *analysis, uint32_t index, unsigned depth)
-{
-    const struct origin *origin = origin_of(analysis, index);
-    struct series a, b, any = {number(0), 1, false};
-
-    if (depth > MAX_SERIES_DEPTH)
-        return any;
-    switch (origin->kind) {
-    case ORIGIN_NUMBER:
-        return (struct series){number(0), 0, false};
-    case ORIGIN_MASKED:
-        return (struct series){number(0), pl_common_stride(0, origin->factor), false};
-    case ORIGIN_SCALED:
-        a = number_within(analysis, origin->a.origin, depth + 1);
-        return (struct series){number((uint64_t)a.value.offset * origin->factor),
-                               pl_common_stride(0, a.stride * origin->factor), false};
-    case ORIGIN_SUM:
-        a = number_within(analysis, origin->a.origin, depth + 3);
-        b = number_within(analysis, origin->b.origin, depth + 3);
-        return (struct series){value_plus(a.value, (uint64_t)b.value.offset * origin->factor),
-                               pl_common_stride(a.stride, b.stride), false};
-    case ORIGIN_CHOICE:
-    case ORIGIN_JOIN:
-        a = series_within(analysis, index, depth + 1);
-        if (!a.value.origin)
-            return any;
-        b = number_within(analysis, a.value.origin, depth + 1);
-        return (struct series){value_plus(b.value, a.value.offset),
-                               pl_common_stride(a.stride, b.stride), false};
-    default:
-        return any;
-    }
-}
-
-struct series pl_origin_number(struct analysis *analysis, uint32_t origin)
-{
-    return number_within(analysis, origin, 0);
-}
-
-/* A search from a join through what is computed from it, for the origin that it all starts from. */
-struct series_search {
-    uint32_t join;
-    unsigned depth, count;
-    struct value seen[MAX_SERIES_STEPS]; /* each with its distance from the join */
-    struct series series;
-};
-
-static bool is_index(const struct analysis *analysis, uint32_t origin)
-{
-    enum origin_kind kind = origin_of(analysis, origin)->kind;
-    return kind == ORIGIN_SCALED || kind == ORIGIN_MASKED;
-}
-
-static bool reach_start(struct series *series, struct value value)
-{
-    if (!series->value.origin)
-        series->value = value;
-    series->stride =
-        pl_common_stride(series->stride, (uint64_t)value.offset - series->value.offset);
-    series->value.offset = MIN(series->value.offset, value.offset);
-    return series->value.origin == value.origin;
-}
-
-static bool follow(struct analysis *analysis, struct series_search *search, struct value value)
-{
-    const struct origin *origin = origin_of(analysis, value.origin);
-
-    for (unsigned i = 0; i < search->count; i++)
-        if (search->seen[i].origin == value.origin) {
-            search->series.is_stepped |= value.origin == search->join;
-            search->series.stride = pl_common_stride(
-                search->series.stride, (uint64_t)value.offset - search->seen[i].offset);
-            return true;
-        }
-    /* Origins are made in order, so one before the join is outside its loop. */
-    if (value.origin < search->join || origin->kind < ORIGIN_SUM)
-        return reach_start(&search->series, value);
-    if (search->count == MAX_SERIES_STEPS)
-        return false;
-    search->seen[search->count++] = value;
-    if (origin->kind == ORIGIN_SUM) {
-        bool swap = origin->factor > 0 &&
-                    (origin->b.origin == search->join || is_index(analysis, origin->a.origin));
-        struct series step =
-            number_within(analysis, (swap ? origin->a : origin->b).origin, search->depth + 1);
-        search->series.stride = pl_common_stride(search->series.stride, step.stride);
-        return follow(analysis, search,
-                      value_plus(swap ? origin->b : origin->a,
-                                 value.offset + (uint64_t)step.value.offset * origin->factor));
-    }
-    pl_origin_inputs(analysis, value.origin);
-    for (uint32_t i = 0; i < origin->input_count; i++)
-        if (!follow(analysis, search,
-                    value_plus(pl_origin_inputs(analysis, value.origin)[i], value.offset)))
-            return false;
-    return true;
-}
-
-static struct series series_within(struct analysis *analysis, uint32_t index, unsigned depth)
-{
-    struct origin *origin = origin_of(analysis, index);
-
-    if (!origin->has_series) {
-        struct series_search search = {.join = index, .depth = depth};
-
-        origin->has_series = true;
-        if (follow(analysis, &search, (struct value){0, index}))
-            origin->series = search.series;
-    }
-    return origin->series;
-}
-
-struct series pl_origin_series(struct analysis *analysis, uint32_t origin)
-{
-    return series_within(analysis, origin, 0);
 }

@@ -16,18 +16,4 @@ struct value pl_value_choice(struct analysis *analysis, struct value a, struct v
 struct value pl_value_compute(struct analysis *analysis, const struct pl_op *op, struct value a,
                               struct value b, struct value old, uint32_t at);
 
-/* The rest may be used once the values have reached their fixed point. */
-
-/* The different values that a join or a choice may take: origin->input_count of them. They last
- * until the next call. */
-const struct value *pl_origin_inputs(struct analysis *analysis, uint32_t index);
-
-/* For a join or a choice whose inputs all step from one other origin; else ORIGIN_NOTHING's. */
-struct series pl_origin_series(struct analysis *analysis, uint32_t origin);
-
-/* The origin taken as an integer. Its stride is 1 if nothing is known. */
-struct series pl_origin_number(struct analysis *analysis, uint32_t origin);
-
-uint64_t pl_common_stride(uint64_t a, int64_t b);
-
 #endif

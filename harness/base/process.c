@@ -72,14 +72,18 @@ static GSubprocess *start(const struct process *process, GError **problem)
     return g_subprocess_launcher_spawnv(launcher, process->argv, problem);
 }
 
+/* A compiler's first error says more than the source and the summary that follow it. */
 static char *last_words(const char *log)
 {
     g_autofree char *text = NULL;
 
     if (!g_file_get_contents(log, &text, NULL, NULL) || !g_strchomp(text)[0])
         return g_strdup("");
-    const char *newline = strrchr(text, '\n');
-    return g_strconcat(": ", newline ? newline + 1 : text, NULL);
+
+    const char *line = strstr(text, " error: ") ?: text + strlen(text);
+    while (line > text && line[-1] != '\n')
+        line--;
+    return g_strdup_printf(": %.*s", (int)strcspn(line, "\n"), line);
 }
 
 bool run_process(const struct process *process, struct pl_error *error)

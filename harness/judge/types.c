@@ -225,16 +225,16 @@ static void judge_shares(const struct trial *trial, const size_t counts[OUTCOME_
 {
     size_t right = counts[OUTCOME_EXACT] + counts[OUTCOME_INNER];
     size_t total = right + counts[OUTCOME_UNKNOWN] + counts[OUTCOME_WRONG];
-    double percent = (double)total / 100;
+    double all = (double)total;
 
     for (int i = OUTCOME_COUNT; i-- > 0;)
         json_object_set_new(verdict->figures, outcome_names[i],
                             json_integer((json_int_t)counts[i]));
     if (!total)
         verdict_fail(verdict, "no instruction touches an announced object");
-    if ((double)counts[OUTCOME_WRONG] > trial_number(trial, "max-wrong", 0.5) * percent ||
-        (double)right < trial_number(trial, "min-right", 95) * percent ||
-        (double)counts[OUTCOME_EXACT] < trial_number(trial, "min-exact", 85) * percent)
+    if (100.0 * (double)counts[OUTCOME_WRONG] > trial_number(trial, "max-wrong", 0.5) * all ||
+        100.0 * (double)right < trial_number(trial, "min-right", 95) * all ||
+        100.0 * (double)counts[OUTCOME_EXACT] < trial_number(trial, "min-exact", 85) * all)
         verdict_fail(verdict,
                      "of %zu instructions, %zu are exact, %zu inner, %zu unknown, %zu wrong", total,
                      counts[OUTCOME_EXACT], counts[OUTCOME_INNER], counts[OUTCOME_UNKNOWN],

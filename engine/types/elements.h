@@ -1,0 +1,15 @@
+/* Tells p[1].x from a member of something around *p, and from data that follows a header. */
+#ifndef PLUMBLINE_ENGINE_TYPES_ELEMENTS_H
+#define PLUMBLINE_ENGINE_TYPES_ELEMENTS_H
+
+#include "engine/types/resolve.h"
+
+/* Takes note of an access whose type is known, in case it walks an array. */
+void pl_note_element(struct analysis *analysis, const struct referent *referent);
+
+/* Whether an access that misses a struct is to another element of an array of them. containers are
+ * those that fit otherwise. */
+bool pl_is_other_element(const struct analysis *analysis, const struct step *step,
+                         const struct referent *miss, const struct candidates *containers);
+
+#endif

@@ -1,0 +1,164 @@
+#include "engine/types/fit.h"
+
+#include "engine/types/layout.h"
+
+enum {
+    /* Elements that a compiler folds into the displacement, as in a[i - 2]. */
+    MAX_INDEX_BIAS = 2,
+    MAX_UNROLLED_BIAS = 8,
+    MAX_RIVAL_BIAS = 64, /* against another array, which has to be indexed from further in */
+    MAX_LOOK_BEHIND = 4, /* as in p[-4]; further back is more likely a header */
+    MIN_PARTIAL_STRIDE = 4,
+};
+
+static bool starts_leaf(const struct pl_type *type, int64_t offset, unsigned size)
+{
+    struct leaf leaf;
+
+    pl_type_leaf(type, offset, size, &leaf);
+    return pl_leaf_matches(&leaf, offset, size) || (!leaf.is_padding && leaf.offset == offset);
+}
+
+/* A pointer to a scalar is taken for one into an array, as long as the accesses look like it. */
+static enum pl_type_reason fit_scalar(struct referent *candidate, unsigned size)
+{
+    int64_t element = candidate->type->size, within = wrap_offset(candidate->offset, element);
+    bool is_inside = within == candidate->offset;
+
+    if (candidate->is_storage && is_inside)
+        return PL_REASON_NONE;
+    if (size > element && (element == 1 || within || size % element || size < 8))
+        return element == 1 ? PL_REASON_VOID_POINTER : PL_REASON_BEYOND_TYPE;
+    if (!is_inside && !candidate->spread.stride &&
+        (candidate->is_alone || candidate->offset < -MAX_LOOK_BEHIND * element ||
+         (candidate->offset < 0 && candidate->standing == STANDING_ELSEWHERE) ||
+         (size && size < element)))
+        return PL_REASON_BEYOND_TYPE;
+    candidate->offset = within;
+    return PL_REASON_NONE;
+}
+
+/* An array that an indexed access may be to, and how many elements from its start the constant is.
+ */
+struct array_fit {
+    int64_t offset;
+    uint64_t distance;
+};
+
+static uint64_t elements_in(struct spread spread, uint64_t bytes)
+{
+    uint64_t leap = MAX(spread.leap, spread.stride);
+    return bytes / leap + bytes % leap / spread.stride;
+}
+
+static int bias_limit(const struct referent *candidate, bool exactly, bool has_rival)
+{
+    struct spread spread = candidate->spread;
+
+    if (spread.is_open && has_rival)
+        return MAX_RIVAL_BIAS;
+    if (spread.stride == 1)
+        return exactly ? MAX_INDEX_BIAS : 0;
+    return exactly ? MAX_UNROLLED_BIAS : MAX_INDEX_BIAS;
+}
+
+/* The end of one array and the start of the next look alike, and the nearer start is likelier. */
+static void find_array(const struct referent *candidate, unsigned size, bool exactly, int leaps,
+                       struct array_fit *best)
+{
+    struct spread spread = candidate->spread;
+
+    for (int bias = 0; bias <= bias_limit(candidate, exactly, best->distance != UINT64_MAX) &&
+                       (uint64_t)leaps + bias < best->distance;
+         bias++) {
+        int64_t start = candidate->offset + leaps * spread.leap + bias * spread.stride;
+        struct array_fit next = {start, (uint64_t)leaps + bias};
+
+        if (!pl_type_fold_index(candidate->type, &next.offset, spread.stride) ||
+            (exactly && !pl_type_has_leaf(candidate->type, next.offset, size)))
+            continue;
+        if (spread.is_open)
+            next.distance += elements_in(spread, start - next.offset);
+        if (next.distance < best->distance)
+            *best = next;
+    }
+}
+
+static bool fit_inner_array(struct referent *candidate, unsigned size)
+{
+    struct spread spread = candidate->spread;
+    struct array_fit best = {0, UINT64_MAX};
+
+    for (int exactly = size > 0; exactly >= 0 && best.distance == UINT64_MAX; exactly--)
+        for (int leaps = 0; leaps <= (spread.leap > spread.stride ? MAX_INDEX_BIAS : 0); leaps++)
+            find_array(candidate, size, exactly, leaps, &best);
+    if (best.distance != UINT64_MAX)
+        candidate->offset = best.offset;
+    return best.distance != UINT64_MAX;
+}
+
+/* For a stride of whole elements. A list's node that is stepped over may be part of something. */
+static enum pl_type_reason fit_element(struct referent *candidate, unsigned size)
+{
+    const struct pl_type *type = candidate->type;
+    int64_t offset = wrap_offset(candidate->offset, type->size);
+
+    if (offset != candidate->offset && size && candidate->spread.stride > (uint64_t)type->size &&
+        (!starts_leaf(type, offset, size) || pl_type_is_link(type)))
+        return PL_REASON_BEYOND_TYPE;
+    candidate->offset = offset;
+    return PL_REASON_NONE;
+}
+
+static enum pl_type_reason fit_aggregate(struct referent *candidate, unsigned size, bool in_array)
+{
+    const struct pl_type *type = candidate->type;
+    bool is_inside = pl_type_holds(type, candidate->offset);
+    uint64_t stride = candidate->spread.stride;
+
+    if (!stride)
+        return is_inside ? PL_REASON_NONE : PL_REASON_BEYOND_TYPE;
+    if (type->size && stride % type->size == 0 && !pl_type_holds(type, type->size))
+        return fit_element(candidate, size);
+    if (fit_inner_array(candidate, size))
+        return PL_REASON_NONE;
+    if (!is_inside)
+        return PL_REASON_BEYOND_TYPE;
+
+    /* A choice between neighbouring members looks like an index, and counts as the lowest. And the
+     * stride that was worked out may be only a factor of the true one. */
+    bool is_factor = stride >= MIN_PARTIAL_STRIDE && type->size % stride == 0;
+    return in_array ||
+                   (stride > 1 && (stride >= size || is_factor) && stride < (uint64_t)type->size &&
+                    (!size || starts_leaf(type, candidate->offset, size)))
+               ? PL_REASON_NONE
+               : PL_REASON_VARIABLE_OFFSET;
+}
+
+static enum pl_type_reason fit(struct referent *candidate, unsigned size)
+{
+    bool in_array = false;
+
+    if (candidate->offset < -MAX_TYPE_SIZE || candidate->offset > MAX_TYPE_SIZE ||
+        MAX(candidate->spread.stride, candidate->spread.leap) > MAX_TYPE_SIZE)
+        return PL_REASON_BEYOND_TYPE;
+    while (candidate->type->kind == PL_TYPE_ARRAY) {
+        if (candidate->offset < 0 && !candidate->spread.stride)
+            return PL_REASON_BEYOND_TYPE;
+        candidate->type = pl_type_element(candidate->type);
+        candidate->offset = wrap_offset(candidate->offset, candidate->type->size);
+        candidate->is_alone = false;
+        in_array = true;
+    }
+    if (candidate->type->is_declaration)
+        return PL_REASON_INCOMPLETE_TYPE;
+    if (type_is_aggregate(candidate->type))
+        return fit_aggregate(candidate, size, in_array);
+    return candidate->type->size ? fit_scalar(candidate, size) : PL_REASON_VOID_POINTER;
+}
+
+void pl_fit_candidate(struct referent *candidate, unsigned size)
+{
+    if (!candidate->reason)
+        candidate->reason = fit(candidate, size);
+}

@@ -73,6 +73,7 @@ struct referent {
     const struct pl_type *type;
     int64_t offset;
     struct spread spread;            /* yet to be added to the offset */
+    const struct pl_type *follower;  /* what comes after a scalar, if not more of the same */
     const char *name;                /* of a variable, a member or a function, or NULL */
     const struct location *location; /* of the variable, in place of its name */
     enum pl_type_source source;
@@ -80,6 +81,7 @@ struct referent {
     enum standing standing;
     uint16_t depth;  /* of the variable's scope */
     bool is_alone;   /* it is not known to have neighbours of its type */
+    bool is_choice;  /* the offset is only the lowest of several members' */
     bool is_hint;    /* it comes from a weak claim */
     bool is_storage; /* the type is that of the memory, not of a pointer to it */
 };

@@ -47,6 +47,20 @@ static struct referent pseudo(const struct pl_type *type)
     return (struct referent){.type = type, .source = PL_SOURCE_CODE};
 }
 
+/* To name one of several members would be wrong for the rest, but they may share a type. */
+static struct referent common_member(const struct referent *choice, unsigned size)
+{
+    int64_t other = choice->offset + choice->spread.leap;
+    struct leaf first, second;
+
+    pl_type_leaf(choice->type, choice->offset, size, &first);
+    pl_type_leaf(choice->type, other, size, &second);
+    if (!pl_leaf_matches(&first, choice->offset, size) || first.is_bit_field ||
+        !pl_leaf_matches(&second, other, size) || !pl_type_same(first.type, second.type))
+        return (struct referent){.reason = PL_REASON_VARIABLE_OFFSET};
+    return (struct referent){.type = first.type, .source = choice->source};
+}
+
 struct referent pl_answer_step(struct analysis *analysis, const struct step *step,
                                struct candidates *weighed)
 {
@@ -72,6 +86,8 @@ struct referent pl_answer_step(struct analysis *analysis, const struct step *ste
             referent.reason = PL_REASON_SEVERAL_CONTAINERS;
         }
     }
+    if (referent.type && referent.is_choice)
+        return common_member(&referent, step->op->memory.size);
     if (referent.type && pl_type_is_cyclic(referent.type))
         return (struct referent){.reason = PL_REASON_CYCLIC_TYPE};
     if (!referent.type && !analysis->function)

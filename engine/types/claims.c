@@ -161,6 +161,16 @@ static bool has_news(const struct analysis *analysis, struct step *step)
     return has_news;
 }
 
+/* The second of {T *next; T **previous} points to the first of another such pair. */
+static bool is_back_link(const struct leaf *leaf)
+{
+    const struct pl_type *pointee = pl_type_target(leaf->type);
+
+    return pointee->kind == PL_TYPE_POINTER && leaf->parent && !leaf->in_array &&
+           leaf->parent->size == 2 * leaf->size && type_is_aggregate(pl_type_target(pointee)) &&
+           pl_type_same(pl_type_member(leaf->parent, 0)->type, pointee);
+}
+
 /* What is loaded from a pointer member, or stored to one, has that member's type. */
 static bool claim_access(struct analysis *analysis, struct step *step)
 {
@@ -189,7 +199,10 @@ static bool claim_access(struct analysis *analysis, struct step *step)
     const char *name = leaf.depth ? leaf.names[leaf.depth - 1] : holder.name;
     if (origin->kind == ORIGIN_LOAD && origin->instruction == step->instruction &&
         step->op->kind == PL_OP_LOAD)
-        return define(origin, (struct referent){.type = pointee, .name = name, .source = source});
+        return define(origin, (struct referent){.type = pointee,
+                                                .follower = is_back_link(&leaf) ? leaf.type : NULL,
+                                                .name = name,
+                                                .source = source});
     return pl_claim(
         analysis, step->value,
         (struct claim){

@@ -125,7 +125,7 @@ void pl_find_containers(struct analysis *analysis, const struct step *step,
         if (!is_in_scope)
             pl_embedders_in_unit(&question, analysis->unit, candidates);
     }
-    if (!is_in_scope && pl_is_other_element(analysis, step, &miss, candidates)) {
+    if (pl_is_other_element(analysis, step, &miss, candidates, is_in_scope)) {
         miss.offset = wrap_offset(miss.offset, miss.type->size);
         candidates->items[0] = miss;
         candidates->count = 1;
@@ -166,12 +166,14 @@ bool pl_claim_containers(struct analysis *analysis)
     for (unsigned i = 0; i < analysis->steps->len; i++) {
         struct step *step = &g_array_index(analysis->steps, struct step, i);
 
-        if (!step_is_access(step) || step->address.origin < FIXED_ORIGINS)
+        bool is_fixed = step->address.origin < FIXED_ORIGINS;
+        if (!step_is_access(step) ||
+            (is_fixed && (step->value.origin < FIXED_ORIGINS || !step->value.offset)))
             continue;
         struct referent referent = pl_resolve_step(analysis, step, NULL);
         if (referent.type)
-            pl_note_element(analysis, &referent);
-        else if (referent.reason == PL_REASON_BEYOND_TYPE)
+            pl_note_elements(analysis, step, &referent);
+        else if (referent.reason == PL_REASON_BEYOND_TYPE && !is_fixed)
             g_ptr_array_add(misses, step);
     }
     for (unsigned i = 0; i < misses->len; i++)

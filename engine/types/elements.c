@@ -7,20 +7,52 @@ enum {
     MAX_SIBLINGS = 64, /* accesses through one pointer that are looked at */
 };
 
+static gboolean same_type(const void *a, const void *b)
+{
+    return pl_type_same(a, b);
+}
+
+static bool is_indexed(const struct analysis *analysis, const struct pl_type *type)
+{
+    return g_ptr_array_find_with_equal_func(analysis->indexed, type, same_type, NULL);
+}
+
 static bool walks_array(const struct referent *referent)
 {
     uint64_t stride = referent->spread.stride;
     return stride && referent->type->size && stride % referent->type->size == 0;
 }
 
-void pl_note_element(struct analysis *analysis, const struct referent *referent)
+/* The type of *p, if a step is the store of p++ or p--. */
+static const struct pl_type *stepped_over(const struct analysis *analysis, const struct step *step,
+                                          const struct referent *holder)
 {
-    if (!type_is_aggregate(referent->type) || !walks_array(referent))
-        return;
+    struct leaf leaf;
 
-    const struct pl_type *type = pl_type_canonical(referent->type);
-    if (analysis->indexed->len < MAX_INDEXED && !g_ptr_array_find(analysis->indexed, type, NULL))
+    if (step->op->kind != PL_OP_STORE || !step->value.offset ||
+        origin_of(analysis, step->value.origin)->kind != ORIGIN_LOAD)
+        return NULL;
+    pl_type_leaf(holder->type, holder->offset, step->op->memory.size, &leaf);
+
+    const struct pl_type *pointee =
+        leaf.type->kind == PL_TYPE_POINTER ? pl_type_target(leaf.type) : NULL;
+    return pointee && (step->value.offset == pointee->size || step->value.offset == -pointee->size)
+               ? pointee
+               : NULL;
+}
+
+static void note(struct analysis *analysis, const struct pl_type *type)
+{
+    if (type && type_is_aggregate(type) && analysis->indexed->len < MAX_INDEXED &&
+        !is_indexed(analysis, type))
         g_ptr_array_add(analysis->indexed, (void *)type);
+}
+
+void pl_note_elements(struct analysis *analysis, const struct step *step,
+                      const struct referent *referent)
+{
+    note(analysis, walks_array(referent) ? referent->type : NULL);
+    note(analysis, stepped_over(analysis, step, referent));
 }
 
 /* Like accesses a whole number of elements apart, as in a loop that has been unrolled. */
@@ -62,23 +94,28 @@ static bool all_agree(const struct candidates *containers, const struct pl_type 
 }
 
 bool pl_is_other_element(const struct analysis *analysis, const struct step *step,
-                         const struct referent *miss, const struct candidates *containers)
+                         const struct referent *miss, const struct candidates *containers,
+                         bool are_in_scope)
 {
     const struct pl_type *type = miss->type;
     int64_t offset = wrap_offset(miss->offset, type->size);
     unsigned size = step->op->memory.size;
     struct leaf leaf;
 
-    if (!type->size || miss->is_alone || (miss->offset < 0 && !walks_array(miss)))
+    if (!type->size || miss->is_alone)
         return false;
     pl_type_leaf(type, offset, size, &leaf);
     if (leaf.offset != offset || leaf.is_padding)
         return false;
+    /* Further back than p[-1] is more likely the header of the array. */
+    if (miss->offset < 0 && !walks_array(miss) && (miss->offset < -type->size || leaf.size != size))
+        return false;
 
-    bool is_indexed =
-        walks_array(miss) || g_ptr_array_find(analysis->indexed, pl_type_canonical(type), NULL);
-    if (!containers->count && (is_indexed || has_sibling(analysis, step, type->size)))
+    bool is_known = walks_array(miss) || is_indexed(analysis, type);
+    if (!containers->count &&
+        (is_known || (miss->offset > 0 && has_sibling(analysis, step, type->size))))
         return true;
     return !pl_type_is_link(type) && (leaf.size == size || is_all_floats(type)) &&
-           (is_indexed || is_all_floats(type) || all_agree(containers, type, offset));
+           (is_known ||
+            (!are_in_scope && (is_all_floats(type) || all_agree(containers, type, offset))));
 }

@@ -4,12 +4,14 @@
 
 #include "engine/types/resolve.h"
 
-/* Takes note of an access whose type is known, in case it walks an array. */
-void pl_note_element(struct analysis *analysis, const struct referent *referent);
+/* Takes note of an access whose type is known, in case it shows an array. */
+void pl_note_elements(struct analysis *analysis, const struct step *step,
+                      const struct referent *referent);
 
 /* Whether an access that misses a struct is to another element of an array of them. containers are
- * those that fit otherwise. */
+ * those that fit otherwise, which may be the types of variables in scope. */
 bool pl_is_other_element(const struct analysis *analysis, const struct step *step,
-                         const struct referent *miss, const struct candidates *containers);
+                         const struct referent *miss, const struct candidates *containers,
+                         bool are_in_scope);
 
 #endif

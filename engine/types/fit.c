@@ -1,6 +1,7 @@
 #include "engine/types/fit.h"
 
 #include "engine/types/layout.h"
+#include "engine/types/series.h"
 
 enum {
     /* Elements that a compiler folds into the displacement, as in a[i - 2]. */
@@ -27,6 +28,12 @@ static enum pl_type_reason fit_scalar(struct referent *candidate, unsigned size)
 
     if (candidate->is_storage && is_inside)
         return PL_REASON_NONE;
+    if (candidate->follower && candidate->offset == element && !candidate->spread.stride) {
+        candidate->type = candidate->follower;
+        candidate->offset = 0;
+        candidate->follower = NULL;
+        return PL_REASON_NONE;
+    }
     if (size > element && (element == 1 || within || size % element || size < 8))
         return element == 1 ? PL_REASON_VOID_POINTER : PL_REASON_BEYOND_TYPE;
     if (!is_inside && !candidate->spread.stride &&
@@ -45,13 +52,7 @@ struct array_fit {
     uint64_t distance;
 };
 
-static uint64_t elements_in(struct spread spread, uint64_t bytes)
-{
-    uint64_t leap = MAX(spread.leap, spread.stride);
-    return bytes / leap + bytes % leap / spread.stride;
-}
-
-static int bias_limit(const struct referent *candidate, bool exactly, bool has_rival)
+static int bias_limit(const struct referent *candidate, unsigned size, bool exactly, bool has_rival)
 {
     struct spread spread = candidate->spread;
 
@@ -59,7 +60,17 @@ static int bias_limit(const struct referent *candidate, bool exactly, bool has_r
         return MAX_RIVAL_BIAS;
     if (spread.stride == 1)
         return exactly ? MAX_INDEX_BIAS : 0;
-    return exactly ? MAX_UNROLLED_BIAS : MAX_INDEX_BIAS;
+    return exactly &&
+                   (spread.is_open || !pl_type_has_leaf(candidate->type, candidate->offset, size))
+               ? MAX_UNROLLED_BIAS
+               : MAX_INDEX_BIAS;
+}
+
+static int leap_limit(struct spread spread, bool has_rival)
+{
+    if (spread.leap <= spread.stride)
+        return 0;
+    return spread.is_open && has_rival ? MAX_UNROLLED_BIAS : MAX_INDEX_BIAS;
 }
 
 /* The end of one array and the start of the next look alike, and the nearer start is likelier. */
@@ -68,8 +79,9 @@ static void find_array(const struct referent *candidate, unsigned size, bool exa
 {
     struct spread spread = candidate->spread;
 
-    for (int bias = 0; bias <= bias_limit(candidate, exactly, best->distance != UINT64_MAX) &&
-                       (uint64_t)leaps + bias < best->distance;
+    for (int bias = 0;
+         (uint64_t)leaps + bias < best->distance &&
+         (!bias || bias <= bias_limit(candidate, size, exactly, best->distance != UINT64_MAX));
          bias++) {
         int64_t start = candidate->offset + leaps * spread.leap + bias * spread.stride;
         struct array_fit next = {start, (uint64_t)leaps + bias};
@@ -78,7 +90,7 @@ static void find_array(const struct referent *candidate, unsigned size, bool exa
             (exactly && !pl_type_has_leaf(candidate->type, next.offset, size)))
             continue;
         if (spread.is_open)
-            next.distance += elements_in(spread, start - next.offset);
+            next.distance += pl_spread_steps(spread, start - next.offset);
         if (next.distance < best->distance)
             *best = next;
     }
@@ -90,7 +102,7 @@ static bool fit_inner_array(struct referent *candidate, unsigned size)
     struct array_fit best = {0, UINT64_MAX};
 
     for (int exactly = size > 0; exactly >= 0 && best.distance == UINT64_MAX; exactly--)
-        for (int leaps = 0; leaps <= (spread.leap > spread.stride ? MAX_INDEX_BIAS : 0); leaps++)
+        for (int leaps = 0; leaps <= leap_limit(spread, best.distance != UINT64_MAX); leaps++)
             find_array(candidate, size, exactly, leaps, &best);
     if (best.distance != UINT64_MAX)
         candidate->offset = best.offset;
@@ -125,8 +137,9 @@ static enum pl_type_reason fit_aggregate(struct referent *candidate, unsigned si
     if (!is_inside)
         return PL_REASON_BEYOND_TYPE;
 
-    /* A choice between neighbouring members looks like an index, and counts as the lowest. And the
-     * stride that was worked out may be only a factor of the true one. */
+    /* The stride that was worked out may be only a factor of the true one. With no unknown index
+     * in it, it is a choice between members, as of left or right in a tree. */
+    candidate->is_choice = !in_array && !candidate->spread.is_open;
     bool is_factor = stride >= MIN_PARTIAL_STRIDE && type->size % stride == 0;
     return in_array ||
                    (stride > 1 && (stride >= size || is_factor) && stride < (uint64_t)type->size &&
@@ -159,6 +172,7 @@ static enum pl_type_reason fit(struct referent *candidate, unsigned size)
 
 void pl_fit_candidate(struct referent *candidate, unsigned size)
 {
+    candidate->is_choice = false;
     if (!candidate->reason)
         candidate->reason = fit(candidate, size);
 }

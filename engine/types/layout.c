@@ -106,6 +106,7 @@ static void search_leaf(struct leaf_search *search, const struct pl_type *type, 
         unsigned names = here->depth;
         if (member->name)
             here->names[here->depth++] = member->name;
+        here->parent = type;
         search_leaf(search, member->type, start + member->offset, member, in_array, depth + 1);
         here->depth = names;
         found = true;
@@ -129,6 +130,7 @@ void pl_type_leaf(const struct pl_type *type, int64_t offset, unsigned size, str
     search.size = size;
     search.steps = search.best_merit = search.here.depth = 0;
     search.here.is_ambiguous = false;
+    search.here.parent = NULL;
     search.best = leaf;
     search_leaf(&search, type, 0, NULL, false, 0);
 }

@@ -7,7 +7,8 @@
 /* The innermost thing that holds a byte: a scalar, unless the byte is padding. */
 struct leaf {
     const struct pl_type *type;
-    int64_t offset, size; /* within the outer type */
+    const struct pl_type *parent; /* the struct or union that it is a member of, or NULL */
+    int64_t offset, size;         /* within the outer type */
     bool is_padding;
     bool is_bit_field;
     bool in_array;

@@ -15,6 +15,7 @@ enum {
 struct query {
     struct analysis *analysis;
     uint32_t at;
+    unsigned size; /* of the access, or 0 */
     unsigned depth, steps;
     enum pl_type_reason reason; /* why a fixed address is no variable's */
     struct candidates *found;
@@ -86,6 +87,9 @@ static void gather_claims(const struct query *query, struct series address)
 
     for (uint32_t link = origin_of(analysis, address.value.origin)->claims; link;) {
         const struct claim *claim = &g_array_index(analysis->claims, struct claim, link - 1);
+        /* A scalar variable "in" an object is only a copy of one of its members. */
+        bool is_copy =
+            claim->location && claim->location->is_variable && type_is_scalar(claim->type);
         struct referent candidate = {
             .type = claim->type,
             .offset = (uint64_t)address.value.offset - claim->offset,
@@ -95,10 +99,13 @@ static void gather_claims(const struct query *query, struct series address)
             .source = claim->source,
             .standing = standing_of(analysis, claim, query->at),
             .depth = claim->location ? claim->location->depth : 0,
+            .is_alone = is_copy,
             .is_hint = claim->is_weak,
         };
 
-        if (address.value.origin >= FIXED_ORIGINS || reaches(&candidate, address.value))
+        if ((!is_copy ||
+             (pl_type_holds(claim->type, candidate.offset) && !address.spread.stride)) &&
+            (address.value.origin >= FIXED_ORIGINS || reaches(&candidate, address.value)))
             add_candidate(query->found, &candidate);
         link = claim->next;
     }
@@ -264,7 +271,8 @@ static void gather(struct query *query, struct series address)
         return;
     gather_claims(query, address);
     if (origin->kind < FIXED_ORIGINS || origin->kind == ORIGIN_IMPORT) {
-        struct referent variable = pl_find_storage(query->analysis, address, query->at);
+        struct referent variable =
+            pl_find_storage(query->analysis, address, query->size, query->at);
         if (variable.type)
             add_candidate(query->found, &variable);
         query->reason = query->reason ?: variable.reason;
@@ -374,13 +382,16 @@ static void reject_strangers(const struct query *query)
     for (unsigned i = 0; i < found->count; i++) {
         struct referent *other = &found->items[i];
         int64_t start = (uint64_t)other->offset - known->offset;
+        bool is_elsewhere = other->standing == STANDING_ELSEWHERE;
 
-        if (other->reason || other->standing != STANDING_ELSEWHERE || other->spread.stride ||
-            pl_type_same(other->type, known->type))
+        if (other->reason || other->spread.stride || pl_type_same(other->type, known->type) ||
+            !(is_elsewhere || other->standing == STANDING_LIVE))
             continue;
-        if (!pl_type_embeds(other->type, start, known->type) ||
-            (!start && !other->is_hint && !pl_type_is_link(known->type) &&
-             !has_pointer_in_scope(query, other->type)))
+        /* A list of locations may run on past the scope of its variable. */
+        if (pl_type_embeds(other->type, start, known->type)
+                ? !start && !other->is_hint && !other->is_storage &&
+                      !pl_type_is_link(known->type) && !has_pointer_in_scope(query, other->type)
+                : is_elsewhere)
             other->reason = PL_REASON_CONFLICT;
     }
 }
@@ -390,6 +401,7 @@ static struct referent resolve(struct query *query, struct value address, unsign
     struct candidates *found = query->found;
 
     found->count = 0;
+    query->size = size;
     gather(query, (struct series){.value = address});
     /* In table(,%reg,8) the constant is the address. */
     if (!found->count && address.origin >= FIXED_ORIGINS &&

@@ -65,6 +65,12 @@ struct spread pl_spread_by(struct spread spread, int64_t step)
     return pl_spread_sum(spread, (struct spread){magnitude(step), magnitude(step), false});
 }
 
+uint64_t pl_spread_steps(struct spread spread, uint64_t bytes)
+{
+    uint64_t leap = MAX(spread.leap, spread.stride);
+    return bytes / leap + bytes % leap / spread.stride;
+}
+
 static struct series series_within(struct analysis *analysis, uint32_t index, unsigned depth);
 
 static struct series numbers(uint64_t first, struct spread spread)

@@ -19,4 +19,7 @@ struct spread pl_spread_sum(struct spread a, struct spread b);
 /* The spread, plus any multiple of step. */
 struct spread pl_spread_by(struct spread spread, int64_t step);
 
+/* How many leaps and strides it takes to go so far. The stride must not be 0. */
+uint64_t pl_spread_steps(struct spread spread, uint64_t bytes);
+
 #endif

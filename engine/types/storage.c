@@ -4,9 +4,13 @@
 #include "engine/types/catalog.h"
 #include "engine/types/layout.h"
 #include "engine/types/runtime.h"
+#include "engine/types/series.h"
 
 enum {
-    MAX_INDEX_BIAS = 4
+    MAX_INDEX_BIAS = 4,
+    MAX_LEAPS = 2,
+    POOR_FIT = 1 << 16,
+    NO_FIT = 4 * POOR_FIT,
 };
 
 static struct referent stored(const struct pl_type *type, uint64_t offset, const char *name,
@@ -126,50 +130,52 @@ static struct referent find_at(struct analysis *analysis, struct value address,
     }
 }
 
-static bool is_indexable(const struct referent *found, uint64_t stride)
+/* How far from the start of an array a variable has the address, in steps, or NO_FIT. */
+static uint64_t misfit(const struct referent *found, struct spread spread, unsigned size)
 {
-    int64_t offset = found->offset;
-    return found->type && pl_type_fold_index(found->type, &offset, stride);
+    int64_t first = found->offset;
+
+    if (!found->type || !pl_type_fold_index(found->type, &first, spread.stride))
+        return NO_FIT;
+
+    uint64_t steps = pl_spread_steps(spread, found->offset - first), whole = found->type->size;
+    if ((whole && whole <= spread.leap && spread.leap > spread.stride) ||
+        (size && !pl_type_has_leaf(found->type, first, size)))
+        return POOR_FIT + MIN(steps, POOR_FIT);
+    /* A known start may be anywhere, but not the last element: that is a[i - 1] of the next. */
+    return spread.is_open || found->offset + spread.stride >= whole ? MIN(steps, POOR_FIT) : 0;
 }
 
-/* An index is not added to the last element of an array: that is a[i - 1] of the next. */
-static bool is_at_end(const struct referent *found, uint64_t stride)
+/* A compiler folds the constant of a[i - 1] into the address, which then lies in a neighbour. */
+static struct referent find_array(struct analysis *analysis, struct series address, unsigned size,
+                                  uint32_t instruction)
 {
-    return found->offset > 0 && found->offset + stride >= (uint64_t)found->type->size &&
-           (uint64_t)found->type->size > stride;
-}
+    struct spread spread = address.spread;
+    struct referent best = find_at(analysis, address.value, instruction);
+    uint64_t least = misfit(&best, spread, size);
 
-/* The array that starts a few units after an address, as a does after a[i - 1]. */
-static bool find_next_array(struct analysis *analysis, struct series address, uint64_t unit,
-                            uint32_t instruction, struct referent *found)
-{
-    for (unsigned bias = 1; bias <= MAX_INDEX_BIAS; bias++) {
-        struct referent next =
-            find_at(analysis, value_plus(address.value, bias * unit), instruction);
+    for (unsigned leaps = 0; leaps <= (spread.leap > spread.stride ? MAX_LEAPS : 0); leaps++)
+        for (unsigned bias = !leaps; bias <= MAX_INDEX_BIAS && leaps + bias < least; bias++) {
+            uint64_t shift = leaps * spread.leap + bias * spread.stride;
+            struct referent next = find_at(analysis, value_plus(address.value, shift), instruction);
+            uint64_t steps = leaps + bias + misfit(&next, spread, size);
 
-        if (is_indexable(&next, address.spread.stride) && (uint64_t)next.offset < unit) {
-            *found = next;
-            return true;
+            if (steps < least && (uint64_t)next.offset < (bias ? spread.stride : spread.leap)) {
+                best = next;
+                least = steps;
+            }
         }
-    }
-    return false;
+    return best;
 }
 
-struct referent pl_find_storage(struct analysis *analysis, struct series address,
+struct referent pl_find_storage(struct analysis *analysis, struct series address, unsigned size,
                                 uint32_t instruction)
 {
-    struct referent found = find_at(analysis, address.value, instruction);
-    uint64_t stride = address.spread.stride, leap = address.spread.leap;
+    uint64_t stride = address.spread.stride;
+    struct referent found = stride && stride < MAX_TYPE_SIZE && !address.is_stepped
+                                ? find_array(analysis, address, size, instruction)
+                                : find_at(analysis, address.value, instruction);
 
-    if (stride && stride < MAX_TYPE_SIZE && !address.is_stepped) {
-        bool is_lost = !is_indexable(&found, stride);
-        bool is_moved = (is_lost || is_at_end(&found, stride)) &&
-                        find_next_array(analysis, address, stride, instruction, &found);
-
-        if (!is_moved && leap > stride && leap < MAX_TYPE_SIZE &&
-            (is_lost || (address.spread.is_open && is_at_end(&found, leap))))
-            find_next_array(analysis, address, leap, instruction, &found);
-    }
     /* A scalar with an index is a neighbour of the real array. */
     if (stride && found.type && type_is_scalar(found.type))
         found = (struct referent){.reason = PL_REASON_VARIABLE_OFFSET};

@@ -6,7 +6,7 @@
 
 /* The variable at an address whose origin is a fixed one or an import. Without one, the result has
  * a reason, or nothing at all if the address is a mere number. */
-struct referent pl_find_storage(struct analysis *analysis, struct series address,
+struct referent pl_find_storage(struct analysis *analysis, struct series address, unsigned size,
                                 uint32_t instruction);
 
 #endif

@@ -47,7 +47,8 @@ static struct referent pseudo(const struct pl_type *type)
     return (struct referent){.type = type, .source = PL_SOURCE_CODE};
 }
 
-/* To name one of several members would be wrong for the rest, but they may share a type. */
+/* To name one of several members would be wrong for the rest, but they may share a type. Like
+ * pointers side by side, as the children in a tree, count as an array. */
 static struct referent common_member(const struct referent *choice, unsigned size)
 {
     int64_t other = choice->offset + choice->spread.leap;
@@ -58,6 +59,8 @@ static struct referent common_member(const struct referent *choice, unsigned siz
     if (!pl_leaf_matches(&first, choice->offset, size) || first.is_bit_field ||
         !pl_leaf_matches(&second, other, size) || !pl_type_same(first.type, second.type))
         return (struct referent){.reason = PL_REASON_VARIABLE_OFFSET};
+    if (first.type->kind == PL_TYPE_POINTER && choice->spread.leap == size)
+        return *choice;
     return (struct referent){.type = first.type, .source = choice->source};
 }
 

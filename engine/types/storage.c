@@ -152,7 +152,9 @@ static struct referent find_array(struct analysis *analysis, struct series addre
 {
     struct spread spread = address.spread;
     struct referent best = find_at(analysis, address.value, instruction);
-    uint64_t least = misfit(&best, spread, size);
+    /* The leap of a[i % n] is as long as the array. */
+    uint64_t least =
+        misfit(&best, best.offset ? spread : (struct spread){.stride = spread.stride}, size);
 
     for (unsigned leaps = 0; leaps <= (spread.leap > spread.stride ? MAX_LEAPS : 0); leaps++)
         for (unsigned bias = !leaps; bias <= MAX_INDEX_BIAS && leaps + bias < least; bias++) {

@@ -366,6 +366,11 @@ uint64_t pl_image_skid(struct pl_image *image, uint64_t address);
  * pl_image_accesses(), as most instructions need no analysis once it is known where they start. */
 const struct pl_accesses *pl_frame_accesses(const struct pl_frame *frame, bool skid);
 
+/* Does the work of pl_frame_accesses() for frames at these addresses ahead of time. It is quicker
+ * for many, as it uses a second thread until it returns. The image may be NULL. */
+void pl_image_prepare_accesses(struct pl_image *image, const uint64_t *addresses, size_t count,
+                               bool skid);
+
 /* The steps to the answer of pl_image_accesses(), as lines of text; to be freed. */
 char *pl_image_explain_accesses(struct pl_image *image, uint64_t address);
 

@@ -7,6 +7,7 @@
 
 static pl_log_handler *log_handler;
 static void *log_data;
+static _Thread_local bool is_muted;
 
 void pl_set_log_handler(pl_log_handler *handler, void *data)
 {
@@ -14,11 +15,16 @@ void pl_set_log_handler(pl_log_handler *handler, void *data)
     log_data = data;
 }
 
+void pl_mute_thread(void)
+{
+    is_muted = true;
+}
+
 void pl_warn(const char *format, ...)
 {
     va_list arguments;
 
-    if (!log_handler)
+    if (!log_handler || is_muted)
         return;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);

@@ -1,6 +1,7 @@
 /* The public look-ups, and the cache that has each function analysed once. */
 #include "engine/base/sorted.h"
 #include "engine/flow/callees.h"
+#include "engine/flow/foresight.h"
 #include "engine/flow/machine.h"
 #include "engine/types/answers.h"
 
@@ -49,6 +50,13 @@ static const struct pl_accesses no_accesses[] = {
     NONE(PL_REASON_TOO_LARGE), NONE(PL_REASON_NO_MEMORY_OPERAND),
 };
 
+static void analyse(struct pl_image *image, const struct function *function,
+                    struct flow_graph *graph)
+{
+    g_hash_table_insert(cache_of(image)->functions, GSIZE_TO_POINTER(function->entry),
+                        pl_answers_new(image, function, graph));
+}
+
 static const struct answer *answer_at(struct pl_image *image, uint64_t address,
                                       enum pl_type_reason *reason)
 {
@@ -62,12 +70,11 @@ static const struct answer *answer_at(struct pl_image *image, uint64_t address,
         return NULL;
 
     GHashTable *functions = cache_of(image)->functions;
-    struct answers *answers = g_hash_table_lookup(functions, GSIZE_TO_POINTER(function.entry));
-    if (!answers) {
-        answers = pl_answers_new(image, &function);
-        g_hash_table_insert(functions, GSIZE_TO_POINTER(function.entry), answers);
-    }
+    if (!g_hash_table_contains(functions, GSIZE_TO_POINTER(function.entry)))
+        analyse(image, &function, pl_graph_new(image, &function, GRAPH_WHOLE));
 
+    const struct answers *answers =
+        g_hash_table_lookup(functions, GSIZE_TO_POINTER(function.entry));
     const struct answer *answer = sorted_floor(answers->instructions, address);
     *reason = answers->reason ?: PL_REASON_NO_INSTRUCTION;
     if (!answer || address - answer->address >= answer->size)
@@ -125,6 +132,17 @@ static const struct pl_accesses *lone_accesses(struct pl_image *image, uint64_t 
     return &kept->list;
 }
 
+/* NULL if the answer takes more than a look-up or one instruction. */
+static const struct pl_accesses *quick_accesses(struct pl_image *image, uint64_t address)
+{
+    GHashTable *addresses = cache_of(image)->addresses;
+    const struct pl_accesses *accesses = g_hash_table_lookup(addresses, GSIZE_TO_POINTER(address));
+
+    if (!accesses && (accesses = lone_accesses(image, address)))
+        g_hash_table_insert(addresses, GSIZE_TO_POINTER(address), (void *)accesses);
+    return accesses;
+}
+
 const struct pl_accesses *pl_frame_accesses(const struct pl_frame *frame, bool skid)
 {
     struct pl_image *image = frame->image;
@@ -132,12 +150,27 @@ const struct pl_accesses *pl_frame_accesses(const struct pl_frame *frame, bool s
 
     if (!image || !image->arch || skid)
         return pl_image_accesses(image, pl_image_skid(image, address));
+    return quick_accesses(image, address) ?: pl_image_accesses(image, address);
+}
 
-    GHashTable *addresses = cache_of(image)->addresses;
-    const struct pl_accesses *accesses = g_hash_table_lookup(addresses, GSIZE_TO_POINTER(address));
-    if (!accesses && (accesses = lone_accesses(image, address)))
-        g_hash_table_insert(addresses, GSIZE_TO_POINTER(address), (void *)accesses);
-    return accesses ?: pl_image_accesses(image, address);
+void pl_image_prepare_accesses(struct pl_image *image, const uint64_t *addresses, size_t count,
+                               bool skid)
+{
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(struct function));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
+    struct function function;
+
+    if (!image || !image->arch)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (g_hash_table_add(seen, GSIZE_TO_POINTER(addresses[i])) &&
+            (skid || !quick_accesses(image, addresses[i])) &&
+            pl_function_at(image, addresses[i], &function) &&
+            !g_hash_table_contains(cache_of(image)->functions, GSIZE_TO_POINTER(function.entry)) &&
+            g_hash_table_add(entries, GSIZE_TO_POINTER(function.entry)))
+            g_array_append_val(functions, function);
+    pl_visit_graphs(image, functions, analyse);
 }
 
 void pl_image_visit_accesses(struct pl_image *image, pl_access_visitor *visit, void *data)
@@ -153,7 +186,8 @@ void pl_image_visit_accesses(struct pl_image *image, pl_access_visitor *visit, v
             !g_hash_table_add(seen, GSIZE_TO_POINTER(function.entry)))
             continue;
 
-        struct answers *answers = pl_answers_new(image, &function);
+        struct answers *answers =
+            pl_answers_new(image, &function, pl_graph_new(image, &function, GRAPH_WHOLE));
         for (unsigned j = 0; j < answers->instructions->len; j++) {
             const struct answer *answer = &g_array_index(answers->instructions, struct answer, j);
             if (answer->accesses.count)

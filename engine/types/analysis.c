@@ -17,10 +17,8 @@ static void find_debug_info(struct analysis *analysis, uint64_t entry)
 }
 
 struct analysis *pl_analysis_new(struct pl_image *image, const struct function *function,
-                                 enum pl_type_reason *reason)
+                                 struct flow_graph *graph, enum pl_type_reason *reason)
 {
-    struct flow_graph *graph = pl_graph_new(image, function, GRAPH_WHOLE);
-
     if (!graph || !graph->block_count) {
         struct cursor code = pl_image_code(image, function->entry);
         *reason = !graph && cursor_left(&code) ? PL_REASON_TOO_LARGE : PL_REASON_NO_INSTRUCTION;

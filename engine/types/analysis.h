@@ -188,9 +188,10 @@ static inline uint64_t analysis_address(const struct analysis *analysis, uint32_
     return analysis->graph->instructions[instruction].address;
 }
 
-/* Returns NULL, with a reason, if the function cannot be analysed. */
+/* Takes over the function's graph, which may be NULL. Returns NULL, with a reason, if the function
+ * cannot be analysed. */
 struct analysis *pl_analysis_new(struct pl_image *image, const struct function *function,
-                                 enum pl_type_reason *reason);
+                                 struct flow_graph *graph, enum pl_type_reason *reason);
 void pl_analysis_free(struct analysis *analysis);
 
 #endif

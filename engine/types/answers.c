@@ -269,17 +269,17 @@ static uint8_t previous_size(const struct flow_graph *graph, uint32_t index)
     return transfer && transfer->kind != PL_OP_BRANCH ? 0 : instruction[-1].size;
 }
 
-struct answers *pl_answers_new(struct pl_image *image, const struct function *function)
+struct answers *pl_answers_new(struct pl_image *image, const struct function *function,
+                               struct flow_graph *graph)
 {
     struct answers *answers = g_new0(struct answers, 1);
-    struct analysis *analysis = pl_analysis_new(image, function, &answers->reason);
+    struct analysis *analysis = pl_analysis_new(image, function, graph, &answers->reason);
 
     answers->instructions = g_array_new(FALSE, FALSE, sizeof(struct answer));
     answers->owned = g_ptr_array_new_with_free_func(g_free);
     if (!analysis)
         return answers;
 
-    const struct flow_graph *graph = analysis->graph;
     g_array_set_size(answers->instructions, graph->instruction_count);
     for (uint32_t i = 0; i < graph->instruction_count; i++)
         g_array_index(answers->instructions, struct answer, i) =

@@ -17,7 +17,9 @@ struct answers {
     enum pl_type_reason reason; /* why there are no instructions */
 };
 
-struct answers *pl_answers_new(struct pl_image *image, const struct function *function);
+/* Takes over the function's graph, which may be NULL. */
+struct answers *pl_answers_new(struct pl_image *image, const struct function *function,
+                               struct flow_graph *graph);
 void pl_answers_free(struct answers *answers);
 
 /* Answers for an instruction that needs no analysis: it touches no memory, or pushes or pops. */

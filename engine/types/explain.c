@@ -113,9 +113,11 @@ char *pl_image_explain_accesses(struct pl_image *image, uint64_t address)
     GString *out = g_string_new(NULL);
     enum pl_type_reason reason;
     struct function function;
-    struct analysis *analysis = image->arch && pl_function_at(image, address, &function)
-                                    ? pl_analysis_new(image, &function, &reason)
-                                    : NULL;
+    struct analysis *analysis =
+        image->arch && pl_function_at(image, address, &function)
+            ? pl_analysis_new(image, &function, pl_graph_new(image, &function, GRAPH_WHOLE),
+                              &reason)
+            : NULL;
     const struct flow_instruction *instruction =
         analysis ? pl_graph_instruction_at(analysis->graph, address) : NULL;
 

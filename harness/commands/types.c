@@ -5,6 +5,7 @@
 #include "harness/types/access.h"
 #include "harness/types/coverage.h"
 #include "harness/types/histogram.h"
+#include "harness/types/samples.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -151,42 +152,41 @@ static enum exit_status run_on_binary(struct types *types, const Input *input)
     return done ? EXIT_FINE : fail_with(&error);
 }
 
-static bool read_samples(struct types *types, struct pl_recording *recording,
-                         struct pl_error *error)
+static bool explain_sample(const struct types *types, struct pl_recording *recording,
+                           struct pl_error *error)
 {
     const struct pl_sample *sample;
-    const struct pl_event *imprecise = NULL;
 
     while (pl_recording_next(recording, &sample, error)) {
-        if (!sample && types->explain)
+        if (!sample)
             return pl_fail(error, "no sample is at %s; give -e BINARY to explain any instruction",
                            types->explain);
-        if (!sample) {
-            print_results(types, "samples");
-            if (imprecise && !types->skid)
-                say("%s is not a precise event, so its samples land late; try --skid",
-                    imprecise->name);
-            return true;
-        }
 
         const struct pl_frame *frame = pl_recording_backtrace(recording, 1)->frames;
         uint64_t address = frame->image_address;
-        if (types->explain && frame->address != types->explained && address != types->explained)
-            continue;
-        if (types->explain) {
+        if (frame->address == types->explained || address == types->explained) {
             explain(types, frame->image,
                     types->skid ? pl_image_skid(frame->image, address) : address);
             return true;
         }
-
-        const struct pl_access *access = pl_frame_accesses(frame, types->skid)->items;
-        imprecise = sample->event->precise ? imprecise : sample->event;
-        coverage_add(&types->coverage, access);
-        histogram_name_event(types->histogram, sample->event->index, sample->event->name);
-        histogram_add(types->histogram, frame->image, frame->dso, access, sample->event->index,
-                      sample->period);
     }
     return false;
+}
+
+static bool read_samples(struct types *types, struct pl_recording *recording,
+                         struct pl_error *error)
+{
+    const struct pl_event *imprecise;
+
+    if (types->explain)
+        return explain_sample(types, recording, error);
+    if (!tally_samples(recording, types->skid, types->histogram, &types->coverage, &imprecise,
+                       error))
+        return false;
+    print_results(types, "samples");
+    if (imprecise && !types->skid)
+        say("%s is not a precise event, so its samples land late; try --skid", imprecise->name);
+    return true;
 }
 
 static enum exit_status run_on_recording(struct types *types, const Input *input)

@@ -127,6 +127,7 @@ struct step {
     uint32_t arguments;   /* of a call: where its registers and stack words start in values */
     struct value address; /* or the target of a call */
     struct value value;   /* loaded, stored or returned */
+    bool is_typed;        /* it has needed no container */
     bool is_settled;      /* it has made its claims */
     /* What was known of its address when it last did, and when a container was last looked for. */
     uint16_t seen_claims;

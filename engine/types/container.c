@@ -167,11 +167,11 @@ bool pl_claim_containers(struct analysis *analysis)
         struct step *step = &g_array_index(analysis->steps, struct step, i);
 
         bool is_fixed = step->address.origin < FIXED_ORIGINS;
-        if (!step_is_access(step) ||
+        if (!step_is_access(step) || step->is_typed ||
             (is_fixed && (step->value.origin < FIXED_ORIGINS || !step->value.offset)))
             continue;
         struct referent referent = pl_resolve_step(analysis, step, NULL);
-        if (referent.type)
+        if ((step->is_typed = referent.type))
             pl_note_elements(analysis, step, &referent);
         else if (referent.reason == PL_REASON_BEYOND_TYPE && !is_fixed)
             g_ptr_array_add(misses, step);

@@ -126,8 +126,8 @@ static void add_instruction(void *data, uint64_t address G_GNUC_UNUSED,
 {
     struct types *types = data;
 
-    coverage_add(&types->coverage, accesses->items);
-    histogram_add(types->histogram, types->image, types->binary, accesses->items, 0, 1);
+    coverage_add(&types->coverage, accesses->items, 1);
+    histogram_add(types->histogram, types->image, types->binary, accesses->items, 0, 1, 1);
 }
 
 static enum exit_status run_on_binary(struct types *types, const Input *input)

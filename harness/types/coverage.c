@@ -5,19 +5,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void coverage_add(struct coverage *coverage, const struct pl_access *access)
+void coverage_add(struct coverage *coverage, const struct pl_access *access, uint64_t count)
 {
     bool non_stack = (access->loads || access->stores) && !access->on_stack;
 
-    coverage->total++;
-    coverage->non_stack += non_stack;
+    coverage->total += count;
+    coverage->non_stack += non_stack ? count : 0;
     if (!access->type) {
-        coverage->reasons[access->reason]++;
+        coverage->reasons[access->reason] += count;
         return;
     }
-    coverage->typed++;
-    coverage->non_stack_typed += non_stack;
-    coverage->sources[access->source]++;
+    coverage->typed += count;
+    coverage->non_stack_typed += non_stack ? count : 0;
+    coverage->sources[access->source] += count;
 }
 
 static json_t *coverage_json(const struct coverage *coverage, const char *unit)

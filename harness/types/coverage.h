@@ -12,7 +12,7 @@ struct coverage {
     uint64_t reasons[PL_REASON_COUNT];
 };
 
-void coverage_add(struct coverage *coverage, const struct pl_access *access);
+void coverage_add(struct coverage *coverage, const struct pl_access *access, uint64_t count);
 
 /* unit is what was counted, such as "samples". */
 void print_coverage(const struct coverage *coverage, const char *unit, bool as_json);

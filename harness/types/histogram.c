@@ -82,7 +82,7 @@ static struct type_tally *type_tally(struct histogram *histogram, struct type_ta
 }
 
 void histogram_add(struct histogram *histogram, struct pl_image *image, const char *dso,
-                   const struct pl_access *access, size_t event, uint64_t period)
+                   const struct pl_access *access, size_t event, uint64_t samples, uint64_t period)
 {
     g_array_index(histogram->periods, uint64_t, event) += period;
     if (!access->type)
@@ -97,10 +97,10 @@ void histogram_add(struct histogram *histogram, struct pl_image *image, const ch
         g_hash_table_add(type->index, offset);
         g_ptr_array_add(type->offsets, offset);
     }
-    offset->tally.samples++;
+    offset->tally.samples += samples;
     offset->tally.period += period;
-    offset->tally.loads += access->loads;
-    offset->tally.stores += access->stores;
+    offset->tally.loads += access->loads ? samples : 0;
+    offset->tally.stores += access->stores ? samples : 0;
 }
 
 struct tally tally_sum(const GPtrArray *offsets, size_t event)

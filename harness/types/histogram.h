@@ -42,7 +42,7 @@ void histogram_name_event(struct histogram *histogram, size_t event, const char 
 
 /* image and dso are where the instruction is. */
 void histogram_add(struct histogram *histogram, struct pl_image *image, const char *dso,
-                   const struct pl_access *access, size_t event, uint64_t period);
+                   const struct pl_access *access, size_t event, uint64_t samples, uint64_t period);
 
 /* Puts the heaviest type first. */
 void histogram_sort(struct histogram *histogram);

@@ -1,17 +1,12 @@
 #include "engine/image/symbols.h"
 
 #include "engine/base/log.h"
+#include "engine/base/packed.h"
 #include "engine/base/sorted.h"
-
-#include <lzma.h>
-
-enum {
-    MAX_MINI_DEBUG_SIZE = 256 << 20
-};
 
 struct loaded_symbols {
     struct symbols public;
-    GByteArray *mini_bytes;
+    GBytes *mini_bytes;
     Elf *mini;
 };
 
@@ -19,22 +14,12 @@ struct loaded_symbols {
 static void open_mini_debug(struct loaded_symbols *loaded, const struct pl_image *image)
 {
     struct cursor packed = pl_section_bytes(image->elf, ".gnu_debugdata", NULL);
-    lzma_ret status = LZMA_BUF_ERROR;
-    size_t used = 0;
 
     if (!cursor_left(&packed))
         return;
-    loaded->mini_bytes = g_byte_array_new();
-    for (size_t size = 8 * cursor_left(&packed);
-         status == LZMA_BUF_ERROR && size <= MAX_MINI_DEBUG_SIZE; size *= 4) {
-        uint64_t memory = MAX_MINI_DEBUG_SIZE;
-        size_t read = 0;
-        g_byte_array_set_size(loaded->mini_bytes, size);
-        status = lzma_stream_buffer_decode(&memory, 0, NULL, packed.at, &read, cursor_left(&packed),
-                                           loaded->mini_bytes->data, &used, size);
-    }
-    if (status == LZMA_OK)
-        loaded->mini = elf_memory((char *)loaded->mini_bytes->data, used);
+    if ((loaded->mini_bytes = pl_unpack_file(packed.at, cursor_left(&packed))))
+        loaded->mini = elf_memory((char *)g_bytes_get_data(loaded->mini_bytes, NULL),
+                                  g_bytes_get_size(loaded->mini_bytes));
     else
         pl_warn("%s: its MiniDebugInfo is damaged or too large", image->path);
 }
@@ -205,7 +190,7 @@ static void symbols_free(void *part)
     g_array_unref(loaded->public.data);
     g_array_unref(loaded->public.runs);
     elf_end(loaded->mini);
-    g_clear_pointer(&loaded->mini_bytes, g_byte_array_unref);
+    g_clear_pointer(&loaded->mini_bytes, g_bytes_unref);
     g_free(loaded);
 }
 

@@ -1,11 +1,11 @@
 #include "engine/kernel/module.h"
 
 #include "engine/base/file.h"
+#include "engine/base/log.h"
+#include "engine/base/mapped_file.h"
+#include "engine/base/packed.h"
 #include "engine/image/debug_file.h"
 #include "engine/kernel/symbol_image.h"
-
-#include <elfutils/libdwelf.h>
-#include <unistd.h>
 
 #define NOT_LOADED UINT64_MAX
 
@@ -71,23 +71,39 @@ static struct pl_image *image_of(Elf *elf, const char *image_name)
     return pl_symbol_list_finish(symbols, image_name);
 }
 
-/* Takes over path, which may be NULL. The file may be compressed. */
-static struct pl_image *open_at(char *path, const char *build_id, const char *image_name)
+/* The contents of a file, unpacked if they are not ELF as they stand; or NULL. */
+static GBytes *read_module(const char *path)
 {
     struct pl_error ignored;
-    int descriptor = path ? pl_open_regular(path, &ignored) : -1;
+    g_autoptr(GBytes) file = pl_map_file(path, &ignored);
+    size_t size = 0;
+    const void *bytes = file ? g_bytes_get_data(file, &size) : NULL;
+
+    if (size < SELFMAG || memcmp(bytes, ELFMAG, SELFMAG) == 0)
+        return g_steal_pointer(&file);
+
+    GBytes *unpacked = pl_unpack_file(bytes, size);
+    if (!unpacked)
+        pl_warn("%s: not used, as it is damaged or unpacks to more than %d MiB", path,
+                MAX_UNPACKED_SIZE >> 20);
+    return unpacked;
+}
+
+/* Takes over path, which may be NULL. */
+static struct pl_image *open_at(char *path, const char *build_id, const char *image_name)
+{
+    g_autoptr(GBytes) contents = path ? read_module(path) : NULL;
     struct pl_image *image = NULL;
 
     g_free(path);
-    if (descriptor < 0)
+    if (!contents)
         return NULL;
     elf_version(EV_CURRENT);
-    Elf *elf = dwelf_elf_begin(descriptor);
+    Elf *elf = elf_memory((char *)g_bytes_get_data(contents, NULL), g_bytes_get_size(contents));
     g_autofree char *actual = elf_kind(elf) == ELF_K_ELF ? pl_elf_build_id(elf) : NULL;
     if (elf_kind(elf) == ELF_K_ELF && (!build_id || pl_is_recorded_build(build_id, actual)))
         image = image_of(elf, image_name);
     elf_end(elf);
-    close(descriptor);
     return image;
 }
 

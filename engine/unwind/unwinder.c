@@ -1,8 +1,11 @@
 #include "engine/unwind/unwinder.h"
 
 #include "arch/unwinding.h"
+#include "engine/base/log.h"
 #include "engine/unwind/conventions.h"
 #include "engine/unwind/site.h"
+
+#include <inttypes.h>
 
 enum {
     CACHE_BITS = 14
@@ -90,6 +93,27 @@ static bool refuse(struct walk *walk, enum pl_stack_end end)
     return false;
 }
 
+static void *flag_new(struct pl_image *image G_GNUC_UNUSED)
+{
+    return g_new0(bool, 1);
+}
+
+/* Says once for an image that a frame's table is at fault. */
+static __attribute__((cold)) bool refuse_table(struct walk *walk, enum pl_stack_end end)
+{
+    static const struct image_part warned = {flag_new, g_free};
+    struct pl_image *image = walk->frame->image;
+    bool *has_warned = image ? pl_image_part(image, &warned) : NULL;
+
+    if (has_warned && !*has_warned) {
+        pl_warn("%s: its unwind table loops or is damaged at 0x%" PRIx64
+                ", and is not followed there",
+                image->path, walk->frame->image_address);
+        *has_warned = true;
+    }
+    return refuse(walk, end);
+}
+
 /* A leaf, or a function that keeps its return address in a register, may have no frame. */
 static bool stack_advances(const struct walk *walk)
 {
@@ -119,7 +143,10 @@ static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
             ? RULE_OK
             : pl_rule_run(rule, walk->registers, walk->stack, &walk->caller);
     if (outcome != RULE_OK)
-        return refuse(walk, ends[outcome]);
+        return (outcome == RULE_MALFORMED ? refuse_table : refuse)(walk, ends[outcome]);
+    if (G_UNLIKELY(rule->is_signal_frame) && walk->caller.pc == walk->frame->address &&
+        walk->caller.sp == walk->registers->values[walk->stack->arch->sp])
+        return refuse_table(walk, PL_END_IMPLAUSIBLE);
     /* Start-up code clears the link register before it jumps on. */
     if (!walk->caller.pc && !rule->is_signal_frame)
         return refuse(walk, (walk->stack->arch->link || walk->unwinder->tables_only) &&
@@ -236,8 +263,11 @@ static enum pl_stack_end walk_stack(struct walk *walk, size_t max_frames, GArray
 
         if (!find_caller(walk, &spare))
             return walk->end;
-        if (*count >= max_frames)
+        if (*count >= max_frames) {
+            if (*count >= MAX_FRAMES)
+                refuse_table(walk, PL_END_MAX_STACK);
             return PL_END_MAX_STACK;
+        }
         via = credit(walk);
         rule_commit(walk->rule, &walk->caller, walk->registers);
         if (walk->rule->sp_is_bound)

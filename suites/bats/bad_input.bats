@@ -133,7 +133,8 @@ END
     run_capped script --json --tables
     assert_success
     assert_equal "${#lines[@]}" 2
-    refute_output --partial '"end": "complete"'
+    assert_equal "$(jq -c '[.end, (.frames | length)]' <<<"$output" | xargs)" '[no-rule,1] [implausible,1]'
+    assert_stderr "loop: its unwind table loops or is damaged at $(address_of loop spinning | sed 's/x0*/x/')"
 }
 
 # section_offset FILE NAME

@@ -210,12 +210,23 @@ cache() {
 
 @test "a module is named from its file, which may be compressed" {
     gcc -O1 -c -fno-toplevel-reorder -o module.ko code.c
-    xz module.ko
-    put module.ko.xz root/modules/module.ko.xz
-    record_kernel "kmap $MODULE 0x1000 0 /modules/module.ko.xz" "kernel $((MODULE + 17))" "kernel $((MODULE + 257))"
-    run -0 frames_of perf.data --symfs root --vmlinux vmlinux
-    assert_line -n 1 "first@[module]"
-    assert_line -n 2 "second@[module]"
+    mkdir -p root/modules
+    record_kernel "kmap $MODULE 0x1000 0 /modules/module.ko" "kernel $((MODULE + 17))" "kernel $((MODULE + 257))"
+    local packer
+    for packer in cat xz gzip zstd; do
+        "$packer" <module.ko >root/modules/module.ko
+        run -0 frames_of perf.data --symfs root --vmlinux vmlinux
+        assert_line -n 1 "first@[module]"
+        assert_line -n 2 "second@[module]"
+    done
+}
+
+@test "a module that is a decompression bomb is not used" {
+    head -c 2G /dev/zero | zstd -1 >bomb.ko.zst
+    record_kernel "kmap $MODULE 0x1000 0 $PWD/bomb.ko.zst" "kernel $((MODULE + 17))"
+    run_capped script --vmlinux vmlinux
+    assert_success
+    assert_stderr "bomb.ko.zst: not used, as it is damaged or unpacks to more than 256 MiB" "no symbols for this module"
 }
 
 @test "a BPF program has its name while it is loaded" {

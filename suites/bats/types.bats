@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 load ../helpers/plumbline
+load ../helpers/recordings
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
@@ -45,13 +46,9 @@ setup() {
     cd "$BATS_FILE_TMPDIR" || return
 }
 
-address_of() {
-    nm "${2:-app}" | awk -v name="$1" '$3 == name { print $1 }'
-}
-
 # first_access FUNCTION JQ-FILTER [BINARY]: of the function's first instruction.
 first_access() {
-    plumbline types -e "${3:-app}" --json --explain "$(address_of "$1" "${3:-app}")" |
+    plumbline types -e "${3:-app}" --json --explain "$(address_of "${3:-app}" "$1")" |
         jq -c ".access | $2"
 }
 
@@ -76,6 +73,42 @@ first_access() {
     assert_line --partial '/* cache line 1, at 64 */'
 }
 
+@test "each event has its own columns, and its own object" {
+    compile x86_64 -O2 -no-pie main.c other.c -o fixed
+    make_recording events.data <<END
+event cycles
+event misses
+mmap 0x400000 0x100000 0 $PWD/fixed
+repeat 3 user $(address_of fixed id_of)
+user $(address_of fixed finish)
+of 1
+user $(address_of fixed finish)
+END
+    run --separate-stderr plumbline types -i events.data task
+    assert_line --regexp '^ +75\.00 +3 +[0-9]+ +3 +0 +0\.00 +0 +0 +0 +0 +8 +8 +long int id;'
+    assert_line --regexp '^ +25\.00 +1 +[0-9]+ +0 +1 +100\.00 +1 +[0-9]+ +0 +1 +84 +4 +int last;'
+    run --separate-stderr plumbline types -i events.data --json task
+    assert_equal "$(jq -c '[.event, .samples]' <<<"$output" | xargs)" '[cycles,4] [misses,1]'
+}
+
+# Enough functions for a second thread. `script` takes one sample at a time.
+@test "many functions at once get the answers that each gets alone" {
+    local n
+    for ((n = 0; n < 100; n++)); do
+        echo "struct s$n { char gap[$n + 1]; long field; } v$n;"
+        echo "__attribute__((noipa)) long f$n(struct s$n *s) { return s->field; }"
+    done >many.c
+    echo "int main(void) { return $(seq 0 99 | sed 's/.*/f&(\&v&)/' | paste -sd+); }" >>many.c
+    compile x86_64 -O1 many.c -o many
+    plumbline record --memory --start main -o many.data -- ./many 2>/dev/null
+    plumbline types -i many.data --json 2>/dev/null |
+        jq -r '.type as $type | .offsets[] | range(.samples) as $_ | "\($type) \(.offset)"' | sort >together
+    plumbline script -i many.data --json --types --max-stack 1 2>/dev/null |
+        jq -r '.access | select(.type) | "\(.type) \(.offset)"' | sort >alone
+    assert_equal "$(grep -c '^struct s[0-9]' together)" 100
+    diff together alone
+}
+
 @test "--stat accounts for every sample" {
     run --separate-stderr plumbline types --stat --json
     assert_equal "$(jq '.total == .typed + ([.reasons[]] | add) and .reasons["void pointer"] > 0' <<<"$output")" true
@@ -96,7 +129,7 @@ first_access() {
 }
 
 @test "--explain traces one decision" {
-    run plumbline types -e app --explain "$(address_of id_of)"
+    run plumbline types -e app --explain "$(address_of app id_of)"
     assert_line 'load of 8 bytes at rdi on entry +0x8'
     assert_line '  candidate: struct task +0x8, via variable task, live here'
     assert_line 'answer: struct task +0x8 (id)'
@@ -135,6 +168,16 @@ END
     gcc -shared shapes.o -o shapes.so
     run --separate-stderr plumbline types -e shapes.so --json shapes::Point
     assert_equal "$(jq -c '[.type, .offsets[].member]' <<<"$output")" '["struct shapes::Point","y"]'
+}
+
+@test "a sample that is answered from its instruction alone agrees with its function's analysis" {
+    local address type
+    plumbline script --json --types --max-stack 1 2>/dev/null |
+        jq -r 'select(.frames[0].function == "main") | "\(.frames[0].address) \(.access.type)"' | sort -u >quick
+    grep -q '(stack operation)' quick
+    while read -r address type; do
+        assert_equal "$(plumbline types --json --explain "$address" 2>/dev/null | jq -r .access.type)" "$type"
+    done <quick
 }
 
 @test "bad usage and bad input are refused" {

@@ -10,6 +10,7 @@
 enum {
     SEED = 20240229,
     SAMPLES = 12000, /* for each instruction set */
+    FRESH_FOR = 64,  /* samples, among which few come twice */
 };
 
 struct sample {
@@ -177,13 +178,46 @@ static unsigned count_faults(const struct pl_arch *arch, pl_context mode)
     return faults;
 }
 
+/* The same bytes at three addresses, and the last time with others after them. */
+static unsigned count_bad_repeats(const struct pl_arch *arch, pl_context mode)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    struct pl_decoder *fresh = pl_decoder_new(arch), *warm = pl_decoder_new(arch);
+    struct pl_instruction instruction, repeated;
+    unsigned faults = 0;
+
+    for (unsigned i = 0; i < SAMPLES / 4 && faults < 10; i++) {
+        struct sample first = random_sample(random, arch, mode), second = first;
+        struct sample third = random_sample(random, arch, mode);
+
+        second.address = random_sample(random, arch, mode).address;
+        decode(warm, &first, 0, &repeated);
+        decode(warm, &second, 0, &repeated);
+        memcpy(third.code, first.code, repeated.size);
+        third.size = MAX(third.size, repeated.size);
+        decode(warm, &third, 0x55, &repeated);
+        if (i % FRESH_FOR == 0) {
+            pl_decoder_free(fresh);
+            fresh = pl_decoder_new(arch);
+        }
+        decode(fresh, &third, 0, &instruction);
+        if (!same_instruction(&instruction, &repeated)) {
+            print_fault(&third, &instruction, "it differs when it has been seen elsewhere");
+            faults++;
+        }
+    }
+    pl_decoder_free(fresh);
+    pl_decoder_free(warm);
+    return faults;
+}
+
 static void test_random_bytes(void **state)
 {
     const struct pl_arch *arch = *state;
     unsigned faults = 0;
 
     for (pl_context mode = 0; mode <= arch->mode_mask; mode++)
-        faults += count_faults(arch, mode);
+        faults += count_faults(arch, mode) + count_bad_repeats(arch, mode);
     assert_int_equal(faults, 0);
 }
 

@@ -367,6 +367,14 @@ static bool has_pointer_in_scope(const struct query *query, const struct pl_type
     return false;
 }
 
+/* A list of locations may run on past the scope of its variable, into another arm of a switch. */
+static bool is_doubtful(const struct referent *candidate, unsigned size)
+{
+    return candidate->standing == STANDING_ELSEWHERE ||
+           (candidate->standing == STANDING_LIVE && size &&
+            !pl_type_has_leaf(candidate->type, candidate->offset, size));
+}
+
 /*
  * What holds on some other path must at least contain the struct that is known to be here. Even so,
  * a cast from a common header may depend on a tag, and is left to the search for containers.
@@ -382,16 +390,15 @@ static void reject_strangers(const struct query *query)
     for (unsigned i = 0; i < found->count; i++) {
         struct referent *other = &found->items[i];
         int64_t start = (uint64_t)other->offset - known->offset;
-        bool is_elsewhere = other->standing == STANDING_ELSEWHERE;
 
         if (other->reason || other->spread.stride || pl_type_same(other->type, known->type) ||
-            !(is_elsewhere || other->standing == STANDING_LIVE))
+            !is_doubtful(other, query->size))
             continue;
-        /* A list of locations may run on past the scope of its variable. */
-        if (pl_type_embeds(other->type, start, known->type)
-                ? !start && !other->is_hint && !other->is_storage &&
-                      !pl_type_is_link(known->type) && !has_pointer_in_scope(query, other->type)
-                : is_elsewhere)
+
+        bool is_around = pl_type_embeds(other->type, start, known->type);
+        bool is_cast = is_around && !start && !other->is_hint && !pl_type_is_link(known->type);
+        if ((!is_around && other->standing == STANDING_ELSEWHERE) ||
+            (is_cast && !has_pointer_in_scope(query, other->type)))
             other->reason = PL_REASON_CONFLICT;
     }
 }

@@ -126,6 +126,7 @@ struct series pl_origin_number(struct analysis *analysis, uint32_t origin)
 /* A search from a join through what is computed from it, for the origin that it all starts from. */
 struct series_search {
     uint32_t join;
+    uint32_t first; /* origins before this one are starts */
     unsigned depth, count;
     struct value seen[MAX_SERIES_STEPS]; /* each with its distance from the join */
     struct series series;
@@ -157,8 +158,7 @@ static bool follow(struct analysis *analysis, struct series_search *search, stru
                                                  (uint64_t)value.offset - search->seen[i].offset);
             return true;
         }
-    /* Origins are made in order, so one before the join is outside its loop. */
-    if (value.origin < search->join || origin->kind < ORIGIN_SUM)
+    if (value.origin < search->first || origin->kind < ORIGIN_SUM)
         return reach_start(&search->series, value);
     if (search->count == MAX_SERIES_STEPS)
         return false;
@@ -181,16 +181,31 @@ static bool follow(struct analysis *analysis, struct series_search *search, stru
     return true;
 }
 
+static struct series search_from(struct analysis *analysis, uint32_t join, uint32_t first,
+                                 unsigned depth)
+{
+    struct series_search search = {.join = join, .first = first, .depth = depth};
+
+    return follow(analysis, &search, (struct value){0, join}) ? search.series : (struct series){0};
+}
+
+/* Origins are made in order, so one before the join is outside its loop, unless the loop has
+ * several ways in. A counter is followed further back then; a pointer would lose what was said of
+ * it. */
 static struct series series_within(struct analysis *analysis, uint32_t index, unsigned depth)
 {
     struct origin *origin = origin_of(analysis, index);
 
     if (!origin->has_series) {
-        struct series_search search = {.join = index, .depth = depth};
-
         origin->has_series = true;
-        if (follow(analysis, &search, (struct value){0, index}))
-            origin->series = search.series;
+
+        struct series series = search_from(analysis, index, index, depth);
+        if (!series.value.origin) {
+            series = search_from(analysis, index, FIXED_ORIGINS, depth);
+            if (series.value.origin != ORIGIN_NUMBER)
+                return origin->series;
+        }
+        origin->series = series;
     }
     return origin->series;
 }

@@ -234,8 +234,10 @@ struct value pl_value_compute(struct analysis *analysis, const struct pl_op *op,
         value = (struct value){0, ORIGIN_THREAD}; /* the low half of the thread pointer */
     else
         value = compute(analysis, op, a, b, at);
+    /* A 32-bit index may be counted down in a wider register, by adding nearly 1 << 32. */
     if (value.origin >= FIXED_ORIGINS)
-        value.offset = pl_cut_signed(value.offset, op->width);
+        value.offset =
+            pl_cut_signed(value.offset, value.offset >> 16 == UINT16_MAX ? 4 : op->width);
     value.offset = pl_cut_signed(value.offset, analysis->arch->word_size);
     return value;
 }

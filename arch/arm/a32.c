@@ -58,6 +58,13 @@ static void lift_opaque_long_product(struct lift *lift, uint32_t word)
     lift_opaque_product(lift, word);
 }
 
+static void lift_multiply_halves(struct lift *lift, uint32_t word)
+{
+    a32_multiply_halves(lift, a32_number(word, RN),
+                        arm_bit(word, 21) ? A32_NUMBER_PC : a32_number(word, RD),
+                        a32_number(word, RM), a32_number(word, RS));
+}
+
 static void lift_multiply(struct lift *lift, uint32_t word)
 {
     unsigned rd = a32_number(word, RN), ra = a32_number(word, RD);
@@ -195,7 +202,9 @@ static const struct arm_form forms[] = {
     {0x0fd000f0, 0x01400070, a32_lift_firmware_call},
     {0x0fb000f0, 0x01200000, arm_lift_flags_clobber},   /* msr */
     {0x0ff00090, 0x01400080, lift_opaque_long_product}, /* smlalbb and its kin */
-    {0x0f900090, 0x01000080, lift_opaque_product},      /* smulbb and its kin */
+    {0x0ff000f0, 0x01000080, lift_multiply_halves},     /* smlabb */
+    {0x0ff000f0, 0x01600080, lift_multiply_halves},     /* smulbb */
+    {0x0f900090, 0x01000080, lift_opaque_product},      /* their kin */
     {0x0f900000, 0x01000000, lift_opaque},              /* mrs, clz, qadd, crc32 */
     {0x0fb00000, 0x03000000, lift_move_wide},
     {0x0fff0000, 0x03200000, NULL},                   /* hints */

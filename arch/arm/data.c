@@ -155,6 +155,16 @@ void a32_multiply(struct lift *lift, enum pl_op_kind kind, unsigned rd, unsigned
                      lift_value(lift, PL_OP_MULTIPLY, 4, a, b));
 }
 
+void a32_multiply_halves(struct lift *lift, unsigned rd, unsigned ra, unsigned rn, unsigned rm)
+{
+    struct pl_operand a = lift_extend(lift, 2, PL_FILL_SIGN, a32_read(lift, rn));
+    struct pl_operand b = lift_extend(lift, 2, PL_FILL_SIGN, a32_read(lift, rm));
+
+    lift_compute(lift, PL_OP_ADD, 4, a32_destination(rd),
+                 ra == A32_NUMBER_PC ? lift_constant(0) : a32_read(lift, ra),
+                 lift_value(lift, PL_OP_MULTIPLY, 4, a, b));
+}
+
 void a32_multiply_long(struct lift *lift, enum pl_fill fill, bool accumulates, unsigned low,
                        unsigned high, unsigned rn, unsigned rm)
 {

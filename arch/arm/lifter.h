@@ -124,6 +124,9 @@ void a32_move_top(struct lift *lift, unsigned rd, unsigned value);
 /* Sets bits low to high of rd from rn. An rn of 15 clears them. */
 void a32_insert(struct lift *lift, unsigned rd, unsigned rn, unsigned low, unsigned high);
 
+/* rd = ra + rn * rm, of their signed lower halves. An ra of 15 counts as zero. */
+void a32_multiply_halves(struct lift *lift, unsigned rd, unsigned ra, unsigned rn, unsigned rm);
+
 /* rd = ra + rn * rm, or ra - rn * rm, by kind. An ra of 15 counts as zero. */
 void a32_multiply(struct lift *lift, enum pl_op_kind kind, unsigned rd, unsigned ra, unsigned rn,
                   unsigned rm);

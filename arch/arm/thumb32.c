@@ -109,6 +109,12 @@ static void lift_multiply(struct lift *lift, uint32_t word)
                  a32_number(word, RA), a32_number(word, RN), a32_number(word, RM));
 }
 
+static void lift_multiply_halves(struct lift *lift, uint32_t word)
+{
+    a32_multiply_halves(lift, a32_number(word, RD), a32_number(word, RA), a32_number(word, RN),
+                        a32_number(word, RM));
+}
+
 static void lift_multiply_long(struct lift *lift, uint32_t word)
 {
     a32_multiply_long(lift, arm_bit(word, 21) ? PL_FILL_ZERO : PL_FILL_SIGN, arm_bit(word, 22),
@@ -278,6 +284,7 @@ static const struct arm_form forms[] = {
     {0xff8000f0, 0xfa000000, lift_shift_by_register},
     {0xffa00080, 0xfa000080, lift_extension},
     {0xfff000e0, 0xfb000000, lift_multiply},
+    {0xfff000f0, 0xfb100000, lift_multiply_halves},
     {0xff9000f0, 0xfb800000, lift_multiply_long},
     {0xff800000, 0xfb800000, lift_opaque_long},
     {0, 0, lift_opaque}, /* lanes, reversals, clz, high and dual products */

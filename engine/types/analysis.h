@@ -48,8 +48,10 @@ struct value {
 /* What is added at run time: some multiple of stride, which is 0 if nothing is. */
 struct spread {
     uint64_t stride;
-    uint64_t leap; /* the stride of its coarsest term, as of the row in a[i][j] */
-    bool is_open;  /* a term has no known start, so a[i - 1] may look like what lies before a */
+    uint64_t step,
+        leap;       /* the strides of its finest and coarsest terms, as of j and i in a[i][j] */
+    uint64_t start; /* what its terms start from, which is already in the offset */
+    bool is_open;   /* a term has no known start, so a[i - 1] may look like what lies before a */
 };
 
 struct series {

@@ -1,13 +1,9 @@
 #include "engine/types/fit.h"
 
+#include "engine/types/indexes.h"
 #include "engine/types/layout.h"
-#include "engine/types/series.h"
 
 enum {
-    /* Elements that a compiler folds into the displacement, as in a[i - 2]. */
-    MAX_INDEX_BIAS = 2,
-    MAX_UNROLLED_BIAS = 8,
-    MAX_RIVAL_BIAS = 64, /* against another array, which has to be indexed from further in */
     MAX_LOOK_BEHIND = 4, /* as in p[-4]; further back is more likely a header */
     MIN_PARTIAL_STRIDE = 4,
 };
@@ -45,70 +41,6 @@ static enum pl_type_reason fit_scalar(struct referent *candidate, unsigned size)
     return PL_REASON_NONE;
 }
 
-/* An array that an indexed access may be to, and how many elements from its start the constant is.
- */
-struct array_fit {
-    int64_t offset;
-    uint64_t distance;
-};
-
-static int bias_limit(const struct referent *candidate, unsigned size, bool exactly, bool has_rival)
-{
-    struct spread spread = candidate->spread;
-
-    if (spread.is_open && has_rival)
-        return MAX_RIVAL_BIAS;
-    if (spread.stride == 1)
-        return exactly ? MAX_INDEX_BIAS : 0;
-    return exactly &&
-                   (spread.is_open || !pl_type_has_leaf(candidate->type, candidate->offset, size))
-               ? MAX_UNROLLED_BIAS
-               : MAX_INDEX_BIAS;
-}
-
-static int leap_limit(struct spread spread, bool has_rival)
-{
-    if (spread.leap <= spread.stride)
-        return 0;
-    return spread.is_open && has_rival ? MAX_UNROLLED_BIAS : MAX_INDEX_BIAS;
-}
-
-/* The end of one array and the start of the next look alike, and the nearer start is likelier. */
-static void find_array(const struct referent *candidate, unsigned size, bool exactly, int leaps,
-                       struct array_fit *best)
-{
-    struct spread spread = candidate->spread;
-
-    for (int bias = 0;
-         (uint64_t)leaps + bias < best->distance &&
-         (!bias || bias <= bias_limit(candidate, size, exactly, best->distance != UINT64_MAX));
-         bias++) {
-        int64_t start = candidate->offset + leaps * spread.leap + bias * spread.stride;
-        struct array_fit next = {start, (uint64_t)leaps + bias};
-
-        if (!pl_type_fold_index(candidate->type, &next.offset, spread.stride) ||
-            (exactly && !pl_type_has_leaf(candidate->type, next.offset, size)))
-            continue;
-        if (spread.is_open)
-            next.distance += pl_spread_steps(spread, start - next.offset);
-        if (next.distance < best->distance)
-            *best = next;
-    }
-}
-
-static bool fit_inner_array(struct referent *candidate, unsigned size)
-{
-    struct spread spread = candidate->spread;
-    struct array_fit best = {0, UINT64_MAX};
-
-    for (int exactly = size > 0; exactly >= 0 && best.distance == UINT64_MAX; exactly--)
-        for (int leaps = 0; leaps <= leap_limit(spread, best.distance != UINT64_MAX); leaps++)
-            find_array(candidate, size, exactly, leaps, &best);
-    if (best.distance != UINT64_MAX)
-        candidate->offset = best.offset;
-    return best.distance != UINT64_MAX;
-}
-
 /* For a stride of whole elements. A list's node that is stepped over may be part of something. */
 static enum pl_type_reason fit_element(struct referent *candidate, unsigned size)
 {
@@ -132,7 +64,7 @@ static enum pl_type_reason fit_aggregate(struct referent *candidate, unsigned si
         return is_inside ? PL_REASON_NONE : PL_REASON_BEYOND_TYPE;
     if (type->size && stride % type->size == 0 && !pl_type_holds(type, type->size))
         return fit_element(candidate, size);
-    if (fit_inner_array(candidate, size))
+    if (pl_fit_inner_array(candidate, size))
         return PL_REASON_NONE;
     if (!is_inside)
         return PL_REASON_BEYOND_TYPE;
@@ -153,7 +85,8 @@ static enum pl_type_reason fit(struct referent *candidate, unsigned size)
     bool in_array = false;
 
     if (candidate->offset < -MAX_TYPE_SIZE || candidate->offset > MAX_TYPE_SIZE ||
-        MAX(candidate->spread.stride, candidate->spread.leap) > MAX_TYPE_SIZE)
+        candidate->spread.stride > MAX_TYPE_SIZE ||
+        MAX(candidate->spread.step, candidate->spread.leap) > MAX_TYPE_SIZE)
         return PL_REASON_BEYOND_TYPE;
     while (candidate->type->kind == PL_TYPE_ARRAY) {
         if (candidate->offset < 0 && !candidate->spread.stride)

@@ -39,7 +39,8 @@ void pl_type_embeddings(const struct pl_type *outer, const struct pl_type *inner
 bool pl_type_descend(const struct pl_type **type, int64_t *offset);
 
 /* For an offset to which some multiple of stride is added: finds the array that this walks, and
- * moves the offset to its first element, in every dimension. Fails if there is none. */
+ * moves the offset to its first element, in every dimension. A stride of 0
+ * finds the outermost. Fails if there is none. */
 bool pl_type_fold_index(const struct pl_type *type, int64_t *offset, uint64_t stride);
 
 /* Whether it is the node of an intrusive list or tree: nothing but words, some pointing to its

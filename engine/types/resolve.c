@@ -121,6 +121,7 @@ static void gather_indexed(struct query *query, struct series address, uint32_t 
 
     address.value = value_plus((struct value){address.value.offset, base},
                                (uint64_t)number.value.offset * sign);
+    number.spread.start = (uint64_t)number.value.offset * sign;
     address.spread = pl_spread_sum(address.spread, number.spread);
     address.is_stepped = false;
     gather(query, address);

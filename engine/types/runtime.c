@@ -5,6 +5,7 @@
 #include "engine/image/stubs.h"
 
 enum {
+    MAX_RESULT_ARGUMENTS = 3, /* a result may be in the registers of the first few arguments */
     MAX_LEAF_SIZE = 1024,
     NULL_PAGE_SIZE = 4096,
 };
@@ -147,6 +148,17 @@ static void read_leaf(struct pl_image *image, uint64_t pointer, uint64_t end, st
     callee->kept = ~written;
 }
 
+/* A compiler knows which registers its own functions leave alone. Whatever a caller reads after a
+ * call is either one of those or a result, so no harm comes of keeping all the others. */
+static uint64_t never_results(const struct pl_arch *arch)
+{
+    uint64_t registers = arch->arguments[0] ? ~(UINT64_C(1) << arch->result) : 0;
+
+    for (unsigned i = 0; i < MAX_RESULT_ARGUMENTS; i++)
+        registers &= ~(UINT64_C(1) << arch->arguments[i]);
+    return registers;
+}
+
 static void describe_callee(struct pl_image *image, const struct flow_instruction *call,
                             struct callee *callee)
 {
@@ -162,6 +174,8 @@ static void describe_callee(struct pl_image *image, const struct flow_instructio
     callee->name = symbol->name;
     callee->is_local = !strchr(symbol->name, '@');
     callee->is_static = symbol->binding == STB_LOCAL;
+    if (callee->is_local && callee->is_static)
+        callee->kept = never_results(image->arch);
     if (callee->is_local && symbol->size <= MAX_LEAF_SIZE)
         read_leaf(image, call->target, symbol->address + symbol->size, callee);
 }

@@ -57,12 +57,17 @@ struct spread pl_spread_sum(struct spread a, struct spread b)
         a.stride = b.stride;
         b.stride = rest;
     }
-    return (struct spread){a.stride, MAX(a.leap, b.leap), a.is_open || b.is_open};
+    return (struct spread){.stride = a.stride,
+                           .step = a.step && b.step ? MIN(a.step, b.step) : a.step | b.step,
+                           .leap = MAX(a.leap, b.leap),
+                           .start = a.start + b.start,
+                           .is_open = a.is_open || b.is_open};
 }
 
 struct spread pl_spread_by(struct spread spread, int64_t step)
 {
-    return pl_spread_sum(spread, (struct spread){magnitude(step), magnitude(step), false});
+    uint64_t size = magnitude(step);
+    return pl_spread_sum(spread, (struct spread){.stride = size, .step = size, .leap = size});
 }
 
 uint64_t pl_spread_steps(struct spread spread, uint64_t bytes)
@@ -99,8 +104,10 @@ static struct series number_within(struct analysis *analysis, uint32_t index, un
     case ORIGIN_SCALED:
         a = number_within(analysis, origin->a.origin, depth + 1);
         return numbers(a.value.offset * factor,
-                       (struct spread){magnitude(a.spread.stride * factor),
-                                       magnitude(a.spread.leap * factor), a.spread.is_open});
+                       (struct spread){.stride = magnitude(a.spread.stride * factor),
+                                       .step = magnitude(a.spread.step * factor),
+                                       .leap = magnitude(a.spread.leap * factor),
+                                       .is_open = a.spread.is_open});
     case ORIGIN_SUM:
         a = number_within(analysis, origin->a.origin, depth + 3);
         b = number_within(analysis, origin->b.origin, depth + 3);

@@ -158,11 +158,11 @@ static struct referent find_array(struct analysis *analysis, struct series addre
 
     for (unsigned leaps = 0; leaps <= (spread.leap > spread.stride ? MAX_LEAPS : 0); leaps++)
         for (unsigned bias = !leaps; bias <= MAX_INDEX_BIAS && leaps + bias < least; bias++) {
-            uint64_t shift = leaps * spread.leap + bias * spread.stride;
+            uint64_t shift = leaps * spread.leap + bias * spread.step;
             struct referent next = find_at(analysis, value_plus(address.value, shift), instruction);
             uint64_t steps = leaps + bias + misfit(&next, spread, size);
 
-            if (steps < least && (uint64_t)next.offset < (bias ? spread.stride : spread.leap)) {
+            if (steps < least && (uint64_t)next.offset < (bias ? spread.step : spread.leap)) {
                 best = next;
                 least = steps;
             }

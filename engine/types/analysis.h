@@ -107,8 +107,9 @@ struct origin {
     bool is_wanted;       /* some access depends on what it points to */
     bool is_busy;
     bool has_inputs, has_series;
-    uint8_t round;  /* in which definition was last worked out */
-    uint16_t place; /* of an entry or a join: a register, or register_count + a slot */
+    bool is_series_far; /* it passes over earlier joins, of which more may be known */
+    uint8_t round;      /* in which definition was last worked out */
+    uint16_t place;     /* of an entry or a join: a register, or register_count + a slot */
     uint16_t claim_count;
     uint32_t instruction;
     uint32_t claims, steps; /* the head of each chain, plus 1 */

@@ -253,7 +253,8 @@ static void gather_join(struct query *query, struct series address)
         gather(query, (struct series){value_plus(series.value, address.value.offset),
                                       pl_spread_sum(series.spread, address.spread),
                                       !address.spread.stride || address.is_stepped});
-        return;
+        if (!join->is_series_far || series.value.origin < FIXED_ORIGINS)
+            return;
     }
     if (join->round != analysis->round && query->depth < MAX_JOIN_DEPTH) {
         join->round = analysis->round;

@@ -196,9 +196,8 @@ static struct series search_from(struct analysis *analysis, uint32_t join, uint3
     return follow(analysis, &search, (struct value){0, join}) ? search.series : (struct series){0};
 }
 
-/* Origins are made in order, so one before the join is outside its loop, unless the loop has
- * several ways in. A counter is followed further back then; a pointer would lose what was said of
- * it. */
+/* Origins are made in order, so one before the join is outside its loop. Failing that, the search
+ * goes on through those, as a loop may have several ways in, or reload what an outer one holds. */
 static struct series series_within(struct analysis *analysis, uint32_t index, unsigned depth)
 {
     struct origin *origin = origin_of(analysis, index);
@@ -209,8 +208,7 @@ static struct series series_within(struct analysis *analysis, uint32_t index, un
         struct series series = search_from(analysis, index, index, depth);
         if (!series.value.origin) {
             series = search_from(analysis, index, FIXED_ORIGINS, depth);
-            if (series.value.origin != ORIGIN_NUMBER)
-                return origin->series;
+            origin->is_series_far = true;
         }
         origin->series = series;
     }

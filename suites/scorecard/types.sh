@@ -5,7 +5,7 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 plumbline=${PLUMBLINE:-${BUILD:-$root/build}/plumbline}
-(($#)) || set -- types_uthash types_bsd types_rect_pack types_textedit types_components types_held_out
+(($#)) || set -- types_uthash types_bsd types_rect_pack types_textedit types_components types_tiles types_held_out
 
 # A cell that misses its targets still has figures.
 results=$("$plumbline" check --format json "$@") || (($? == 1))

@@ -8,6 +8,7 @@ struct profile {
     const struct profile_options *options;
     GArray *trees;               /* by the event's index; without a root until it has a sample */
     GHashTable *cells[MAX_KEYS]; /* by their text */
+    const struct cell *last_cells[MAX_KEYS]; /* samples come in runs, which spares look-ups */
     GHashTable *labels;
     GHashTable *nodes; /* by parent and label */
     GPtrArray *blocks; /* hold those nodes */
@@ -36,6 +37,9 @@ static const struct cell *cell_of(struct profile *profile, size_t index,
 
     key->append_text(g_string_truncate(profile->text, 0), subject);
     const char *text = profile->text->str;
+    if (profile->last_cells[index] && strcmp(profile->last_cells[index]->text, text) == 0)
+        return profile->last_cells[index];
+
     struct cell *cell = g_hash_table_lookup(profile->cells[index], text);
     if (!cell) {
         cell = g_new(struct cell, 1);
@@ -43,7 +47,7 @@ static const struct cell *cell_of(struct profile *profile, size_t index,
                               key->fields(subject)};
         g_hash_table_insert(profile->cells[index], cell->text, cell);
     }
-    return cell;
+    return profile->last_cells[index] = cell;
 }
 
 guint hash_cells(const struct cell *const cells[MAX_KEYS])
@@ -80,6 +84,9 @@ static struct label *label_of(struct profile *profile, enum label_kind kind, con
             (scope != KEY_OF_ACCESS || subject->access))
             wanted.cells[i] = cell_of(profile, i, subject);
     }
+
+    if (profile->task && label_equal(profile->task, &wanted))
+        return profile->task;
 
     struct label *label = g_hash_table_lookup(profile->labels, &wanted);
     if (!label) {

@@ -109,14 +109,26 @@ cpython_recording() {
     esac
 }
 
+# copies_for_perf RECORDING: prints the path of a build-id cache with the recording's binaries, as
+# perf record leaves by default. Without one, perf 6.12 cannot unwind a file that has a debug package.
+copies_for_perf() {
+    local folder=$BENCH_FOLDER/build-ids file
+    mkdir -p "$folder"
+    "$PERF" buildid-list -i "$1" | awk '$2 ~ /^\// { print $2 }' | while read -r file; do
+        "$PERF" --buildid-dir "$folder" buildid-cache -u "$file"
+    done
+    echo "$folder"
+}
+
 # measure OUTPUT COMMAND...: prints the wall seconds, CPU seconds and peak resident KiB of the
-# fastest of $BENCH_RUNS runs. They write to /dev/null, after one run that writes to OUTPUT and
-# warms the page cache. Standard input is the file $BENCH_INPUT, if that is set.
+# fastest of $BENCH_RUNS runs, or of as many as take two seconds. They write to /dev/null, after one
+# run that writes to OUTPUT and warms the page cache. Standard input is $BENCH_INPUT, if that is set.
 measure() {
-    local output=$1 input=${BENCH_INPUT:-/dev/null} run start
+    local output=$1 input=${BENCH_INPUT:-/dev/null} run start until
     shift
     "$@" <"$input" >"$output" 2>"$output.errors" || die "$* failed: $(tail -n 3 "$output.errors")"
-    for ((run = 0; run < BENCH_RUNS; run++)); do
+    until=$((${EPOCHREALTIME/./} + 2000000))
+    for ((run = 0; run < BENCH_RUNS || ${EPOCHREALTIME/./} < until; run++)); do
         start=$EPOCHREALTIME
         /usr/bin/time -f '%U %S %M' -o "$output.time" "$@" <"$input" &>/dev/null || die "$* failed"
         echo "$start $EPOCHREALTIME $(<"$output.time")"

@@ -25,7 +25,7 @@ compare_totals() {
 
 data=$(cpython_recording dwarf)
 compare "report, with call graphs" 10 "$PLUMBLINE" report "${options[@]}" -i "$data" \
-    --versus "$PERF" report --stdio "${options[@]}" -i "$data"
+    --versus "$PERF" --buildid-dir "$(copies_for_perf "$data")" report --stdio "${options[@]}" -i "$data"
 compare_totals 3
 
 data=$(cpython_recording flat)

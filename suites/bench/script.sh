@@ -20,7 +20,7 @@ count_same() {
 
 data=$(cpython_recording dwarf)
 compare "script, with inlined frames" 10 "$PLUMBLINE" script -i "$data" \
-    --versus "$PERF" script --inline -i "$data"
+    --versus "$PERF" --buildid-dir "$(copies_for_perf "$data")" script --inline -i "$data"
 if ((${OUR_FIGURES##* } <= ${THEIR_FIGURES##* })); then verdict=met; else verdict=MISSED; fi
 echo "    in no more memory: $verdict"
 agree "every heading" "$(grep '^[^[:space:]]' "$OURS" | cksum)" \

@@ -262,7 +262,7 @@ static bool resolve_site(struct analysis *self, const struct site *site)
 static bool resolve_sites(struct analysis *self, struct flow_state *state)
 {
     g_autoptr(GArray) sites = self->sites = g_array_new(FALSE, FALSE, sizeof(struct site));
-    g_autoptr(GHashTable) uses = self->uses = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) uses G_GNUC_UNUSED = self->uses = g_hash_table_new(NULL, NULL);
     bool changed = false;
 
     self->machine.observe = note_address;

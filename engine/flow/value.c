@@ -105,7 +105,7 @@ static struct flow_value shift_right(struct flow_value value, const struct pl_op
         return value;
     }
     if (value.bound.count && value.scale == 1)
-        return below(((value.bound.count - 1) >> count) + 1, name);
+        return below(((value.bound.count - UINT64_C(1)) >> count) + 1, name);
     return below(bits - count < 32 ? UINT64_C(1) << (bits - count) : 0, name);
 }
 
@@ -116,7 +116,8 @@ static struct flow_value mask(struct flow_value value, uint64_t bits, uint32_t n
 
     unsigned shift = __builtin_ctzll(bits);
     uint64_t ones = bits >> shift;
-    bool is_whole = !(ones & (ones + 1)) && !value.offset && value.scale == INT64_C(1) << shift;
+    int64_t unit = (int64_t)(UINT64_C(1) << shift);
+    bool is_whole = !(ones & (ones + 1)) && !value.offset && value.scale == unit;
     if (is_whole && (ones == UINT8_MAX || ones == UINT16_MAX || ones >= INT32_MAX ||
                      (value.bound.count && value.bound.count - 1 <= ones))) {
         if (ones < pl_cut(UINT64_MAX, value.table.size))
@@ -125,7 +126,7 @@ static struct flow_value mask(struct flow_value value, uint64_t bits, uint32_t n
         return value;
     }
     value = below(ones + 1, name);
-    value.scale = value.bound.count ? INT64_C(1) << shift : 1;
+    value.scale = value.bound.count ? unit : 1;
     return value;
 }
 

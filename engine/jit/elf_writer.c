@@ -35,7 +35,7 @@ static const struct {
     const char *name;
     uint32_t type, flags, alignment;
 } kinds[SECTION_COUNT] = {
-    [0] = {""},
+    [0] = {.name = ""},
     [TEXT] = {".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, TEXT_ALIGNMENT},
     [FRAMES] = {".eh_frame", SHT_PROGBITS, SHF_ALLOC, 8},
     [FRAME_INDEX] = {".eh_frame_hdr", SHT_PROGBITS, SHF_ALLOC, 4},

@@ -214,9 +214,9 @@ static enum exit_status run(const struct command *command, char **arguments)
         return fail_usage(command, "-e does not go with -i, --event or --top");
 
     const char *no_colour = g_getenv("NO_COLOR");
-    g_autoptr(GHashTable) sources = job.options.sources = sources_new();
-    g_autoptr(GHashTable) is_chosen = job.is_chosen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) chosen = job.chosen = g_ptr_array_new();
+    g_autoptr(GHashTable) sources G_GNUC_UNUSED = job.options.sources = sources_new();
+    g_autoptr(GHashTable) is_chosen G_GNUC_UNUSED = job.is_chosen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) chosen G_GNUC_UNUSED = job.chosen = g_ptr_array_new();
     job.options.colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
                          g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     profile_init(&job.profile);

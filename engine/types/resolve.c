@@ -73,40 +73,49 @@ static void add_candidate(struct candidates *found, const struct referent *candi
 }
 
 /* A pointer to one object at a fixed address says nothing about the objects around it. */
-static bool reaches(const struct referent *candidate, struct value address)
+static bool reaches(const struct claim *claim, struct value address, uint64_t pc)
 {
-    return candidate->standing == STANDING_LIVE && candidate->offset >= 0 &&
-           (candidate->offset < candidate->type->size ||
+    int64_t offset = (uint64_t)address.offset - claim->offset;
+
+    return offset >= 0 &&
+           (offset < claim->type->size ||
             (address.origin == ORIGIN_FRAME && address.offset < DETACHED_STACK &&
-             candidate->offset < DETACHED_SPAN / 2));
+             offset < DETACHED_SPAN / 2)) &&
+           location_holds(claim->location, pc);
+}
+
+static void gather_claim(const struct query *query, struct series address,
+                         const struct claim *claim)
+{
+    /* A scalar variable "in" an object is only a copy of one of its members. */
+    bool is_copy = claim->location && claim->location->is_variable && type_is_scalar(claim->type);
+    struct referent candidate = {
+        .type = claim->type,
+        .offset = (uint64_t)address.value.offset - claim->offset,
+        .spread = address.spread,
+        .name = claim->name,
+        .location = claim->location,
+        .source = claim->source,
+        .standing = standing_of(query->analysis, claim, query->at),
+        .depth = claim->location ? claim->location->depth : 0,
+        .is_alone = is_copy,
+        .is_hint = claim->is_weak,
+    };
+
+    if (!is_copy || (pl_type_holds(claim->type, candidate.offset) && !address.spread.stride))
+        add_candidate(query->found, &candidate);
 }
 
 static void gather_claims(const struct query *query, struct series address)
 {
     const struct analysis *analysis = query->analysis;
+    uint64_t pc = analysis_address(analysis, query->at);
 
     for (uint32_t link = origin_of(analysis, address.value.origin)->claims; link;) {
         const struct claim *claim = &g_array_index(analysis->claims, struct claim, link - 1);
-        /* A scalar variable "in" an object is only a copy of one of its members. */
-        bool is_copy =
-            claim->location && claim->location->is_variable && type_is_scalar(claim->type);
-        struct referent candidate = {
-            .type = claim->type,
-            .offset = (uint64_t)address.value.offset - claim->offset,
-            .spread = address.spread,
-            .name = claim->name,
-            .location = claim->location,
-            .source = claim->source,
-            .standing = standing_of(analysis, claim, query->at),
-            .depth = claim->location ? claim->location->depth : 0,
-            .is_alone = is_copy,
-            .is_hint = claim->is_weak,
-        };
 
-        if ((!is_copy ||
-             (pl_type_holds(claim->type, candidate.offset) && !address.spread.stride)) &&
-            (address.value.origin >= FIXED_ORIGINS || reaches(&candidate, address.value)))
-            add_candidate(query->found, &candidate);
+        if (address.value.origin >= FIXED_ORIGINS || reaches(claim, address.value, pc))
+            gather_claim(query, address, claim);
         link = claim->next;
     }
 }

@@ -4,14 +4,16 @@
  *
  *   event NAME [SAMPLE-TYPE [READ-FORMAT [BRANCH-TYPE [USER-REGISTERS]]]]    ids count from 100
  *   machine NAME | release NAME | build_id FILE HEX | feature NUMBER TEXT
- *   as PID TID | at TIME | of EVENT-INDEX      for the records that follow, each 1 ns after the
- * last comm NAME | exec NAME | exit | fork PID TID | running PID TID      the last as perf makes it
- * up mmap|data|kmap START SIZE OFFSET NAME | ksymbol START SIZE NAME [FLAGS] user|kernel|guest
- * ADDRESS [CHAIN-ENTRY...]                               a sample record TYPE MISC [WORD...]     as
- * it stands; a word is 64 bits, or two halves as FIRST:SECOND sideband TYPE MISC [WORD...]   the
- * same, followed by the task, the time and the event's id bytes COUNT                    that many
- * zeros, outside any record round | part                   the second starts the next file of a
- * folder repeat COUNT STATEMENT         where a word # is the number of the turn, from 1000
+ *   as PID TID | at TIME | of EVENT-INDEX    for the records that follow, which are 1 ns apart
+ *   comm NAME | exec NAME | exit | fork PID TID
+ *   running PID TID                          a task as perf makes it up
+ *   mmap|data|kmap START SIZE OFFSET NAME | ksymbol START SIZE NAME [FLAGS]
+ *   user|kernel|guest ADDRESS [CHAIN-ENTRY...]   a sample
+ *   record TYPE MISC [WORD...]       as it stands; a word is 64 bits, or FIRST:SECOND
+ *   sideband TYPE MISC [WORD...]     the same, then the task, the time and the event's id
+ *   bytes COUNT                      that many zeros, outside any record
+ *   round | part                     the second starts the next file of a folder
+ *   repeat COUNT STATEMENT           where a word # is the number of the turn, from 1000
  *
  * Only `record` can write a sample of an event that states its own SAMPLE-TYPE.
  */

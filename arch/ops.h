@@ -32,7 +32,7 @@ enum __attribute__((packed)) pl_op_kind {
     PL_OP_SUBTRACT,
     PL_OP_MULTIPLY,
     PL_OP_MULTIPLY_HIGH, /* the upper half of the unsigned product */
-    PL_OP_SHIFT_LEFT, /* by b; a count of 8 * width or more shifts everything out */
+    PL_OP_SHIFT_LEFT,    /* by b; a count of 8 * width or more shifts everything out */
     PL_OP_SHIFT_RIGHT,
     PL_OP_SHIFT_RIGHT_SIGNED,
     PL_OP_AND,

@@ -22,6 +22,8 @@ static enum pl_type_reason fit_scalar(struct referent *candidate, unsigned size)
     int64_t element = candidate->type->size, within = wrap_offset(candidate->offset, element);
     bool is_inside = within == candidate->offset;
 
+    if (!element)
+        return PL_REASON_VOID_POINTER;
     if (candidate->is_storage && is_inside)
         return PL_REASON_NONE;
     if (candidate->follower && candidate->offset == element && !candidate->spread.stride) {
@@ -100,7 +102,7 @@ static enum pl_type_reason fit(struct referent *candidate, unsigned size)
         return PL_REASON_INCOMPLETE_TYPE;
     if (type_is_aggregate(candidate->type))
         return fit_aggregate(candidate, size, in_array);
-    return candidate->type->size ? fit_scalar(candidate, size) : PL_REASON_VOID_POINTER;
+    return fit_scalar(candidate, size);
 }
 
 void pl_fit_candidate(struct referent *candidate, unsigned size)

@@ -73,3 +73,23 @@ bool pl_condition_holds(enum pl_condition condition, const struct pl_op *compare
         return true;
     }
 }
+
+static bool same_operand(struct pl_operand a, struct pl_operand b)
+{
+    return a.kind == b.kind && a.reg == b.reg && a.value == b.value;
+}
+
+static bool same_memory(struct pl_memory a, struct pl_memory b)
+{
+    return a.segment == b.segment && a.base == b.base && a.index == b.index && a.scale == b.scale &&
+           a.pc_relative == b.pc_relative && a.partial == b.partial && a.size == b.size &&
+           a.displacement == b.displacement;
+}
+
+bool pl_op_equal(const struct pl_op *a, const struct pl_op *b)
+{
+    return a->kind == b->kind && a->condition == b->condition && a->flags == b->flags &&
+           a->dst == b->dst && a->width == b->width && a->fill == b->fill &&
+           same_operand(a->a, b->a) && same_operand(a->b, b->b) &&
+           same_memory(a->memory, b->memory);
+}

@@ -176,6 +176,8 @@ static inline int64_t pl_cut_signed(uint64_t value, unsigned width)
     return (int64_t)(value << shift) >> shift;
 }
 
+bool pl_op_equal(const struct pl_op *a, const struct pl_op *b);
+
 /* The result of an operation from PL_OP_COPY to PL_OP_XOR, cut to its width and not yet widened. */
 uint64_t pl_op_compute(const struct pl_op *op, uint64_t a, uint64_t b);
 

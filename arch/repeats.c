@@ -135,6 +135,16 @@ static void add(struct repeats *repeats, const uint8_t *code, pl_context context
 }
 
 /* The text may show an address that no operation has, as that of a prefetch does. */
+static bool is_same(const struct repeat *repeat, const struct pl_instruction *instruction)
+{
+    bool same =
+        repeat->op_count == instruction->op_count && strcmp(repeat->text, instruction->text) == 0;
+
+    for (unsigned i = 0; same && i < repeat->op_count; i++)
+        same = pl_op_equal(&repeat->ops[i], &instruction->ops[i]);
+    return same;
+}
+
 void repeats_note(struct repeats *repeats, const uint8_t *code, pl_context context,
                   const struct pl_instruction *instruction)
 {
@@ -147,10 +157,7 @@ void repeats_note(struct repeats *repeats, const uint8_t *code, pl_context conte
     if (!repeat && g_hash_table_size(repeats->known) < MAX_REPEATS) {
         add(repeats, code, context, instruction);
     } else if (repeat && (repeat->address ^ instruction->address) >> PAGE_BITS &&
-               strcmp(repeat->text, instruction->text) == 0 &&
-               repeat->op_count == instruction->op_count &&
-               memcmp(repeat->ops, instruction->ops, repeat->op_count * sizeof(struct pl_op)) ==
-                   0) {
+               is_same(repeat, instruction)) {
         repeat->is_confirmed = true;
         repeats->sizes[prefix_of(code, size)] |= 1 << (size - 1);
     }

@@ -163,7 +163,8 @@ static bool is_zero(struct pl_operand operand)
 static struct pl_operand compute(struct lift *lift, enum pl_op_kind kind, unsigned width,
                                  pl_reg dst, struct pl_operand a, struct pl_operand b)
 {
-    bool zero_is_neutral = kind != PL_OP_AND && kind != PL_OP_MULTIPLY;
+    bool zero_is_neutral =
+        kind != PL_OP_AND && kind != PL_OP_MULTIPLY && kind != PL_OP_MULTIPLY_HIGH;
     bool commutes = kind == PL_OP_ADD || kind == PL_OP_OR || kind == PL_OP_XOR;
 
     if (a.kind == PL_OPERAND_CONSTANT && b.kind == PL_OPERAND_CONSTANT) {

@@ -204,3 +204,11 @@ END
     run -1 plumbline check ./lie --arch x86_64 --cc gcc
     assert_output --partial '0 are exact, 0 inner, 0 unknown, 1 wrong'
 }
+
+@test "a fixture that does not compile fails with the compiler's first error" {
+    mkdir broken
+    echo 'int main(void) { return absent; }' >broken/main.c
+    printf '[fixture]\nflags = -O2\n[check types]\nmemory = true\ngolden = false\n' >broken/fixture.ini
+    run -1 plumbline check ./broken --arch x86_64 --cc gcc --format json
+    assert_equal "$(jq '.reason | test("error: .*absent.* undeclared")' <<<"$output")" true
+}

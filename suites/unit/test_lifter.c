@@ -82,26 +82,6 @@ static const char *check_instruction(const struct pl_arch *arch, const struct sa
     return NULL;
 }
 
-static bool same_operand(struct pl_operand a, struct pl_operand b)
-{
-    return a.kind == b.kind && a.reg == b.reg && a.value == b.value;
-}
-
-static bool same_memory(struct pl_memory a, struct pl_memory b)
-{
-    return a.segment == b.segment && a.base == b.base && a.index == b.index && a.scale == b.scale &&
-           a.pc_relative == b.pc_relative && a.partial == b.partial && a.size == b.size &&
-           a.displacement == b.displacement;
-}
-
-static bool same_op(const struct pl_op *a, const struct pl_op *b)
-{
-    return a->kind == b->kind && a->condition == b->condition && a->flags == b->flags &&
-           a->dst == b->dst && a->width == b->width && a->fill == b->fill &&
-           same_operand(a->a, b->a) && same_operand(a->b, b->b) &&
-           same_memory(a->memory, b->memory);
-}
-
 static bool same_instruction(const struct pl_instruction *a, const struct pl_instruction *b)
 {
     bool same = a->size == b->size && a->decoded == b->decoded &&
@@ -109,7 +89,7 @@ static bool same_instruction(const struct pl_instruction *a, const struct pl_ins
                 strcmp(a->text, b->text) == 0;
 
     for (unsigned i = 0; same && i < a->op_count; i++)
-        same = same_op(&a->ops[i], &b->ops[i]);
+        same = pl_op_equal(&a->ops[i], &b->ops[i]);
     return same;
 }
 

@@ -143,11 +143,9 @@ void a32_insert(struct lift *lift, unsigned rd, unsigned rn, unsigned low, unsig
                    (struct arm_field){4, low, high - low + 1});
 }
 
-void a32_multiply(struct lift *lift, enum pl_op_kind kind, unsigned rd, unsigned ra, unsigned rn,
-                  unsigned rm)
+static void accumulate(struct lift *lift, enum pl_op_kind kind, unsigned rd, unsigned ra,
+                       struct pl_operand a, struct pl_operand b)
 {
-    struct pl_operand a = a32_read(lift, rn), b = a32_read(lift, rm);
-
     if (ra == A32_NUMBER_PC)
         lift_compute(lift, PL_OP_MULTIPLY, 4, a32_destination(rd), a, b);
     else
@@ -155,14 +153,18 @@ void a32_multiply(struct lift *lift, enum pl_op_kind kind, unsigned rd, unsigned
                      lift_value(lift, PL_OP_MULTIPLY, 4, a, b));
 }
 
+void a32_multiply(struct lift *lift, enum pl_op_kind kind, unsigned rd, unsigned ra, unsigned rn,
+                  unsigned rm)
+{
+    accumulate(lift, kind, rd, ra, a32_read(lift, rn), a32_read(lift, rm));
+}
+
 void a32_multiply_halves(struct lift *lift, unsigned rd, unsigned ra, unsigned rn, unsigned rm)
 {
     struct pl_operand a = lift_extend(lift, 2, PL_FILL_SIGN, a32_read(lift, rn));
     struct pl_operand b = lift_extend(lift, 2, PL_FILL_SIGN, a32_read(lift, rm));
 
-    lift_compute(lift, PL_OP_ADD, 4, a32_destination(rd),
-                 ra == A32_NUMBER_PC ? lift_constant(0) : a32_read(lift, ra),
-                 lift_value(lift, PL_OP_MULTIPLY, 4, a, b));
+    accumulate(lift, PL_OP_ADD, rd, ra, a, b);
 }
 
 void a32_multiply_long(struct lift *lift, enum pl_fill fill, bool accumulates, unsigned low,

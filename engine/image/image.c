@@ -115,6 +115,22 @@ void *pl_image_part(struct pl_image *image, const struct image_part *kind)
     return made.part;
 }
 
+static void *topics_new(struct pl_image *image G_GNUC_UNUSED)
+{
+    return g_hash_table_new(NULL, NULL);
+}
+
+static void topics_free(void *topics)
+{
+    g_hash_table_unref(topics);
+}
+
+bool pl_image_once(struct pl_image *image, const void *topic)
+{
+    static const struct image_part topics = {topics_new, topics_free};
+    return g_hash_table_add(pl_image_part(image, &topics), (void *)topic);
+}
+
 static struct cursor segment_bytes(const struct pl_image *image, uint64_t address, unsigned flags)
 {
     size_t size;

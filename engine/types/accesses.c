@@ -157,15 +157,13 @@ void pl_image_prepare_accesses(struct pl_image *image, const uint64_t *addresses
                                bool skid)
 {
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(struct function));
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
     struct function function;
 
     if (!image || !image->arch)
         return;
     for (size_t i = 0; i < count; i++)
-        if (g_hash_table_add(seen, GSIZE_TO_POINTER(addresses[i])) &&
-            (skid || !quick_accesses(image, addresses[i])) &&
+        if ((skid || !quick_accesses(image, addresses[i])) &&
             pl_function_at(image, addresses[i], &function) &&
             !g_hash_table_contains(cache_of(image)->functions, GSIZE_TO_POINTER(function.entry)) &&
             g_hash_table_add(entries, GSIZE_TO_POINTER(function.entry)))

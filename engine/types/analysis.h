@@ -48,8 +48,8 @@ struct value {
 /* What is added at run time: some multiple of stride, which is 0 if nothing is. */
 struct spread {
     uint64_t stride;
-    uint64_t step,
-        leap;       /* the strides of its finest and coarsest terms, as of j and i in a[i][j] */
+    uint64_t step;  /* the stride of its finest term, as of j in a[i][j] */
+    uint64_t leap;  /* and of its coarsest, as of i */
     uint64_t start; /* what its terms start from, which is already in the offset */
     bool is_open;   /* a term has no known start, so a[i - 1] may look like what lies before a */
 };

@@ -65,8 +65,7 @@ static void try_variables(const struct analysis *analysis, uint64_t address,
     for (unsigned i = 0; i < pointers->len; i++) {
         const struct scoped_pointer *pointer = &g_array_index(pointers, struct scoped_pointer, i);
 
-        if (address >= pointer->start && address < pointer->end &&
-            pointer->pointee->size >= question->inner->size &&
+        if (pointer_in_scope(pointer, address) && pointer->pointee->size >= question->inner->size &&
             !pl_type_same(pointer->pointee, question->inner) &&
             !is_located(analysis, pointer->variable, address))
             g_ptr_array_add(structs, (void *)pointer->pointee);
@@ -140,10 +139,13 @@ static bool claim_container(struct analysis *analysis, struct step *step)
 {
     struct candidates candidates;
 
-    if (pl_resolve_step(analysis, step, &candidates).reason != PL_REASON_BEYOND_TYPE ||
-        pl_nearest_miss(&candidates)->type == step->seen_inner)
+    if (pl_resolve_step(analysis, step, &candidates).reason != PL_REASON_BEYOND_TYPE)
         return false;
-    step->seen_inner = pl_nearest_miss(&candidates)->type;
+
+    const struct pl_type *inner = pl_nearest_miss(&candidates)->type;
+    if (inner == step->seen_inner)
+        return false;
+    step->seen_inner = inner;
     pl_find_containers(analysis, step, &candidates);
     if (candidates.count != 1)
         return false;

@@ -38,6 +38,11 @@ struct scoped_pointer {
     void *variable; /* the address of its DIE */
 };
 
+static inline bool pointer_in_scope(const struct scoped_pointer *pointer, uint64_t address)
+{
+    return address >= pointer->start && address < pointer->end;
+}
+
 struct variables {
     bool has_frame_base;
     pl_reg frame_register; /* PL_NO_REG if the frame base is the frame address of the CFI */

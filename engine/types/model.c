@@ -15,7 +15,6 @@ struct model {
     GHashTable *by_layout; /* a description of a type, to the canonical one */
     GPtrArray *types;
     GStringChunk *strings;
-    bool has_warned;
 };
 
 const struct pl_type pl_void_type = {
@@ -64,13 +63,12 @@ const char *pl_intern(struct pl_image *image, const char *text)
 
 static void warn_of_cycle(struct pl_image *image)
 {
-    struct model *model = model_of(image);
+    static char topic;
 
-    if (!model->has_warned)
+    if (pl_image_once(image, &topic))
         pl_warn("%s: its debug info has a type that contains itself, or is nested more than %d "
                 "deep; it is left unknown",
                 image->path, MAX_TYPE_DEPTH);
-    model->has_warned = true;
 }
 
 /* Reading */

@@ -128,9 +128,8 @@ static void gather_indexed(struct query *query, struct series address, uint32_t 
 {
     struct series number = pl_origin_number(query->analysis, index);
 
-    address.value = value_plus((struct value){address.value.offset, base},
-                               (uint64_t)number.value.offset * sign);
     number.spread.start = (uint64_t)number.value.offset * sign;
+    address.value = value_plus((struct value){address.value.offset, base}, number.spread.start);
     address.spread = pl_spread_sum(address.spread, number.spread);
     address.is_stepped = false;
     gather(query, address);
@@ -371,8 +370,7 @@ static bool has_pointer_in_scope(const struct query *query, const struct pl_type
 
     for (unsigned i = 0; i < pointers->len; i++) {
         const struct scoped_pointer *pointer = &g_array_index(pointers, struct scoped_pointer, i);
-        if (address >= pointer->start && address < pointer->end &&
-            pl_type_same(pointer->pointee, type))
+        if (pointer_in_scope(pointer, address) && pl_type_same(pointer->pointee, type))
             return true;
     }
     return false;

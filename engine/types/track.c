@@ -51,26 +51,25 @@ static void start_machine(struct machine *machine, uint32_t block)
     struct analysis *analysis = machine->analysis;
     const struct pl_arch *arch = analysis->arch;
     const struct runtime *runtime = machine->runtime;
+    bool is_entry = block == analysis->graph->entry_block;
 
     memset(machine->places, 0, analysis->place_count * sizeof(struct value));
     for (pl_reg reg = 1; reg < arch->register_count; reg++) {
         if (arch->registers[reg].role == PL_ROLE_THREAD) {
             machine->places[reg].origin = reg == arch->thread.pointer ? ORIGIN_THREAD : ORIGIN_CPU;
-        } else if (block == analysis->graph->entry_block) {
+        } else if (is_entry) {
             machine->places[reg] = pl_value_new(analysis, ORIGIN_ENTRY, machine->at);
             origin_of(analysis, machine->places[reg].origin)->place = reg;
         }
     }
     /* The caller's frame holds arguments, which may be described long before they are loaded. */
-    for (unsigned place = arch->register_count; place < analysis->place_count; place++)
-        if (block == analysis->graph->entry_block &&
-            machine->slots[place - arch->register_count].offset >= 0)
+    for (unsigned place = arch->register_count; is_entry && place < analysis->place_count; place++)
+        if (machine->slots[place - arch->register_count].offset >= 0)
             machine->places[place] = pl_value_new(analysis, ORIGIN_STACKED, machine->at);
     if (runtime->global_pointer)
         machine->places[runtime->global_pointer] =
             (struct value){runtime->global_pointer_value, ORIGIN_IMAGE};
     /* Without a symbol, what looks like an entry may be that of a cold part. */
-    bool is_entry = block == analysis->graph->entry_block;
     machine->places[arch->sp] = (struct value){is_entry ? 0 : 4 * DETACHED_STACK, ORIGIN_FRAME};
     if (!is_entry || !analysis->graph->function.symbol)
         pl_machine_find_frame(machine, analysis_address(analysis, machine->at));

@@ -131,7 +131,7 @@ static struct value shift_right(struct analysis *analysis, struct value a, uint6
     return pl_value_new(analysis, ORIGIN_OPAQUE, at);
 }
 
-/* So is the upper half of the product of an index and a size that are both shifted up. */
+/* An unsigned index is also scaled by shifting it and the size up, and taking the upper product. */
 static struct value multiply_high(struct analysis *analysis, const struct pl_op *op, struct value a,
                                   uint64_t constant, uint32_t at)
 {
@@ -206,27 +206,27 @@ static bool is_bit(struct value value)
     return value.origin == ORIGIN_NUMBER && (uint64_t)value.offset <= 1;
 }
 
-/* It may be made in the lowest byte of a register, whose other bytes are then never used. */
-static bool is_truth_value(const struct analysis *analysis, struct value value)
+static bool is_choice_of_bits(const struct analysis *analysis, struct value value)
 {
     const struct origin *origin = origin_of(analysis, value.origin);
 
-    return is_bit(value) || (origin->kind == ORIGIN_CHOICE && !value.offset && is_bit(origin->a) &&
-                             is_bit(origin->b));
+    return origin->kind == ORIGIN_CHOICE && !value.offset && is_bit(origin->a) && is_bit(origin->b);
 }
 
 /* Half a pointer is of no use as an address, so 32-bit arithmetic is taken not to wrap. */
 struct value pl_value_compute(struct analysis *analysis, const struct pl_op *op, struct value a,
                               struct value b, struct value old, uint32_t at)
 {
+    /* A truth value is made in the lowest byte of a register, whose others are then never used. */
+    bool copies_byte = op->kind == PL_OP_COPY && op->width == 1;
     struct value value;
 
     if (a.origin == ORIGIN_NUMBER && (op->kind == PL_OP_COPY || b.origin == ORIGIN_NUMBER) &&
         (op->width >= 4 || op->fill != PL_FILL_KEEP || old.origin == ORIGIN_NUMBER ||
-         (op->kind == PL_OP_COPY && op->width == 1 && is_bit(a))))
+         (copies_byte && is_bit(a))))
         value = number(pl_op_widen(op, pl_op_compute(op, a.offset, b.offset),
                                    old.origin == ORIGIN_NUMBER ? old.offset : 0));
-    else if (op->kind == PL_OP_COPY && op->width == 1 && is_truth_value(analysis, a))
+    else if (copies_byte && is_choice_of_bits(analysis, a))
         value = a;
     else if (op->width < 4)
         value = pl_value_new(analysis, ORIGIN_OPAQUE, at);

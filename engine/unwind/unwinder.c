@@ -93,24 +93,16 @@ static bool refuse(struct walk *walk, enum pl_stack_end end)
     return false;
 }
 
-static void *flag_new(struct pl_image *image G_GNUC_UNUSED)
-{
-    return g_new0(bool, 1);
-}
-
 /* Says once for an image that a frame's table is at fault. */
 static __attribute__((cold)) bool refuse_table(struct walk *walk, enum pl_stack_end end)
 {
-    static const struct image_part warned = {flag_new, g_free};
+    static char topic;
     struct pl_image *image = walk->frame->image;
-    bool *has_warned = image ? pl_image_part(image, &warned) : NULL;
 
-    if (has_warned && !*has_warned) {
+    if (image && pl_image_once(image, &topic))
         pl_warn("%s: its unwind table loops or is damaged at 0x%" PRIx64
                 ", and is not followed there",
                 image->path, walk->frame->image_address);
-        *has_warned = true;
-    }
     return refuse(walk, end);
 }
 

@@ -22,7 +22,7 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 
 LIBRARY_SOURCES := $(call sources,arch engine)
 PLUGIN_SOURCES := $(call sources,harness/recorder/plugin)
-HARNESS_SOURCES := $(filter-out harness/main.c $(PLUGIN_SOURCES),$(call sources,harness))
+HARNESS_SOURCES := $(filter-out harness/commands/main.c $(PLUGIN_SOURCES),$(call sources,harness))
 ARCHIVES := $(BUILD)/libharness.a $(BUILD)/libplumbline.a
 
 .PHONY: all check clean distclean
@@ -43,7 +43,7 @@ $(ARCHIVES):
 	@$(AR) qcs $@ $^
 
 # Nothing refers to a command or a check by name, so the program takes every object.
-$(BUILD)/plumbline: $(call objects,harness/main.c $(HARNESS_SOURCES)) $(BUILD)/libplumbline.a
+$(BUILD)/plumbline: $(call objects,harness/commands/main.c $(HARNESS_SOURCES)) $(BUILD)/libplumbline.a
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 

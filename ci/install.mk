@@ -1,10 +1,10 @@
 # `make install`, `make uninstall` and `make dist`. The program finds its parts from its own path
-# (harness/base/installation.c), so the layout under PREFIX is fixed.
+# (harness/support/installation.c), so the layout under PREFIX is fixed.
 
 PREFIX ?= /usr/local
 OBJCOPY ?= objcopy
 
-VERSION := $(shell sed -n 's/^.define PL_VERSION "\(.*\)"/\1/p' engine/plumbline.h)
+VERSION := $(shell sed -n 's/^.define PL_VERSION "\(.*\)"/\1/p' engine/plumbline_base.h)
 TARBALL := $(BUILD)/plumbline-$(VERSION).tar.gz
 UNPACKED_CAPSTONE := $(filter %.a,$(CAPSTONE_LIBRARY))
 
@@ -14,8 +14,8 @@ install uninstall: export PLUMBLINE_TARGET = $(DESTDIR)$(PREFIX)
 target := "$$PLUMBLINE_TARGET"
 
 OWN_FOLDERS := lib/plumbline share/plumbline share/doc/plumbline
-INSTALLED_FILES := bin/plumbline include/plumbline.h lib/libplumbline.a lib/pkgconfig/plumbline.pc \
-	share/man/man1/plumbline.1 share/bash-completion/completions/plumbline
+INSTALLED_FILES := bin/plumbline include/plumbline.h include/plumbline_base.h lib/libplumbline.a \
+	lib/pkgconfig/plumbline.pc share/man/man1/plumbline.1 share/bash-completion/completions/plumbline
 
 .PHONY: install uninstall dist
 
@@ -43,7 +43,7 @@ install: all $(BUILD)/install/libplumbline.a $(BUILD)/install/plumbline.1
 	@install -m 755 $(BUILD)/plumbline $(target)/bin
 	@install -m 644 $(BUILD)/plumbline-recorder.so $(target)/lib/plumbline
 	@install -m 644 $(BUILD)/install/libplumbline.a $(target)/lib
-	@install -m 644 engine/plumbline.h $(target)/include
+	@install -m 644 engine/plumbline.h engine/plumbline_base.h $(target)/include
 	@install -m 644 $(BUILD)/install/plumbline.1 $(target)/share/man/man1
 	@install -m 644 ci/install.d/completion.bash \
 		$(target)/share/bash-completion/completions/plumbline

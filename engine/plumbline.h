@@ -7,6 +7,8 @@
 #ifndef PLUMBLINE_H
 #define PLUMBLINE_H
 
+#include "plumbline_base.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -16,19 +18,7 @@
 extern "C" {
 #endif
 
-#define PL_VERSION "0.1.0"
-
 #pragma GCC visibility push(default)
-
-/* Errors and warnings */
-
-/* A call that can fail takes one of these, and fills it in when it returns false or NULL. */
-struct pl_error {
-    char message[2048]; /* names the file and the cause */
-};
-
-/* Sets the message, which may be among the arguments, and returns false. */
-bool pl_fail(struct pl_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Warnings go to the handler, from any thread, or nowhere if there is none. */
 typedef void pl_log_handler(void *data, const char *message);

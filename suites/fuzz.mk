@@ -12,7 +12,7 @@ $(BUILD)/objects/fuzz/%.o: %.c
 	@echo "  CC  $< (for fuzzing)"
 	@$(FUZZ_CC) $(SOURCE_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
-$(BUILD)/fuzz/library.a: $(call fuzz_objects,$(LIBRARY_SOURCES) $(call sources,harness/base harness/truth))
+$(BUILD)/fuzz/library.a: $(call fuzz_objects,$(LIBRARY_SOURCES) $(call sources,harness/support harness/truth))
 	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) qcs $@ $^

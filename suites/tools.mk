@@ -10,6 +10,13 @@ $(BUILD)/check_wrong_lifter: $(LIFTER_CHECK) $(call objects,suites/tools/wrong_l
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=pl_decode $^ $(LIBRARIES) -o $@
 
+# The truth, the judges and the adapters must link without the engine. This library proves it.
+FRAMEWORK_SOURCES := $(filter-out harness/views/% harness/commands/%,$(HARNESS_SOURCES))
+
+$(BUILD)/framework_alone.so: $(call objects,$(FRAMEWORK_SOURCES) $(call sources,arch))
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--no-undefined $^ $(LIBRARIES) -o $@
+
 # Each file in suites/unit is a cmocka program.
 UNIT_TESTS := $(patsubst suites/unit/%.c,$(BUILD)/unit/%,$(wildcard suites/unit/*.c))
 
@@ -21,3 +28,4 @@ $(BUILD)/unit/%: $(BUILD)/objects/suites/unit/%.o $(ARCHIVES)
 # Any suites/*.mk may add to what the suites need built.
 .PHONY: test-programs
 test-programs: all $(UNIT_TESTS) $(BUILD)/check_lifter $(BUILD)/check_wrong_lifter
+test-programs: $(BUILD)/framework_alone.so

@@ -1,9 +1,9 @@
 /* Finds functions by address and by name. */
 #include "engine/base/sorted.h"
 #include "engine/flow/graph.h"
-#include "engine/image/stubs.h"
+#include "engine/flow/stubs.h"
+#include "engine/image/frame_table.h"
 #include "engine/plumbline.h"
-#include "engine/unwind/frame_table.h"
 
 bool pl_image_function_at(struct pl_image *image, uint64_t address, struct pl_function *function)
 {

@@ -1,7 +1,7 @@
 /* A function's graph, in the order in which it is read and with names for what it refers to. */
 #include "engine/flow/graph.h"
+#include "engine/flow/stubs.h"
 #include "engine/image/relocations.h"
-#include "engine/image/stubs.h"
 #include "engine/plumbline.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
  * The one way in which the engine parses bytes. A read past the end gives 0 and sets failed, which
  * stays set, so a parser may read a whole structure and check once.
  */
-#ifndef PLUMBLINE_ENGINE_CURSOR_H
-#define PLUMBLINE_ENGINE_CURSOR_H
+#ifndef PLUMBLINE_ENGINE_BASE_CURSOR_H
+#define PLUMBLINE_ENGINE_BASE_CURSOR_H
 
 #include <glib.h>
 #include <stdbool.h>

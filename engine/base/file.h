@@ -1,6 +1,6 @@
 /* Opening files that a recording or a binary names, and that may be anything. */
-#ifndef PLUMBLINE_ENGINE_FILE_H
-#define PLUMBLINE_ENGINE_FILE_H
+#ifndef PLUMBLINE_ENGINE_BASE_FILE_H
+#define PLUMBLINE_ENGINE_BASE_FILE_H
 
 #include "engine/plumbline.h"
 

@@ -1,4 +1,4 @@
-/* Errors and warnings. */
+/* Warnings. */
 #include "engine/base/log.h"
 
 #include "engine/plumbline.h"
@@ -30,15 +30,4 @@ void pl_warn(const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     log_handler(log_data, message);
-}
-
-bool pl_fail(struct pl_error *error, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_strlcpy(error->message, message, sizeof(error->message));
-    return false;
 }

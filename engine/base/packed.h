@@ -1,6 +1,6 @@
 /* Whole files that are compressed with xz, gzip or zstd. */
-#ifndef PLUMBLINE_ENGINE_PACKED_H
-#define PLUMBLINE_ENGINE_PACKED_H
+#ifndef PLUMBLINE_ENGINE_BASE_PACKED_H
+#define PLUMBLINE_ENGINE_BASE_PACKED_H
 
 #include <glib.h>
 

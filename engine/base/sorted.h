@@ -1,6 +1,6 @@
 /* Arrays of structs whose first member is a uint64_t address. */
-#ifndef PLUMBLINE_ENGINE_SORTED_H
-#define PLUMBLINE_ENGINE_SORTED_H
+#ifndef PLUMBLINE_ENGINE_BASE_SORTED_H
+#define PLUMBLINE_ENGINE_BASE_SORTED_H
 
 #include <glib.h>
 #include <stdint.h>

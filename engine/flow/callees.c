@@ -2,8 +2,8 @@
 #include "engine/flow/callees.h"
 
 #include "engine/flow/machine.h"
+#include "engine/flow/stubs.h"
 #include "engine/image/relocations.h"
-#include "engine/image/stubs.h"
 
 enum {
     MAX_DEPTH = 12,

@@ -1,7 +1,7 @@
 /* Finds the extent of a function, and joins to it the parts that the compiler split off. */
 #include "engine/flow/graph.h"
-#include "engine/image/stubs.h"
-#include "engine/unwind/frame_table.h"
+#include "engine/flow/stubs.h"
+#include "engine/image/frame_table.h"
 
 struct parts {
     GHashTable *owners; /* the address of a cold part to the struct symbol of its function */

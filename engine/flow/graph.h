@@ -4,8 +4,8 @@
  * Addresses are link-time ones without mode bits, unless they are called pointers. Nothing here
  * may be called on an image whose arch is NULL.
  */
-#ifndef PLUMBLINE_ENGINE_GRAPH_H
-#define PLUMBLINE_ENGINE_GRAPH_H
+#ifndef PLUMBLINE_ENGINE_FLOW_GRAPH_H
+#define PLUMBLINE_ENGINE_FLOW_GRAPH_H
 
 #include "arch/ops.h"
 #include "engine/image/symbols.h"

@@ -1,7 +1,7 @@
 /* Follows values through the graph to each indirect branch and call, and says where those go. */
 #include "engine/base/sorted.h"
 #include "engine/flow/builder.h"
-#include "engine/image/stubs.h"
+#include "engine/flow/stubs.h"
 
 enum {
     MAX_FOLLOWED_BLOCKS = 1 << 16,

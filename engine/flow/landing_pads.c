@@ -2,7 +2,7 @@
 #include "arch/linking.h"
 #include "engine/base/sorted.h"
 #include "engine/flow/callees.h"
-#include "engine/unwind/frame_table.h"
+#include "engine/image/frame_table.h"
 
 #include <dwarf.h>
 

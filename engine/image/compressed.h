@@ -2,8 +2,8 @@
  * Compressed sections. libelf inflates them slowly, one at a time and to any size, and before
  * elfutils 0.189 it knows no zstd, so they are unpacked here before libdw sees them.
  */
-#ifndef PLUMBLINE_ENGINE_COMPRESSED_H
-#define PLUMBLINE_ENGINE_COMPRESSED_H
+#ifndef PLUMBLINE_ENGINE_IMAGE_COMPRESSED_H
+#define PLUMBLINE_ENGINE_IMAGE_COMPRESSED_H
 
 #include "engine/base/file.h"
 

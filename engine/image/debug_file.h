@@ -4,8 +4,8 @@
  * Every folder above the image is tried as the root of its system, nearest first, so an image in an
  * unpacked sysroot finds its debug file there with no option.
  */
-#ifndef PLUMBLINE_ENGINE_DEBUG_FILE_H
-#define PLUMBLINE_ENGINE_DEBUG_FILE_H
+#ifndef PLUMBLINE_ENGINE_IMAGE_DEBUG_FILE_H
+#define PLUMBLINE_ENGINE_IMAGE_DEBUG_FILE_H
 
 #include "engine/base/file.h"
 

@@ -1,6 +1,6 @@
 /* An ELF file, its separate debug file, and what the engine has worked out about them. */
-#ifndef PLUMBLINE_ENGINE_IMAGE_H
-#define PLUMBLINE_ENGINE_IMAGE_H
+#ifndef PLUMBLINE_ENGINE_IMAGE_IMAGE_H
+#define PLUMBLINE_ENGINE_IMAGE_IMAGE_H
 
 #include "arch/arch.h"
 #include "engine/base/cursor.h"

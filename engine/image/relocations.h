@@ -1,6 +1,6 @@
 /* What the words of an image hold once the dynamic linker has done its work. */
-#ifndef PLUMBLINE_ENGINE_RELOCATIONS_H
-#define PLUMBLINE_ENGINE_RELOCATIONS_H
+#ifndef PLUMBLINE_ENGINE_IMAGE_RELOCATIONS_H
+#define PLUMBLINE_ENGINE_IMAGE_RELOCATIONS_H
 
 #include "engine/image/image.h"
 

@@ -1,6 +1,6 @@
 /* An image's symbols: from its symbol tables, its debug file's, and its MiniDebugInfo. */
-#ifndef PLUMBLINE_ENGINE_SYMBOLS_H
-#define PLUMBLINE_ENGINE_SYMBOLS_H
+#ifndef PLUMBLINE_ENGINE_IMAGE_SYMBOLS_H
+#define PLUMBLINE_ENGINE_IMAGE_SYMBOLS_H
 
 #include "engine/image/image.h"
 

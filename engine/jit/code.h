@@ -2,9 +2,9 @@
 #ifndef PLUMBLINE_ENGINE_JIT_CODE_H
 #define PLUMBLINE_ENGINE_JIT_CODE_H
 
+#include "engine/base/bytes.h"
 #include "engine/base/cursor.h"
-#include "engine/jit/bytes.h"
-#include "engine/recording/dso.h"
+#include "engine/space/dso.h"
 
 enum {
     MAX_CODE_SIZE = 1 << 30

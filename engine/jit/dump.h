@@ -4,7 +4,7 @@
 #define PLUMBLINE_ENGINE_JIT_DUMP_H
 
 #include "engine/jit/code.h"
-#include "engine/recording/space.h"
+#include "engine/space/space.h"
 
 /* A piece of code came to be at an address, by a load or by a move. */
 struct placement {

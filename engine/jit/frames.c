@@ -4,8 +4,8 @@
  * A jitdump does not say at which address its frames were meant to lie. Runtimes write relative
  * pointers for perf's layout, in which the frames follow the code at the next multiple of 8.
  */
+#include "engine/image/frame_table.h"
 #include "engine/jit/code.h"
-#include "engine/unwind/frame_table.h"
 
 #include <dwarf.h>
 

@@ -1,9 +1,9 @@
 /* Code that a runtime made while it was recorded, as the recording's reader meets it. */
-#ifndef PLUMBLINE_ENGINE_JIT_H
-#define PLUMBLINE_ENGINE_JIT_H
+#ifndef PLUMBLINE_ENGINE_JIT_JIT_H
+#define PLUMBLINE_ENGINE_JIT_JIT_H
 
 #include "engine/perfdata/sample.h"
-#include "engine/recording/space.h"
+#include "engine/space/space.h"
 
 struct jit;
 

@@ -3,7 +3,7 @@
 #define PLUMBLINE_ENGINE_JIT_PERF_MAP_H
 
 #include "engine/jit/code.h"
-#include "engine/recording/space.h"
+#include "engine/space/space.h"
 
 struct perf_map {
     char *path;

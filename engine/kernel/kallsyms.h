@@ -1,6 +1,6 @@
 /* A kernel's list of symbols, as /proc/kallsyms or System.map has it. */
-#ifndef PLUMBLINE_ENGINE_KALLSYMS_H
-#define PLUMBLINE_ENGINE_KALLSYMS_H
+#ifndef PLUMBLINE_ENGINE_KERNEL_KALLSYMS_H
+#define PLUMBLINE_ENGINE_KERNEL_KALLSYMS_H
 
 #include "engine/plumbline.h"
 

@@ -2,11 +2,11 @@
  * The recorded kernel's address space: the kernel proper, its modules, and the code that it made at
  * run time. Symbols are looked for when an address first needs them.
  */
-#ifndef PLUMBLINE_ENGINE_KERNEL_H
-#define PLUMBLINE_ENGINE_KERNEL_H
+#ifndef PLUMBLINE_ENGINE_KERNEL_KERNEL_H
+#define PLUMBLINE_ENGINE_KERNEL_KERNEL_H
 
-#include "engine/recording/finder.h"
-#include "engine/recording/space.h"
+#include "engine/space/finder.h"
+#include "engine/space/space.h"
 
 struct kernel;
 

@@ -1,8 +1,8 @@
 /* A kernel module's file. */
-#ifndef PLUMBLINE_ENGINE_MODULE_H
-#define PLUMBLINE_ENGINE_MODULE_H
+#ifndef PLUMBLINE_ENGINE_KERNEL_MODULE_H
+#define PLUMBLINE_ENGINE_KERNEL_MODULE_H
 
-#include "engine/recording/finder.h"
+#include "engine/space/finder.h"
 
 /* As the kernel and perf spell it: "[snd_pcm]" for ".../snd-pcm.ko.xz". To be freed; NULL if the
  * mapping's name is no module's. */

@@ -1,6 +1,6 @@
 /* An image in memory with nothing but function symbols, for kernel code whose file is not here. */
-#ifndef PLUMBLINE_ENGINE_SYMBOL_IMAGE_H
-#define PLUMBLINE_ENGINE_SYMBOL_IMAGE_H
+#ifndef PLUMBLINE_ENGINE_KERNEL_SYMBOL_IMAGE_H
+#define PLUMBLINE_ENGINE_KERNEL_SYMBOL_IMAGE_H
 
 #include "engine/plumbline.h"
 

@@ -1,8 +1,8 @@
 /* The kernel's own ELF file. */
-#ifndef PLUMBLINE_ENGINE_VMLINUX_H
-#define PLUMBLINE_ENGINE_VMLINUX_H
+#ifndef PLUMBLINE_ENGINE_KERNEL_VMLINUX_H
+#define PLUMBLINE_ENGINE_KERNEL_VMLINUX_H
 
-#include "engine/recording/finder.h"
+#include "engine/space/finder.h"
 
 /* Looks where distributions and perf keep it. Without a build id, which may be NULL, only files
  * that are named for the recorded release are taken. */

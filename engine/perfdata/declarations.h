@@ -2,8 +2,8 @@
  * What a recording declares: its events, and the features that describe its machine. A file has
  * them in its header, and a pipe among its records. Each call fails if its bytes are damaged.
  */
-#ifndef PLUMBLINE_ENGINE_PERF_DECLARATIONS_H
-#define PLUMBLINE_ENGINE_PERF_DECLARATIONS_H
+#ifndef PLUMBLINE_ENGINE_PERFDATA_DECLARATIONS_H
+#define PLUMBLINE_ENGINE_PERFDATA_DECLARATIONS_H
 
 #include "engine/perfdata/perf_file.h"
 

@@ -5,8 +5,8 @@
  * empties one CPU's buffer after another, and writes FINISHED_ROUND after each pass, so the horizon
  * is the latest time of the round before. A part without rounds is looked through beforehand.
  */
-#ifndef PLUMBLINE_ENGINE_PERF_ORDER_H
-#define PLUMBLINE_ENGINE_PERF_ORDER_H
+#ifndef PLUMBLINE_ENGINE_PERFDATA_ORDER_H
+#define PLUMBLINE_ENGINE_PERFDATA_ORDER_H
 
 #include "engine/perfdata/perf_file.h"
 

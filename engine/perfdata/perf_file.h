@@ -3,8 +3,8 @@
  * what it declares, and its records in the order in which they were written. The format is in the
  * kernel's tools/perf/Documentation/perf.data-file-format.txt.
  */
-#ifndef PLUMBLINE_ENGINE_PERF_FILE_H
-#define PLUMBLINE_ENGINE_PERF_FILE_H
+#ifndef PLUMBLINE_ENGINE_PERFDATA_PERF_FILE_H
+#define PLUMBLINE_ENGINE_PERFDATA_PERF_FILE_H
 
 #include "engine/perfdata/stream.h"
 

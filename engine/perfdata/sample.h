@@ -1,6 +1,6 @@
 /* The fields of a sample record, and those that follow any other record. */
-#ifndef PLUMBLINE_ENGINE_PERF_SAMPLE_H
-#define PLUMBLINE_ENGINE_PERF_SAMPLE_H
+#ifndef PLUMBLINE_ENGINE_PERFDATA_SAMPLE_H
+#define PLUMBLINE_ENGINE_PERFDATA_SAMPLE_H
 
 #include "engine/perfdata/perf_file.h"
 

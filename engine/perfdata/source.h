@@ -1,6 +1,6 @@
 /* The bytes of one file of a recording: mapped if it is a regular file, else read as they come. */
-#ifndef PLUMBLINE_ENGINE_PERF_SOURCE_H
-#define PLUMBLINE_ENGINE_PERF_SOURCE_H
+#ifndef PLUMBLINE_ENGINE_PERFDATA_SOURCE_H
+#define PLUMBLINE_ENGINE_PERFDATA_SOURCE_H
 
 #include "engine/base/cursor.h"
 #include "engine/plumbline.h"

@@ -1,6 +1,6 @@
 /* The records in one file of a recording, with those that are compressed unpacked. */
-#ifndef PLUMBLINE_ENGINE_PERF_STREAM_H
-#define PLUMBLINE_ENGINE_PERF_STREAM_H
+#ifndef PLUMBLINE_ENGINE_PERFDATA_STREAM_H
+#define PLUMBLINE_ENGINE_PERFDATA_STREAM_H
 
 #include "engine/perfdata/source.h"
 

@@ -1,6 +1,6 @@
 /* An open recording: the state of the machine as of its present sample. */
-#ifndef PLUMBLINE_ENGINE_RECORDING_H
-#define PLUMBLINE_ENGINE_RECORDING_H
+#ifndef PLUMBLINE_ENGINE_RECORDING_RECORDING_H
+#define PLUMBLINE_ENGINE_RECORDING_RECORDING_H
 
 #include "engine/jit/jit.h"
 #include "engine/kernel/kernel.h"

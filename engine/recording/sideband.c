@@ -2,7 +2,7 @@
 #include "arch/arch.h"
 #include "engine/base/file.h"
 #include "engine/recording/recording.h"
-#include "engine/recording/vdso.h"
+#include "engine/space/vdso.h"
 
 enum {
     IDENTITY_SIZE = 24, /* a device and an inode, or a build id */

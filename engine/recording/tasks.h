@@ -1,9 +1,9 @@
 /* The threads and processes of a recording, as its records have described them so far. */
-#ifndef PLUMBLINE_ENGINE_TASKS_H
-#define PLUMBLINE_ENGINE_TASKS_H
+#ifndef PLUMBLINE_ENGINE_RECORDING_TASKS_H
+#define PLUMBLINE_ENGINE_RECORDING_TASKS_H
 
 #include "arch/arch.h"
-#include "engine/recording/space.h"
+#include "engine/space/space.h"
 
 struct tasks;
 

@@ -4,8 +4,8 @@
  * libdw merges a table's sequences by address. A function that the linker discarded keeps its
  * sequence, at address 0, so if it is long its rows get in among those of real code.
  */
-#ifndef PLUMBLINE_ENGINE_LINES_H
-#define PLUMBLINE_ENGINE_LINES_H
+#ifndef PLUMBLINE_ENGINE_SYMBOLIZE_LINES_H
+#define PLUMBLINE_ENGINE_SYMBOLIZE_LINES_H
 
 #include "engine/base/cursor.h"
 

@@ -4,8 +4,8 @@
  * libdw's own look-ups need .debug_aranges, which clang leaves out, and find nothing in split
  * units.
  */
-#ifndef PLUMBLINE_ENGINE_SCOPES_H
-#define PLUMBLINE_ENGINE_SCOPES_H
+#ifndef PLUMBLINE_ENGINE_SYMBOLIZE_SCOPES_H
+#define PLUMBLINE_ENGINE_SYMBOLIZE_SCOPES_H
 
 #include "engine/image/image.h"
 

@@ -1,6 +1,6 @@
 /* Names an address: its symbol, and its chain of inlined functions with their files and lines. */
 #include "engine/base/log.h"
-#include "engine/image/stubs.h"
+#include "engine/flow/stubs.h"
 #include "engine/symbolize/lines.h"
 #include "engine/symbolize/scopes.h"
 

@@ -1,8 +1,8 @@
 /* The public look-ups, and the cache that has each function analysed once. */
 #include "engine/base/sorted.h"
 #include "engine/flow/callees.h"
-#include "engine/flow/foresight.h"
 #include "engine/flow/machine.h"
+#include "engine/flow/prefetch.h"
 #include "engine/types/answers.h"
 
 struct cache {

@@ -1,8 +1,8 @@
 #include "engine/types/runtime.h"
 
 #include "engine/base/sorted.h"
+#include "engine/flow/stubs.h"
 #include "engine/image/relocations.h"
-#include "engine/image/stubs.h"
 
 enum {
     MAX_RESULT_ARGUMENTS = 3, /* a result may be in the registers of the first few arguments */

@@ -1,7 +1,7 @@
-#ifndef PLUMBLINE_ENGINE_CFI_H
-#define PLUMBLINE_ENGINE_CFI_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_CFI_H
+#define PLUMBLINE_ENGINE_UNWIND_CFI_H
 
-#include "engine/unwind/frame_table.h"
+#include "engine/image/frame_table.h"
 #include "engine/unwind/rule.h"
 
 /* Runs a description's program up to address. Fails if it is damaged, or does not say where the

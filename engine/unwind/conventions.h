@@ -1,6 +1,6 @@
 /* Rules from an architecture's own unwind table and from its chain of frames. */
-#ifndef PLUMBLINE_ENGINE_CONVENTIONS_H
-#define PLUMBLINE_ENGINE_CONVENTIONS_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_CONVENTIONS_H
+#define PLUMBLINE_ENGINE_UNWIND_CONVENTIONS_H
 
 #include "engine/image/image.h"
 #include "engine/unwind/rule.h"

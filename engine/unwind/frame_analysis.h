@@ -1,6 +1,6 @@
 /* The data-flow analysis of one function's frame. */
-#ifndef PLUMBLINE_ENGINE_FRAME_ANALYSIS_H
-#define PLUMBLINE_ENGINE_FRAME_ANALYSIS_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_FRAME_ANALYSIS_H
+#define PLUMBLINE_ENGINE_UNWIND_FRAME_ANALYSIS_H
 
 #include "engine/flow/graph.h"
 #include "engine/unwind/tracker.h"

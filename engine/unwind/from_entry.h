@@ -2,8 +2,8 @@
  * Rules from the way into a function: follow the stack pointer, the return address and the saved
  * registers from its entry through its whole control-flow graph, to a fixed point.
  */
-#ifndef PLUMBLINE_ENGINE_FROM_ENTRY_H
-#define PLUMBLINE_ENGINE_FROM_ENTRY_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_FROM_ENTRY_H
+#define PLUMBLINE_ENGINE_UNWIND_FROM_ENTRY_H
 
 #include "engine/image/image.h"
 #include "engine/unwind/tracker.h"

@@ -3,8 +3,8 @@
  * where the return address, the stack pointer and the saved registers come from. This needs neither
  * a symbol nor the function's start.
  */
-#ifndef PLUMBLINE_ENGINE_FROM_EXIT_H
-#define PLUMBLINE_ENGINE_FROM_EXIT_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_FROM_EXIT_H
+#define PLUMBLINE_ENGINE_UNWIND_FROM_EXIT_H
 
 #include "engine/image/image.h"
 #include "engine/unwind/rule.h"

@@ -2,8 +2,8 @@
 
 #include "engine/base/sorted.h"
 #include "engine/flow/callees.h"
+#include "engine/image/frame_table.h"
 #include "engine/unwind/frame_analysis.h"
-#include "engine/unwind/frame_table.h"
 #include "engine/unwind/from_entry.h"
 #include "engine/unwind/from_exit.h"
 

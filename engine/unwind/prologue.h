@@ -1,5 +1,5 @@
-#ifndef PLUMBLINE_ENGINE_PROLOGUE_H
-#define PLUMBLINE_ENGINE_PROLOGUE_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_PROLOGUE_H
+#define PLUMBLINE_ENGINE_UNWIND_PROLOGUE_H
 
 #include "engine/image/image.h"
 #include "engine/unwind/rule.h"

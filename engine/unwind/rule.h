@@ -4,8 +4,8 @@
  * Every source (CFI, a signal frame, the instructions themselves) derives the same kind of rule,
  * once. Running it needs nothing but the registers and the copy of the stack.
  */
-#ifndef PLUMBLINE_ENGINE_RULE_H
-#define PLUMBLINE_ENGINE_RULE_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_RULE_H
+#define PLUMBLINE_ENGINE_UNWIND_RULE_H
 
 #include "arch/arch.h"
 #include "engine/base/cursor.h"

@@ -2,7 +2,7 @@
 
 #include "arch/unwinding.h"
 #include "engine/flow/callees.h"
-#include "engine/image/stubs.h"
+#include "engine/flow/stubs.h"
 #include "engine/unwind/cfi.h"
 #include "engine/unwind/conventions.h"
 #include "engine/unwind/from_entry.h"

@@ -1,6 +1,6 @@
 /* What the unwinder knows about one place in an image. It is worked out once, and kept. */
-#ifndef PLUMBLINE_ENGINE_SITE_H
-#define PLUMBLINE_ENGINE_SITE_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_SITE_H
+#define PLUMBLINE_ENGINE_UNWIND_SITE_H
 
 #include "engine/image/image.h"
 #include "engine/unwind/rule.h"

@@ -2,7 +2,7 @@
 #include "engine/unwind/start_up.h"
 
 #include "engine/flow/callees.h"
-#include "engine/image/stubs.h"
+#include "engine/flow/stubs.h"
 
 enum {
     MAX_INSTRUCTIONS = 128

@@ -2,8 +2,8 @@
  * Follows the values that unwinding needs (the stack pointer, the return address and the saved
  * registers) through neutral operations, in terms of the registers at the point where it started.
  */
-#ifndef PLUMBLINE_ENGINE_TRACKER_H
-#define PLUMBLINE_ENGINE_TRACKER_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_TRACKER_H
+#define PLUMBLINE_ENGINE_UNWIND_TRACKER_H
 
 #include "arch/ops.h"
 #include "engine/image/image.h"

@@ -1,5 +1,5 @@
-#ifndef PLUMBLINE_ENGINE_TRAMPOLINE_H
-#define PLUMBLINE_ENGINE_TRAMPOLINE_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_TRAMPOLINE_H
+#define PLUMBLINE_ENGINE_UNWIND_TRAMPOLINE_H
 
 #include "engine/image/image.h"
 #include "engine/unwind/rule.h"

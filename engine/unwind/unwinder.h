@@ -1,8 +1,8 @@
 /* Walks a sampled stack. */
-#ifndef PLUMBLINE_ENGINE_UNWINDER_H
-#define PLUMBLINE_ENGINE_UNWINDER_H
+#ifndef PLUMBLINE_ENGINE_UNWIND_UNWINDER_H
+#define PLUMBLINE_ENGINE_UNWIND_UNWINDER_H
 
-#include "engine/recording/space.h"
+#include "engine/space/space.h"
 #include "engine/unwind/rule.h"
 
 /* More than a stack copy can hold; a walk that gets this far is going round in circles. */

@@ -1,8 +1,8 @@
 #include "harness/check/baseline.h"
 
-#include "harness/base/output_file.h"
-#include "harness/base/typed_file.h"
 #include "harness/check/lock.h"
+#include "harness/support/output_file.h"
+#include "harness/support/typed_file.h"
 
 #define HEADER "plumbline-baseline 1"
 

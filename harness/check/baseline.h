@@ -1,6 +1,6 @@
 /* Known failures, so that a project fails only on new ones. docs/profilers.md has the format. */
-#ifndef PLUMBLINE_CHECK_BASELINE_H
-#define PLUMBLINE_CHECK_BASELINE_H
+#ifndef PLUMBLINE_HARNESS_CHECK_BASELINE_H
+#define PLUMBLINE_HARNESS_CHECK_BASELINE_H
 
 #include "harness/check/result.h"
 

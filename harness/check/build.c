@@ -1,10 +1,10 @@
 #include "harness/check/build.h"
 
-#include "harness/base/folder.h"
-#include "harness/base/installation.h"
-#include "harness/base/output_file.h"
-#include "harness/base/process.h"
 #include "harness/check/toolchain.h"
+#include "harness/support/folder.h"
+#include "harness/support/installation.h"
+#include "harness/support/output_file.h"
+#include "harness/support/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

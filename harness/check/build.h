@@ -4,8 +4,8 @@
  * A build's folder is named after its commands. It counts as built while its manifest, which is
  * written last, matches every file that went into it.
  */
-#ifndef PLUMBLINE_CHECK_BUILD_H
-#define PLUMBLINE_CHECK_BUILD_H
+#ifndef PLUMBLINE_HARNESS_CHECK_BUILD_H
+#define PLUMBLINE_HARNESS_CHECK_BUILD_H
 
 #include "harness/check/fixture.h"
 

@@ -1,12 +1,12 @@
 #include "harness/check/cell.h"
 
-#include "harness/base/folder.h"
-#include "harness/base/installation.h"
-#include "harness/base/process.h"
-#include "harness/base/text.h"
 #include "harness/check/build.h"
 #include "harness/check/golden.h"
 #include "harness/check/take.h"
+#include "harness/support/folder.h"
+#include "harness/support/installation.h"
+#include "harness/support/process.h"
+#include "harness/support/text.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* One fixture, built and run for one target. */
-#ifndef PLUMBLINE_CHECK_CELL_H
-#define PLUMBLINE_CHECK_CELL_H
+#ifndef PLUMBLINE_HARNESS_CHECK_CELL_H
+#define PLUMBLINE_HARNESS_CHECK_CELL_H
 
 #include "harness/check/result.h"
 

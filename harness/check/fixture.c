@@ -1,8 +1,8 @@
 #include "harness/check/fixture.h"
 
-#include "harness/base/folder.h"
-#include "harness/base/typed_file.h"
 #include "harness/check/schema.h"
+#include "harness/support/folder.h"
+#include "harness/support/typed_file.h"
 
 const char *const compiler_names[] = {"gcc", "clang", NULL};
 

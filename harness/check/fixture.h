@@ -1,6 +1,6 @@
 /* A fixture, as its fixture.ini describes it. docs/fixtures.md lists the keys. */
-#ifndef PLUMBLINE_CHECK_FIXTURE_H
-#define PLUMBLINE_CHECK_FIXTURE_H
+#ifndef PLUMBLINE_HARNESS_CHECK_FIXTURE_H
+#define PLUMBLINE_HARNESS_CHECK_FIXTURE_H
 
 #include "harness/judge/judge.h"
 

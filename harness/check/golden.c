@@ -1,10 +1,10 @@
 #include "harness/check/golden.h"
 
-#include "harness/base/folder.h"
-#include "harness/base/output_file.h"
-#include "harness/base/typed_file.h"
 #include "harness/check/toolchain.h"
-#include "harness/profiler/spelling.h"
+#include "harness/profilers/spelling.h"
+#include "harness/support/folder.h"
+#include "harness/support/output_file.h"
+#include "harness/support/typed_file.h"
 
 #define MAGIC "plumbline-golden"
 #define HEADER MAGIC " 1"

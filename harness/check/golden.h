@@ -2,8 +2,8 @@
  * Golden files. The golden of a check is golden/CHECK.txt; a file whose name adds an architecture,
  * a compiler or flags (golden/CHECK.arm.gcc.O2.txt) overrides it for those cells.
  */
-#ifndef PLUMBLINE_CHECK_GOLDEN_H
-#define PLUMBLINE_CHECK_GOLDEN_H
+#ifndef PLUMBLINE_HARNESS_CHECK_GOLDEN_H
+#define PLUMBLINE_HARNESS_CHECK_GOLDEN_H
 
 #include "harness/check/fixture.h"
 

@@ -1,7 +1,7 @@
 /* Keeps two runs from rewriting the files of one folder at once. It leaves no file behind, and ends
  * with its process. */
-#ifndef PLUMBLINE_CHECK_LOCK_H
-#define PLUMBLINE_CHECK_LOCK_H
+#ifndef PLUMBLINE_HARNESS_CHECK_LOCK_H
+#define PLUMBLINE_HARNESS_CHECK_LOCK_H
 
 #include <fcntl.h>
 #include <glib.h>

@@ -1,11 +1,11 @@
 #include "harness/check/matrix.h"
 
-#include "harness/base/folder.h"
-#include "harness/base/installation.h"
-#include "harness/base/progress.h"
-#include "harness/base/text.h"
 #include "harness/check/golden.h"
 #include "harness/check/lock.h"
+#include "harness/support/folder.h"
+#include "harness/support/installation.h"
+#include "harness/support/progress.h"
+#include "harness/support/text.h"
 
 enum {
     MAX_SEARCH_DEPTH = 8

@@ -1,6 +1,6 @@
 /* Finds fixtures, and runs their cells. */
-#ifndef PLUMBLINE_CHECK_MATRIX_H
-#define PLUMBLINE_CHECK_MATRIX_H
+#ifndef PLUMBLINE_HARNESS_CHECK_MATRIX_H
+#define PLUMBLINE_HARNESS_CHECK_MATRIX_H
 
 #include "harness/check/cell.h"
 

@@ -1,6 +1,6 @@
 #include "harness/check/result.h"
 
-#include "harness/base/text.h"
+#include "harness/support/text.h"
 
 void result_free(struct result *result)
 {

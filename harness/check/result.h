@@ -1,6 +1,6 @@
 /* What `check` finds. */
-#ifndef PLUMBLINE_CHECK_RESULT_H
-#define PLUMBLINE_CHECK_RESULT_H
+#ifndef PLUMBLINE_HARNESS_CHECK_RESULT_H
+#define PLUMBLINE_HARNESS_CHECK_RESULT_H
 
 #include "harness/check/fixture.h"
 

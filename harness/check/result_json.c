@@ -1,6 +1,6 @@
 /* Results as JSON lines, which `merge` and --baseline read back. */
-#include "harness/base/text.h"
 #include "harness/check/result.h"
+#include "harness/support/text.h"
 
 static json_t *share_to_json(const struct share *share)
 {

@@ -1,7 +1,7 @@
 #include "harness/check/schema.h"
 
-#include "harness/base/text.h"
-#include "harness/base/typed_file.h"
+#include "harness/support/text.h"
+#include "harness/support/typed_file.h"
 
 static GStrv refuse(struct pl_error *error, const char *wanted, const char *text)
 {

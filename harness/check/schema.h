@@ -1,6 +1,6 @@
 /* The keys of fixture.ini, and what values they take. */
-#ifndef PLUMBLINE_CHECK_SCHEMA_H
-#define PLUMBLINE_CHECK_SCHEMA_H
+#ifndef PLUMBLINE_HARNESS_CHECK_SCHEMA_H
+#define PLUMBLINE_HARNESS_CHECK_SCHEMA_H
 
 #include "harness/check/fixture.h"
 

@@ -1,8 +1,9 @@
 #include "harness/check/summary.h"
 
-#include "harness/base/output_file.h"
 #include "harness/check/baseline.h"
-#include "harness/html/check_page.h"
+#include "harness/check/check_page.h"
+#include "harness/support/output_file.h"
+#include "harness/support/text.h"
 
 static bool is_writable(const char *path, struct pl_error *error)
 {

@@ -1,9 +1,9 @@
 /* What `check` and `merge` do with their results: the baseline, the reports, the exit status. */
-#ifndef PLUMBLINE_CHECK_SUMMARY_H
-#define PLUMBLINE_CHECK_SUMMARY_H
+#ifndef PLUMBLINE_HARNESS_CHECK_SUMMARY_H
+#define PLUMBLINE_HARNESS_CHECK_SUMMARY_H
 
 #include "harness/check/result.h"
-#include "harness/commands/command.h"
+#include "harness/support/error.h"
 
 typedef struct summary {
     char *format, *html, *baseline;

@@ -1,7 +1,7 @@
 #include "harness/check/take.h"
 
-#include "harness/base/installation.h"
-#include "harness/base/process.h"
+#include "harness/support/installation.h"
+#include "harness/support/process.h"
 #include "harness/truth/truth.h"
 
 #define USUAL_TIMEOUT "60"

@@ -1,6 +1,6 @@
 /* The recordings of one cell. Checks that would record alike share one. */
-#ifndef PLUMBLINE_CHECK_TAKE_H
-#define PLUMBLINE_CHECK_TAKE_H
+#ifndef PLUMBLINE_HARNESS_CHECK_TAKE_H
+#define PLUMBLINE_HARNESS_CHECK_TAKE_H
 
 #include "harness/check/fixture.h"
 

@@ -1,7 +1,8 @@
 #include "harness/check/toolchain.h"
 
-#include "harness/base/installation.h"
-#include "harness/base/typed_file.h"
+#include "harness/support/installation.h"
+#include "harness/support/typed_file.h"
+#include "harness/truth/debug_file.h"
 
 #include <gio/gio.h>
 
@@ -87,7 +88,7 @@ static char *describe_libc(const struct pl_arch *arch)
 
     char *rest;
     long major = strtol(found + strlen(banner), &rest, 10);
-    g_autofree char *debug_file = pl_find_debug_file(path);
+    g_autofree char *debug_file = find_debug_file(path);
     return g_strdup_printf("glibc %ld.%d %s debug info", major, atoi(rest + (*rest == '.')),
                            debug_file ? "with" : "without");
 }

@@ -1,6 +1,6 @@
 /* The compilers and the libc with which a cell is built and run. Results are new strings. */
-#ifndef PLUMBLINE_CHECK_TOOLCHAIN_H
-#define PLUMBLINE_CHECK_TOOLCHAIN_H
+#ifndef PLUMBLINE_HARNESS_CHECK_TOOLCHAIN_H
+#define PLUMBLINE_HARNESS_CHECK_TOOLCHAIN_H
 
 #include "harness/check/fixture.h"
 

@@ -1,8 +1,8 @@
 /* plumbline annotate: where in a function the samples fell. */
-#include "harness/annotate/annotation.h"
 #include "harness/commands/command.h"
-#include "harness/commands/input.h"
-#include "harness/html/annotate_page.h"
+#include "harness/views/annotate/annotation.h"
+#include "harness/views/annotate/page.h"
+#include "harness/views/input.h"
 
 #include <inttypes.h>
 #include <unistd.h>

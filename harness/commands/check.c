@@ -1,10 +1,11 @@
 /* plumbline check: builds the fixtures, records them, and judges a profiler's answers. */
-#include "harness/base/folder.h"
-#include "harness/base/installation.h"
-#include "harness/base/typed_file.h"
 #include "harness/check/matrix.h"
 #include "harness/check/summary.h"
-#include "harness/profiler/choice.h"
+#include "harness/commands/command.h"
+#include "harness/profilers/choice.h"
+#include "harness/support/folder.h"
+#include "harness/support/installation.h"
+#include "harness/support/typed_file.h"
 
 /* What `git bisect run` makes of an exit status. */
 enum {

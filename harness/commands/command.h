@@ -1,17 +1,12 @@
 /* What every command shares. A command's file defines one, and names it to REGISTER(command, ...).
  */
-#ifndef PLUMBLINE_HARNESS_COMMAND_H
-#define PLUMBLINE_HARNESS_COMMAND_H
+#ifndef PLUMBLINE_HARNESS_COMMANDS_COMMAND_H
+#define PLUMBLINE_HARNESS_COMMANDS_COMMAND_H
 
 #include "engine/plumbline.h"
-#include "harness/base/registry.h"
-#include "harness/base/text.h"
-
-enum exit_status {
-    EXIT_FINE = 0,
-    EXIT_CHECK_FAILED = 1,
-    EXIT_TROUBLE = 2, /* bad usage, or input that cannot be read */
-};
+#include "harness/support/error.h"
+#include "harness/support/registry.h"
+#include "harness/support/text.h"
 
 struct command {
     const char *name;

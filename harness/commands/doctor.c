@@ -1,12 +1,12 @@
 /* plumbline doctor: tries each architecture's tools on a small program, and says what is lacking.
  */
-#include "harness/base/folder.h"
-#include "harness/base/installation.h"
-#include "harness/base/output_file.h"
-#include "harness/base/process.h"
-#include "harness/base/typed_file.h"
 #include "harness/check/toolchain.h"
 #include "harness/commands/command.h"
+#include "harness/support/folder.h"
+#include "harness/support/installation.h"
+#include "harness/support/output_file.h"
+#include "harness/support/process.h"
+#include "harness/support/typed_file.h"
 
 enum {
     TIMEOUT = 60

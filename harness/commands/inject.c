@@ -1,9 +1,9 @@
 /* plumbline inject: a recording's jitted code as ELF images and mappings, for other tools. */
 #include "engine/plumbline.h"
-#include "harness/base/output_file.h"
-#include "harness/base/same_file.h"
 #include "harness/commands/command.h"
-#include "harness/commands/input.h"
+#include "harness/support/output_file.h"
+#include "harness/support/same_file.h"
+#include "harness/views/input.h"
 
 #include <errno.h>
 #include <gio/gunixinputstream.h>

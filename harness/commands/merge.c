@@ -1,5 +1,6 @@
 /* plumbline merge: one report from the results of several runs of `check`. */
 #include "harness/check/summary.h"
+#include "harness/commands/command.h"
 
 static const struct result *result_at(const GPtrArray *results, unsigned index)
 {

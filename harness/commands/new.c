@@ -1,9 +1,9 @@
 /* plumbline new: copies a fixture that passes, for the user to make their own. */
-#include "harness/base/folder.h"
-#include "harness/base/installation.h"
-#include "harness/base/output_file.h"
-#include "harness/base/process.h"
 #include "harness/commands/command.h"
+#include "harness/support/folder.h"
+#include "harness/support/installation.h"
+#include "harness/support/output_file.h"
+#include "harness/support/process.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 /* plumbline report: where the samples fell. */
 #include "harness/commands/command.h"
-#include "harness/report/filter.h"
-#include "harness/report/flame.h"
-#include "harness/report/table.h"
+#include "harness/views/report/filter.h"
+#include "harness/views/report/flame.h"
+#include "harness/views/report/table.h"
 
 #define DEFAULT_KEYS "dso,symbol"
 #define DEFAULT_THRESHOLD 0.5

@@ -1,8 +1,8 @@
 /* plumbline script: each sample with its backtrace. */
 #include "harness/commands/command.h"
-#include "harness/report/filter.h"
-#include "harness/script/fields.h"
-#include "harness/script/printer.h"
+#include "harness/views/report/filter.h"
+#include "harness/views/script/fields.h"
+#include "harness/views/script/printer.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* plumbline symbolize: addr2line's job. */
 #include "harness/commands/command.h"
-#include "harness/symbolize/batch.h"
+#include "harness/views/symbolize/batch.h"
 
 #include <unistd.h>
 

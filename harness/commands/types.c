@@ -1,11 +1,11 @@
 /* plumbline types: which types and members the samples fell on. */
 #include "harness/commands/command.h"
-#include "harness/commands/input.h"
-#include "harness/html/types_page.h"
-#include "harness/types/access.h"
-#include "harness/types/coverage.h"
-#include "harness/types/histogram.h"
-#include "harness/types/samples.h"
+#include "harness/views/input.h"
+#include "harness/views/types/access.h"
+#include "harness/views/types/coverage.h"
+#include "harness/views/types/histogram.h"
+#include "harness/views/types/page.h"
+#include "harness/views/types/samples.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,12 +1,12 @@
 /* plumbline verify: judges a profiler's backtrace at every instruction of any program. */
-#include "harness/base/folder.h"
-#include "harness/base/progress.h"
 #include "harness/commands/command.h"
-#include "harness/html/verify_page.h"
-#include "harness/profiler/choice.h"
+#include "harness/profilers/choice.h"
 #include "harness/recorder/recorder.h"
+#include "harness/support/folder.h"
+#include "harness/support/progress.h"
 #include "harness/verify/faults.h"
 #include "harness/verify/summary.h"
+#include "harness/verify/verify_page.h"
 
 typedef struct {
     gboolean json, tables;

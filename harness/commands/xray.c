@@ -1,8 +1,8 @@
 /* plumbline xray: the functions and sleds of an instrumented binary, or the calls in its log. */
-#include "harness/base/output_file.h"
-#include "harness/base/same_file.h"
 #include "harness/commands/command.h"
-#include "harness/xray/account.h"
+#include "harness/support/output_file.h"
+#include "harness/support/same_file.h"
+#include "harness/views/xray/account.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "harness/judge/executed.h"
 
-#include "harness/base/text.h"
+#include "harness/support/text.h"
 #include "harness/truth/elf_file.h"
 #include "harness/truth/truth.h"
 

@@ -1,6 +1,6 @@
 /* What the checks of `annotate` share: the instructions that ran, beside the profiler's listing. */
-#ifndef PLUMBLINE_HARNESS_EXECUTED_H
-#define PLUMBLINE_HARNESS_EXECUTED_H
+#ifndef PLUMBLINE_HARNESS_JUDGE_EXECUTED_H
+#define PLUMBLINE_HARNESS_JUDGE_EXECUTED_H
 
 #include "harness/judge/judge.h"
 

@@ -1,6 +1,6 @@
 /* Each instruction has as many samples as the truth has at its address. */
-#include "harness/base/text.h"
 #include "harness/judge/executed.h"
+#include "harness/support/text.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Each stack that has jitted code in it is exact, with the names and lines that the JIT stated. */
-#include "harness/base/text.h"
-#include "harness/jit/stated_code.h"
 #include "harness/judge/stacks.h"
+#include "harness/judge/stated_code.h"
+#include "harness/support/text.h"
 
 static bool has_jitted_frame(const GPtrArray *codes, const struct truth_record *sample)
 {

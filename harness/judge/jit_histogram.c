@@ -1,6 +1,6 @@
 /* Each offset of each jitted function has as many samples as the recorder took there. */
-#include "harness/jit/stated_code.h"
 #include "harness/judge/named_counts.h"
+#include "harness/judge/stated_code.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "harness/judge/judge.h"
 
-#include "harness/base/text.h"
+#include "harness/support/text.h"
 
 /* Settings are kept as lists; one that is no list has one item. */
 const char *const *trial_list(const struct trial *trial, const char *key)

@@ -6,10 +6,10 @@
  * the profiler, holds the answer against the truth, and words it for the golden. The harness
  * compares that with the golden, or stores it. Judges run on several threads at once.
  */
-#ifndef PLUMBLINE_HARNESS_JUDGE_H
-#define PLUMBLINE_HARNESS_JUDGE_H
+#ifndef PLUMBLINE_HARNESS_JUDGE_JUDGE_H
+#define PLUMBLINE_HARNESS_JUDGE_JUDGE_H
 
-#include "harness/profiler/profiler.h"
+#include "harness/profilers/profiler.h"
 
 enum status {
     STATUS_PASS,

@@ -1,6 +1,6 @@
 #include "harness/judge/named_counts.h"
 
-#include "harness/base/text.h"
+#include "harness/support/text.h"
 
 static int compare_names(const void *left, const void *right, void *data G_GNUC_UNUSED)
 {

@@ -1,6 +1,6 @@
 /* Numbers by name, as the truth has them and as a profiler gives them. */
-#ifndef PLUMBLINE_JUDGE_NAMED_COUNTS_H
-#define PLUMBLINE_JUDGE_NAMED_COUNTS_H
+#ifndef PLUMBLINE_HARNESS_JUDGE_NAMED_COUNTS_H
+#define PLUMBLINE_HARNESS_JUDGE_NAMED_COUNTS_H
 
 #include "harness/judge/judge.h"
 

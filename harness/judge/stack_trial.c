@@ -1,7 +1,7 @@
 #include "harness/judge/stack_trial.h"
 
-#include "harness/base/text.h"
-#include "harness/base/typed_file.h"
+#include "harness/support/text.h"
+#include "harness/support/typed_file.h"
 
 #define INLINED " (inlined)"
 #define MAYBE_INLINED " (maybe inlined)"

@@ -1,6 +1,6 @@
 /* What the judges of backtraces share: scoring every sample, and wording stacks for a golden. */
-#ifndef PLUMBLINE_JUDGE_STACK_TRIAL_H
-#define PLUMBLINE_JUDGE_STACK_TRIAL_H
+#ifndef PLUMBLINE_HARNESS_JUDGE_STACK_TRIAL_H
+#define PLUMBLINE_HARNESS_JUDGE_STACK_TRIAL_H
 
 #include "harness/judge/judge.h"
 #include "harness/judge/stacks.h"

@@ -1,8 +1,8 @@
 /* Pairs each true stack with the profiler's, and scores it. */
-#ifndef PLUMBLINE_JUDGE_STACKS_H
-#define PLUMBLINE_JUDGE_STACKS_H
+#ifndef PLUMBLINE_HARNESS_JUDGE_STACKS_H
+#define PLUMBLINE_HARNESS_JUDGE_STACKS_H
 
-#include "harness/profiler/profiler.h"
+#include "harness/profilers/profiler.h"
 #include "harness/truth/true_maps.h"
 
 enum stack_score {

@@ -2,10 +2,10 @@
  * Each instruction of the fixture's own code that touches an announced object is given its type,
  * and the histograms of some types have each access at its true offset.
  */
-#include "harness/base/text.h"
 #include "harness/judge/named_counts.h"
+#include "harness/judge/objects.h"
+#include "harness/support/text.h"
 #include "harness/truth/truth.h"
-#include "harness/types/objects.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
  * Each XRay function has its symbol's address, and its sleds lie inside it. In a run, the fixture
  * states "xray ID ADDRESS" for each id that the runtime knows, and those must agree too.
  */
-#include "harness/base/text.h"
 #include "harness/judge/judge.h"
+#include "harness/support/text.h"
 #include "harness/truth/true_maps.h"
 
 #include <inttypes.h>

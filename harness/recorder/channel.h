@@ -5,8 +5,8 @@
  * thread that finds the buffer full, or needs an answer, asks the recorder to drain it and waits.
  * What a process has appended survives its crash, and the guest sees no descriptor of ours.
  */
-#ifndef PLUMBLINE_RECORDER_CHANNEL_H
-#define PLUMBLINE_RECORDER_CHANNEL_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_CHANNEL_H
+#define PLUMBLINE_HARNESS_RECORDER_CHANNEL_H
 
 #include "arch/arch.h"
 

@@ -1,6 +1,6 @@
 /* The recorder's end of the channel. */
-#ifndef PLUMBLINE_RECORDER_CHANNEL_SETUP_H
-#define PLUMBLINE_RECORDER_CHANNEL_SETUP_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_CHANNEL_SETUP_H
+#define PLUMBLINE_HARNESS_RECORDER_CHANNEL_SETUP_H
 
 #include "harness/recorder/emulator.h"
 

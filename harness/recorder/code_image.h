@@ -1,8 +1,8 @@
-#ifndef PLUMBLINE_RECORDER_CODE_IMAGE_H
-#define PLUMBLINE_RECORDER_CODE_IMAGE_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_CODE_IMAGE_H
+#define PLUMBLINE_HARNESS_RECORDER_CODE_IMAGE_H
 
-#include "engine/plumbline.h"
 #include "harness/recorder/channel.h"
+#include "harness/support/error.h"
 
 /*
  * Saves code that has no file as an ELF file in folder, named after its contents, and returns the

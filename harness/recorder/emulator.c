@@ -1,7 +1,7 @@
 #include "harness/recorder/emulator.h"
 
-#include "harness/base/installation.h"
 #include "harness/recorder/channel_setup.h"
+#include "harness/support/installation.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,9 +1,9 @@
 /* Runs a program under qemu-user with the plugin, and hands over the events that it sends. */
-#ifndef PLUMBLINE_RECORDER_EMULATOR_H
-#define PLUMBLINE_RECORDER_EMULATOR_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_EMULATOR_H
+#define PLUMBLINE_HARNESS_RECORDER_EMULATOR_H
 
-#include "engine/plumbline.h"
 #include "harness/recorder/channel.h"
+#include "harness/support/error.h"
 
 #include <glib.h>
 

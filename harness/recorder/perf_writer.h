@@ -1,6 +1,6 @@
 /* Writes a perf.data file as perf on the guest would have: in the guest's byte order. */
-#ifndef PLUMBLINE_RECORDER_PERF_WRITER_H
-#define PLUMBLINE_RECORDER_PERF_WRITER_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_PERF_WRITER_H
+#define PLUMBLINE_HARNESS_RECORDER_PERF_WRITER_H
 
 #include "harness/recorder/channel.h"
 

@@ -1,5 +1,7 @@
 #include "harness/recorder/probes.h"
 
+#include "harness/support/text.h"
+
 struct probes {
     const char *const *names;
     unsigned count;
@@ -31,7 +33,7 @@ static bool is_named(const char *symbol, const char *name)
     const char *colon = strrchr(bare, ':');
     if (symbol[0] != '_' || !strstr(symbol, colon ? colon + 1 : bare))
         return false;
-    g_autofree char *readable = pl_demangle(symbol);
+    g_autofree char *readable = demangled(symbol);
     return g_str_has_prefix(readable, name) && strchr("(", readable[strlen(name)]) &&
            !strstr(readable, "[clone .cold");
 }

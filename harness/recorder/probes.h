@@ -1,6 +1,6 @@
 /* The functions to sample at, and where they turn up. */
-#ifndef PLUMBLINE_RECORDER_PROBES_H
-#define PLUMBLINE_RECORDER_PROBES_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_PROBES_H
+#define PLUMBLINE_HARNESS_RECORDER_PROBES_H
 
 #include "harness/recorder/channel.h"
 #include "harness/truth/elf_file.h"

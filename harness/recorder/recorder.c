@@ -1,11 +1,11 @@
 #include "harness/recorder/recorder.h"
 
-#include "harness/base/output_file.h"
-#include "harness/base/same_file.h"
-#include "harness/base/text.h"
 #include "harness/recorder/code_image.h"
 #include "harness/recorder/perf_writer.h"
 #include "harness/recorder/probes.h"
+#include "harness/support/output_file.h"
+#include "harness/support/same_file.h"
+#include "harness/support/text.h"
 #include "harness/truth/truth.h"
 
 #include <sys/mman.h>

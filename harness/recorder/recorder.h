@@ -1,6 +1,6 @@
 /* Turns a run under the emulator into a perf.data file and its truth. */
-#ifndef PLUMBLINE_RECORDER_H
-#define PLUMBLINE_RECORDER_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_RECORDER_H
+#define PLUMBLINE_HARNESS_RECORDER_RECORDER_H
 
 #include "harness/recorder/emulator.h"
 

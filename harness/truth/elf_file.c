@@ -1,12 +1,14 @@
 #include "harness/truth/elf_file.h"
 
+#include "harness/truth/debug_file.h"
+
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static Elf *open_elf(const char *path, struct pl_error *error)
+Elf *open_elf(const char *path, struct pl_error *error)
 {
     struct stat status;
     Elf *elf = NULL;
@@ -133,7 +135,7 @@ const GArray *elf_file_functions(struct elf_file *file)
     if (file->functions)
         return file->functions;
 
-    g_autofree char *debug_file = pl_find_debug_file(file->path);
+    g_autofree char *debug_file = find_debug_file(file->path);
     file->functions = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
     g_array_set_clear_func(file->functions, function_clear);
     add_symbol_tables(file, file->path);

@@ -1,10 +1,10 @@
 /* The plain facts of an ELF file that the recorder and the judges need, read apart from the engine:
  * its architecture, segments, build id and function symbols. */
-#ifndef PLUMBLINE_TRUTH_ELF_FILE_H
-#define PLUMBLINE_TRUTH_ELF_FILE_H
+#ifndef PLUMBLINE_HARNESS_TRUTH_ELF_FILE_H
+#define PLUMBLINE_HARNESS_TRUTH_ELF_FILE_H
 
 #include "arch/arch.h"
-#include "engine/plumbline.h"
+#include "harness/support/error.h"
 
 #include <gelf.h>
 #include <glib.h>
@@ -23,6 +23,9 @@ struct elf_file {
     GByteArray *build_id;
     GArray *functions; /* see elf_file_functions() */
 };
+
+/* The result keeps no descriptor open. */
+Elf *open_elf(const char *path, struct pl_error *error);
 
 struct elf_file *elf_file_open(const char *path, struct pl_error *error);
 void elf_file_close(struct elf_file *file);

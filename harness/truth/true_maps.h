@@ -1,6 +1,6 @@
 /* What code each process had mapped, by the truth, and what its symbol tables call it. */
-#ifndef PLUMBLINE_TRUTH_MAPS_H
-#define PLUMBLINE_TRUTH_MAPS_H
+#ifndef PLUMBLINE_HARNESS_TRUTH_TRUE_MAPS_H
+#define PLUMBLINE_HARNESS_TRUTH_TRUE_MAPS_H
 
 #include "harness/truth/elf_file.h"
 #include "harness/truth/truth.h"

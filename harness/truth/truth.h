@@ -1,9 +1,9 @@
 /* The truth file: what really happened in a recorded run. docs/formats.md describes it. */
-#ifndef PLUMBLINE_TRUTH_H
-#define PLUMBLINE_TRUTH_H
+#ifndef PLUMBLINE_HARNESS_TRUTH_TRUTH_H
+#define PLUMBLINE_HARNESS_TRUTH_TRUTH_H
 
 #include "arch/arch.h"
-#include "engine/plumbline.h"
+#include "harness/support/error.h"
 
 #include <glib.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "harness/verify/faults.h"
 
-#include "harness/base/text.h"
+#include "harness/support/text.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Stacks that are not exact, grouped by the instruction that the profiler could not get past. */
-#ifndef PLUMBLINE_VERIFY_FAULTS_H
-#define PLUMBLINE_VERIFY_FAULTS_H
+#ifndef PLUMBLINE_HARNESS_VERIFY_FAULTS_H
+#define PLUMBLINE_HARNESS_VERIFY_FAULTS_H
 
 #include "harness/judge/stacks.h"
 

@@ -1,7 +1,7 @@
 #include "harness/verify/summary.h"
 
-#include "harness/base/text.h"
 #include "harness/judge/stacks.h"
+#include "harness/support/text.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "suites/tools/gaps.h"
 
-#include "harness/base/typed_file.h"
+#include "harness/support/typed_file.h"
 
 #include <fnmatch.h>
 

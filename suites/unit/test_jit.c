@@ -1,8 +1,8 @@
 /* Dumps and maps that the fixture's JIT does not write, and damaged ones. */
+#include "engine/image/frame_table.h"
 #include "engine/jit/dump.h"
 #include "engine/jit/jit.h"
 #include "engine/jit/perf_map.h"
-#include "engine/unwind/frame_table.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* How an XRay log's entries and exits are paired. */
-#include "engine/jit/bytes.h"
+#include "engine/base/bytes.h"
 #include "engine/xray/log.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* Tells the recorder what the process has mapped, and keeps the probes that it answers with. */
-#ifndef PLUMBLINE_PLUGIN_MAPPINGS_H
-#define PLUMBLINE_PLUGIN_MAPPINGS_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_MAPPINGS_H
+#define PLUMBLINE_HARNESS_RECORDER_PLUGIN_MAPPINGS_H
 
 #include "harness/recorder/plugin/memory.h"
 

@@ -1,6 +1,6 @@
 /* The guest's memory, as seen from inside QEMU's process. */
-#ifndef PLUMBLINE_PLUGIN_MEMORY_H
-#define PLUMBLINE_PLUGIN_MEMORY_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_MEMORY_H
+#define PLUMBLINE_HARNESS_RECORDER_PLUGIN_MEMORY_H
 
 #include <glib.h>
 #include <stdbool.h>

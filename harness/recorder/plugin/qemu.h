@@ -1,7 +1,7 @@
 /* The part of QEMU's plugin interface that we call, which is the same in versions 1 to 4 of it.
  * Debian ships no header for it. */
-#ifndef PLUMBLINE_PLUGIN_QEMU_H
-#define PLUMBLINE_PLUGIN_QEMU_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_QEMU_H
+#define PLUMBLINE_HARNESS_RECORDER_PLUGIN_QEMU_H
 
 #include <stdbool.h>
 #include <stddef.h>

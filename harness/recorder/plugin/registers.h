@@ -1,6 +1,6 @@
 /* Reading the guest's registers, through the official API or through QEMU 7.2's exports. */
-#ifndef PLUMBLINE_PLUGIN_REGISTERS_H
-#define PLUMBLINE_PLUGIN_REGISTERS_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_REGISTERS_H
+#define PLUMBLINE_HARNESS_RECORDER_PLUGIN_REGISTERS_H
 
 #include "arch/arch.h"
 

@@ -1,6 +1,6 @@
 /* The plugin's end of the channel. */
-#ifndef PLUMBLINE_PLUGIN_SEND_H
-#define PLUMBLINE_PLUGIN_SEND_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_SEND_H
+#define PLUMBLINE_HARNESS_RECORDER_PLUGIN_SEND_H
 
 #include "harness/recorder/channel.h"
 

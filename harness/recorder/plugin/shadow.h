@@ -2,8 +2,8 @@
  * The shadow stack: a thread's true callers, learnt by watching the pc, the stack pointer and the
  * link register. It decodes no instruction and reads no unwind table.
  */
-#ifndef PLUMBLINE_PLUGIN_SHADOW_H
-#define PLUMBLINE_PLUGIN_SHADOW_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_SHADOW_H
+#define PLUMBLINE_HARNESS_RECORDER_PLUGIN_SHADOW_H
 
 #include "harness/recorder/plugin/memory.h"
 #include "harness/recorder/plugin/registers.h"

@@ -1,6 +1,6 @@
 /* Follows the system calls that bear on the recording. */
-#ifndef PLUMBLINE_PLUGIN_SYSCALLS_H
-#define PLUMBLINE_PLUGIN_SYSCALLS_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_SYSCALLS_H
+#define PLUMBLINE_HARNESS_RECORDER_PLUGIN_SYSCALLS_H
 
 #include "harness/recorder/plugin/qemu.h"
 

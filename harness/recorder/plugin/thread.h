@@ -1,6 +1,6 @@
 /* An emulated thread, and the events that it sends about itself. */
-#ifndef PLUMBLINE_PLUGIN_THREAD_H
-#define PLUMBLINE_PLUGIN_THREAD_H
+#ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_THREAD_H
+#define PLUMBLINE_HARNESS_RECORDER_PLUGIN_THREAD_H
 
 #include "harness/recorder/plugin/shadow.h"
 

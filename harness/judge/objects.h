@@ -1,0 +1,45 @@
+/* The objects that a fixture has announced with objects.h, and answers held against them. */
+#ifndef PLUMBLINE_HARNESS_JUDGE_OBJECTS_H
+#define PLUMBLINE_HARNESS_JUDGE_OBJECTS_H
+
+#include "harness/support/error.h"
+
+#include <glib.h>
+#include <jansson.h>
+
+/* From worst to best. */
+enum outcome {
+    OUTCOME_WRONG,
+    OUTCOME_UNKNOWN,
+    OUTCOME_INNER,
+    OUTCOME_EXACT,
+    OUTCOME_COUNT,
+};
+
+/* Some bytes of one object. */
+struct touch {
+    const char *type; /* interned; for a scalar, its kind */
+    uint64_t object_size;
+    uint64_t offset, size;
+};
+
+struct objects;
+
+struct objects *objects_new(void);
+void objects_free(struct objects *objects);
+
+/* Takes in the fields of a note; one of another kind is passed over. Fails if it is malformed. */
+bool objects_note(struct objects *objects, char **fields);
+
+/* Fails if the address is in no object. */
+bool objects_touch(const struct objects *objects, uint64_t address, uint64_t size,
+                   struct touch *touch);
+
+/* How one `access` of a profiler's answer stands to a touch. */
+enum outcome objects_judge(const struct objects *objects, const struct touch *touch,
+                           const json_t *access);
+
+/* The touched member's path, or "", and its offset with every index taken as 0; to be freed. */
+char *objects_member(const struct objects *objects, const struct touch *touch, uint64_t *offset);
+
+#endif

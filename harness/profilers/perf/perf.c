@@ -1,0 +1,97 @@
+#include "harness/profilers/perf/perf.h"
+
+#include "harness/support/installation.h"
+#include "harness/support/output_file.h"
+#include "harness/truth/elf_file.h"
+
+/* On a busy machine, perf would give up on addr2line after a second, and lose the lines. */
+static const char configuration[] = "[core]\naddr2line-timeout = 600000\n";
+
+enum reply run_perf(const struct profiler *profiler, const char *const *arguments,
+                    const char *output, struct pl_error *error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autofree char *folder = g_path_get_dirname(output);
+    /* A cache of its own, so that it neither reads nor fills the user's. */
+    g_autofree char *cache = g_build_filename(folder, "perf-cache", NULL);
+    g_autofree char *settings = g_build_filename(folder, "perf-config", NULL);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PERF_CONFIG", settings, TRUE);
+
+    if (!write_file(settings, configuration, strlen(configuration), error))
+        return REPLY_FAILED;
+    g_strv_builder_add_many(builder, profiler->perf, "--buildid-dir", cache, NULL);
+    g_strv_builder_addv(builder, (const char **)arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    struct process process = {.argv = (const char *const *)argv,
+                              .environment = (const char *const *)environment,
+                              .output = output};
+    return run_profiler_with(profiler, process, error);
+}
+
+const struct pl_arch *arch_of_perf(const struct profiler *profiler)
+{
+    struct pl_error ignored;
+    g_autofree char *program = g_find_program_in_path(profiler->perf);
+    struct elf_file *file = program ? elf_file_open(program, &ignored) : NULL;
+    const struct pl_arch *arch = file ? file->arch : host_arch();
+
+    elf_file_close(file);
+    return arch;
+}
+
+bool perf_said(const char *output, const char *words)
+{
+    g_autofree char *path = g_strconcat(output, ".log", NULL);
+    g_autofree char *log = NULL;
+
+    return g_file_get_contents(path, &log, NULL, NULL) && strstr(log, words);
+}
+
+typedef enum reply asker(const struct profiler *profiler, const struct question *question,
+                         struct pl_error *error);
+
+static asker *asker_for(const struct question *question)
+{
+    if (asks_for_stacks(question))
+        return perf_stacks;
+    if (strcmp(question->command, "script") == 0 && question_has(question, "--types"))
+        return perf_types;
+    return strcmp(question->command, "annotate") == 0 && question->recording ? perf_annotation
+                                                                             : NULL;
+}
+
+/* perf knows jitted code only from a copy of the recording, with an ELF file for each function. */
+static enum reply ask_after_injecting(asker *ask_perf, const struct profiler *profiler,
+                                      const struct question *question, struct pl_error *error)
+{
+    g_autofree char *recording = question_file(question, ".data");
+    g_autofree char *output = question_file(question, ".inject");
+    g_autofree char *truth = question_truth(question);
+    const char *arguments[] = {"inject", "--jit", "-i", question->recording, "-o", recording, NULL};
+    struct question injected = *question;
+
+    if (question->arch != arch_of_perf(profiler))
+        return unable(error, "perf injects only code of the architecture that it is built for");
+    injected.recording = recording;
+    injected.truth = truth;
+    enum reply reply = run_perf(profiler, arguments, output, error);
+    return reply == REPLY_ANSWERED ? ask_perf(profiler, &injected, error) : reply;
+}
+
+static enum reply ask(const struct profiler *profiler, const struct question *question,
+                      struct pl_error *error)
+{
+    g_autofree char *program = g_find_program_in_path(profiler->perf);
+    asker *ask_perf = asker_for(question);
+
+    if (!program)
+        return unable(error, "%s is not installed", profiler->perf);
+    if (!ask_perf)
+        return unable(error, "perf gives nothing like the answer of `plumbline %s`",
+                      question->command);
+    return question->has_jit_code ? ask_after_injecting(ask_perf, profiler, question, error)
+                                  : ask_perf(profiler, question, error);
+}
+
+static const struct adapter perf = {"perf", ask};
+REGISTER(adapter, perf);

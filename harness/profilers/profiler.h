@@ -1,0 +1,92 @@
+/*
+ * The one way in which a judge hears a profiler, ours included: it asks a question, a subprocess
+ * answers, and an adapter gives the answer as the JSON lines of plumbline's own command.
+ */
+#ifndef PLUMBLINE_HARNESS_PROFILERS_PROFILER_H
+#define PLUMBLINE_HARNESS_PROFILERS_PROFILER_H
+
+#include "arch/arch.h"
+#include "harness/support/error.h"
+#include "harness/support/registry.h"
+
+#include <jansson.h>
+
+/* What a profiler may leave out of its frames altogether. */
+enum detail {
+    DETAIL_NAMES = 1 << 0,
+    DETAIL_LINES = 1 << 1,
+    DETAIL_INLINES = 1 << 2,
+    DETAIL_ALL = DETAIL_NAMES | DETAIL_LINES | DETAIL_INLINES,
+};
+
+struct question {
+    const char *command; /* the plumbline command that would answer it, such as "script" */
+    const struct pl_arch *arch;
+    const char *recording;        /* its -i, or NULL */
+    const char *binary;           /* its -e, or NULL */
+    unsigned max_stack;           /* its --max-stack, or 0 */
+    const char *const *arguments; /* its other flags and operands, but for --json; may be NULL */
+    const char *output;           /* a file in which to keep the answer */
+    const char *truth;            /* the recording's, if that is not RECORDING.truth */
+    unsigned needs;               /* details, without which an answer to `script` is of no use */
+    bool has_jit_code;            /* the recording's program wrote a jitdump file or a perf map */
+};
+
+enum reply {
+    REPLY_ANSWERED,
+    REPLY_UNABLE, /* the profiler does not do this: a skip */
+    REPLY_FAILED, /* it crashed, hung or wrote nonsense */
+};
+
+struct profiler;
+
+struct adapter {
+    const char *name;
+    /* Writes the answer to question->output. Unless it answers, error says why not. */
+    enum reply (*ask)(const struct profiler *profiler, const struct question *question,
+                      struct pl_error *error);
+};
+
+struct profiler {
+    const struct adapter *adapter;
+    const char *command; /* for the adapter of that name; {} stands for the recording */
+    unsigned timeout;    /* seconds */
+    const char *perf;    /* for the adapter of that name: the program */
+    bool valgrind;       /* run it under memcheck */
+};
+
+/* Whether it is plumbline's own engine, whose spelling the goldens have. */
+bool profiler_is_ours(const struct profiler *profiler);
+
+/* The details of which no frame, in a file with an answer to `script`, has so much as a key. */
+unsigned details_lacking(const char *path);
+
+/* Such as "the profiler gives no names". */
+const char *describe_lack(unsigned details);
+
+/* An answer, read a line at a time. */
+struct answer;
+
+/* *answer is set only if the profiler answered. */
+enum reply profiler_ask(const struct profiler *profiler, const struct question *question,
+                        struct answer **answer, struct pl_error *error);
+
+/* One that is already in a file. */
+struct answer *answer_open(const char *path, struct pl_error *error);
+
+/* Sets *line to the next object, which lasts until the next call, or to NULL at the end. */
+bool answer_next(struct answer *answer, json_t **line, struct pl_error *error);
+void answer_close(struct answer *answer);
+
+/* Where the next line starts, and a way back there. */
+long answer_tell(const struct answer *answer);
+void answer_seek(struct answer *answer, long position);
+
+typedef struct answer Answer;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Answer, answer_close)
+
+/* A member of an object; NULL, or false, if it is missing or of another type. */
+const char *member_text(const json_t *object, const char *key);
+bool member_address(const json_t *object, const char *key, uint64_t *address);
+
+#endif

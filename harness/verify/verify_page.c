@@ -1,0 +1,85 @@
+/* A profiler's scores on one program, and its faults with the truth beside them. */
+#include "harness/verify/verify_page.h"
+
+#include "harness/judge/comparison.h"
+#include "harness/support/page.h"
+
+#include <inttypes.h>
+
+enum {
+    BAR_WIDTH = 360,
+    OPEN_FAULTS = 3,
+};
+
+static const char style[] =
+    "rect{fill:#8c959f}rect.pass{fill:#2da44e}rect.fail{fill:#c62828}rect.partial{fill:#d4a72c}";
+
+static const char *score_class(const char *score)
+{
+    static const char *const right[] = {"exact", "inner", "right", NULL};
+
+    return g_strv_contains(right, score)     ? "pass"
+           : strcmp(score, "wrong") == 0     ? "fail"
+           : strcmp(score, "truncated") == 0 ? "partial"
+                                             : "skip";
+}
+
+static void add_scores(GString *page, const char *subject, json_t *counts)
+{
+    double total = 0;
+    const char *score;
+    json_t *count;
+
+    json_object_foreach(counts, score, count)
+    {
+        total += (double)field_count(counts, score);
+    }
+    page_add(page, "<h2>%s</h2>\n<table class=\"scores\">\n", subject);
+    json_object_foreach(counts, score, count)
+    {
+        double percent = percent_of((double)field_count(counts, score), total);
+        if (json_is_integer(count))
+            page_add(page,
+                     "<tr><th>%s</th><td class=\"number\">%" PRIu64 "</td>"
+                     "<td class=\"number\">%.2f%%</td><td><svg width=\"%d\" height=\"12\">"
+                     "<rect class=\"%s\" width=\"%.1f\" height=\"12\"/></svg></td></tr>\n",
+                     score, field_count(counts, score), percent, BAR_WIDTH, score_class(score),
+                     percent > 0 ? MAX(percent * BAR_WIDTH / 100, 1) : 0);
+    }
+    page_add(page, "</table>\n");
+}
+
+static void add_fault(GString *page, const json_t *fault, bool is_open)
+{
+    const char *score = field_text(fault, "score", "wrong");
+
+    page_add(page,
+             "<details%s><summary><span class=\"badge %s\">%" PRIu64 " %s</span> "
+             "<code>%s</code>: %s</summary>\n",
+             is_open ? " open" : "", score_class(score), field_count(fault, "count"), score,
+             field_text(fault, "place", "?"), field_text(fault, "problem", ""));
+    page_add_details(page, field_text(fault, "details", NULL));
+    page_add(page, "</details>\n");
+}
+
+bool write_verify_html(const char *path, const json_t *summary, struct pl_error *error)
+{
+    const json_t *faults = json_object_get(summary, "faults");
+    GString *page = page_new("plumbline verify", style);
+    const char *key;
+    json_t *value;
+
+    page_add(page, "<p><code>%s</code> on <code>%s</code>, %s</p>\n",
+             field_text(summary, "profiler", "?"), field_text(summary, "program", "?"),
+             field_text(summary, "arch", "?"));
+    json_object_foreach((json_t *)summary, key, value)
+    {
+        if (json_is_object(value))
+            add_scores(page, key, value);
+    }
+    if (json_array_size(faults))
+        page_add(page, "<h2>faults</h2>\n");
+    for (size_t i = 0; i < json_array_size(faults); i++)
+        add_fault(page, json_array_get(faults, i), i < OPEN_FAULTS);
+    return page_finish(page, path, error);
+}

@@ -1,0 +1,110 @@
+/*
+ * Samples, summed into one tree for each event. Every kind of report is a view of these trees,
+ * which grow with the number of distinct stacks and not with the number of samples.
+ *
+ *     event -> task -> outermost frame -> ... -> innermost frame -> sampled instruction
+ *
+ * Without stacks, a task's children are its sampled instructions.
+ */
+#ifndef PLUMBLINE_HARNESS_VIEWS_REPORT_PROFILE_H
+#define PLUMBLINE_HARNESS_VIEWS_REPORT_PROFILE_H
+
+#include "harness/views/report/keys.h"
+
+/* Frames beyond this many, inlined ones included, are dropped. It bounds recursion over a tree. */
+enum {
+    MAX_REPORTED_FRAMES = 4096
+};
+
+enum stacks {
+    STACKS_NEVER,
+    STACKS_IF_RECORDED,
+    STACKS_ALWAYS, /* a sample without a call graph has the frames of its own address */
+};
+
+struct profile_options {
+    struct key_list keys;
+    enum stacks stacks;
+    bool names_only; /* frames with the same name are the same, inlined or not */
+    gboolean no_inline, skid;
+    int max_stack;
+};
+
+/* A value of a key. Equal values are the same cell. */
+struct cell {
+    char *text;
+    char *shown; /* printable */
+    json_t *fields;
+};
+
+enum label_kind {
+    LABEL_TASK,
+    LABEL_FRAME,
+    LABEL_INLINED_FRAME,
+    LABEL_KERNEL_FRAME,
+    LABEL_INSTRUCTION,
+};
+
+/* What a node stands for. Equal labels are the same label. */
+struct label {
+    enum label_kind kind;
+    const char *name; /* of a frame: printable, and the same pointer for the same name */
+    const struct cell *cells[MAX_KEYS]; /* a task has those of samples, and the rest the others */
+};
+
+struct weight {
+    uint64_t samples, period;
+};
+
+struct node {
+    struct node *parent;
+    const struct label *label; /* NULL for an event */
+    struct node *child, *sibling;
+    struct weight total;
+};
+
+struct tree {
+    const struct pl_event *event;
+    struct node *root;
+};
+
+struct profile;
+
+struct profile *profile_new(const struct profile_options *options);
+void profile_free(struct profile *profile);
+
+/* A sample_visitor. */
+bool profile_add(void *data, struct pl_recording *recording, const struct pl_sample *sample);
+
+/* An array of struct tree, in the order of the recording's events, for those that have samples. */
+GArray *profile_trees(const struct profile *profile);
+
+static inline void add_weight(struct weight *sum, struct weight more)
+{
+    sum->samples += more.samples;
+    sum->period += more.period;
+}
+
+static inline bool is_frame(const struct node *node)
+{
+    return node->label && node->label->name;
+}
+
+/* Shares go by period, unless the recording has none. */
+static inline double percent_of(struct weight part, struct weight whole)
+{
+    return whole.period ? 100.0 * (double)part.period / (double)whole.period
+                        : 100.0 * (double)part.samples / (double)whole.samples;
+}
+
+/* For sorting, the heaviest first. */
+static inline int compare_weights(struct weight a, struct weight b)
+{
+    return a.period != b.period ? (a.period < b.period) - (a.period > b.period)
+                                : (a.samples < b.samples) - (a.samples > b.samples);
+}
+
+/* For a table keyed by the cells of a label or a row. */
+guint hash_cells(const struct cell *const cells[MAX_KEYS]);
+
+#endif

@@ -1,0 +1,127 @@
+#include "harness/views/report/table.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* A longer value pushes the rest of its line along. */
+enum {
+    MAX_COLUMN_WIDTH = 60
+};
+
+struct table {
+    const struct table_options *options;
+    struct weight whole;
+    bool children;
+    int widths[MAX_KEYS];
+};
+
+static GPtrArray *rows_to_show(const struct tree *tree, bool children, double limit)
+{
+    GPtrArray *rows = rows_of(tree, children);
+    unsigned count = 0;
+
+    while (count < rows->len &&
+           percent_of(((struct row *)rows->pdata[count])->children, tree->root->total) >= limit)
+        count++;
+    g_ptr_array_set_size(rows, (int)count);
+    return rows;
+}
+
+static void measure(struct table *table, const GPtrArray *rows)
+{
+    for (size_t i = 0; i < table->options->keys->count; i++) {
+        long width = (long)strlen(table->options->keys->items[i]->title);
+        for (unsigned j = 0; j < rows->len; j++)
+            width = MAX(width, g_utf8_strlen(((struct row *)rows->pdata[j])->cells[i]->shown, -1));
+        table->widths[i] = (int)MIN(width, MAX_COLUMN_WIDTH);
+    }
+}
+
+static void append_cell(GString *out, const struct table *table, size_t index, const char *text)
+{
+    g_string_append(g_string_append(out, "  "), text);
+    if (index + 1 < table->options->keys->count)
+        for (long i = g_utf8_strlen(text, -1); i < table->widths[index]; i++)
+            g_string_append_c(out, ' ');
+}
+
+static void append_titles(GString *out, const struct table *table)
+{
+    const struct table_options *options = table->options;
+
+    g_string_append(out, table->children ? "# Children      Self" : "# Overhead");
+    g_string_append(out, options->show_samples ? "       Samples" : "");
+    g_string_append(out, options->show_period ? "        Period" : "");
+    for (size_t i = 0; i < options->keys->count; i++)
+        append_cell(out, table, i, options->keys->items[i]->title);
+
+    g_string_append(out, table->children ? "\n# ........  ........" : "\n# ........");
+    for (int i = 0; i < options->show_samples + options->show_period; i++)
+        g_string_append(out, "  ............");
+    for (size_t i = 0; i < options->keys->count; i++) {
+        g_autofree char *dots = g_strnfill(table->widths[i], '.');
+        append_cell(out, table, i, dots);
+    }
+    g_string_append(out, "\n#\n");
+}
+
+static void append_row(GString *out, const struct table *table, const struct row *row)
+{
+    if (table->children)
+        g_string_append_printf(out, "%9.2f%%", percent_of(row->children, table->whole));
+    g_string_append_printf(out, "%9.2f%%", percent_of(row->self, table->whole));
+    if (table->options->show_samples)
+        g_string_append_printf(out, "%14" PRIu64, row->self.samples);
+    if (table->options->show_period)
+        g_string_append_printf(out, "  %12" PRIu64, row->self.period);
+    for (size_t i = 0; i < table->options->keys->count; i++)
+        append_cell(out, table, i, row->cells[i]->shown);
+    g_string_append_c(out, '\n');
+}
+
+void print_table(const struct tree *tree, const struct table_options *options)
+{
+    struct table table = {.options = options,
+                          .whole = tree->root->total,
+                          .children = options->children && tree->event->has_call_graph};
+    g_autoptr(GPtrArray) rows = rows_to_show(tree, table.children, options->limit);
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autofree char *event = printable(tree->event->name);
+
+    printf("# Samples: %" PRIu64 " of event '%s'\n# Event count (approx.): %" PRIu64 "\n#\n",
+           table.whole.samples, event, table.whole.period);
+    measure(&table, rows);
+    append_titles(out, &table);
+    fputs(out->str, stdout);
+    for (unsigned i = 0; i < rows->len && !ferror(stdout); i++) {
+        append_row(g_string_truncate(out, 0), &table, rows->pdata[i]);
+        append_graph(out, &options->graph, tree, rows->pdata[i], table.children);
+        fputs(out->str, stdout);
+    }
+    putchar('\n');
+}
+
+static json_t *json_count(uint64_t count)
+{
+    return json_integer((json_int_t)MIN(count, INT64_MAX));
+}
+
+void print_table_json(const struct tree *tree, const struct table_options *options)
+{
+    g_autoptr(GPtrArray) rows = rows_to_show(tree, options->children, options->limit);
+
+    for (unsigned i = 0; i < rows->len && !ferror(stdout); i++) {
+        const struct row *row = rows->pdata[i];
+        json_t *object =
+            json_pack("{so so so}", "samples", json_count(row->self.samples), "period",
+                      json_count(row->self.period), "event", json_text(tree->event->name));
+
+        if (options->children) {
+            json_object_set_new(object, "children_samples", json_count(row->children.samples));
+            json_object_set_new(object, "children_period", json_count(row->children.period));
+        }
+        for (size_t j = 0; j < options->keys->count; j++)
+            json_object_update(object, row->cells[j]->fields);
+        print_json(object);
+    }
+}

@@ -1,0 +1,60 @@
+/* Turns samples into lines. What repeats, which is nearly everything, is worded once. */
+#ifndef PLUMBLINE_HARNESS_VIEWS_SCRIPT_PRINTER_H
+#define PLUMBLINE_HARNESS_VIEWS_SCRIPT_PRINTER_H
+
+#include "harness/views/report/frames.h"
+
+struct script_options {
+    gboolean no_inline, types, skid;
+    int max_stack; /* inlined frames count */
+    bool promptly; /* someone is watching: write each sample at once */
+    /* For text only */
+    unsigned fields;
+    gboolean nanoseconds, hide_call_graph, full_paths;
+};
+
+struct printer {
+    const struct script_options *options;
+    const struct script_format *format;
+    struct pl_recording *recording;
+    GString *out;
+    struct frame_cache *chains; /* a GPtrArray of GString: a frame's inlined frames, and itself */
+    struct frame_cache *alone;  /* a GString */
+    GHashTable *names;          /* of threads and events, to a GString */
+};
+
+struct script_format {
+    void (*append_name)(GString *out, const char *name);
+    /* One of the locations of a frame in a backtrace. */
+    void (*append_location)(GString *out, const struct script_options *options,
+                            const struct pl_frame *frame, const struct pl_place *place,
+                            const struct pl_location *location);
+    const char *separator; /* between locations */
+    /* What a sample says of its own instruction, outside its backtrace. */
+    void (*append_alone)(GString *out, const struct script_options *options,
+                         const struct pl_frame *frame);
+    bool (*needs_source)(const struct script_options *options);
+    void (*append_sample)(struct printer *printer, const struct pl_sample *sample);
+};
+
+extern const struct script_format script_text, script_json;
+
+struct printer *printer_new(struct pl_recording *recording, const struct script_format *format,
+                            const struct script_options *options);
+
+/* Writes to standard output what is left. */
+void printer_free(struct printer *printer);
+
+/* A sample_visitor. */
+bool printer_print(void *data, struct pl_recording *recording, const struct pl_sample *sample);
+
+/* For the formats */
+
+const GString *printer_name(struct printer *printer, const char *name);
+void printer_append(struct printer *printer, const GString *text);
+
+/* Returns why the frames end. */
+enum pl_stack_end printer_append_frames(struct printer *printer,
+                                        const struct pl_backtrace *backtrace);
+
+#endif

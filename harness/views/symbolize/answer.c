@@ -1,0 +1,120 @@
+#include "harness/views/symbolize/answer.h"
+
+#include "harness/support/text.h"
+#include "harness/views/digits.h"
+
+static void string_free(void *string)
+{
+    g_string_free(string, TRUE);
+}
+
+bool answerer_open(struct answerer *answerer, const char *path, const char *sysroot,
+                   const struct answer_style *style, struct pl_error *error)
+{
+    struct pl_image *image = pl_image_open(path, sysroot, error);
+
+    if (image)
+        *answerer = (struct answerer){
+            style, image, g_hash_table_new_full(NULL, NULL, NULL, string_free), g_string_new(NULL)};
+    return image != NULL;
+}
+
+void answerer_close(struct answerer *answerer)
+{
+    g_clear_pointer(&answerer->out, string_free);
+    g_clear_pointer(&answerer->worded, g_hash_table_unref);
+    g_clear_pointer(&answerer->image, pl_image_close);
+}
+
+static void append_name(struct answerer *answerer, const char *name)
+{
+    GString *text = g_hash_table_lookup(answerer->worded, name);
+
+    if (!text) {
+        text = g_string_new(NULL);
+        if (answerer->style->json)
+            append_json(text, json_text(name));
+        else
+            append_printable(text, name ? name : "??");
+        g_hash_table_insert(answerer->worded, (char *)name, text);
+    }
+    g_string_append_len(answerer->out, text->str, (gssize)text->len);
+}
+
+static void append_file(struct answerer *answerer, const char *file)
+{
+    const char *slash = answerer->style->basenames && file ? strrchr(file, '/') : NULL;
+    append_name(answerer, slash ? slash + 1 : file);
+}
+
+static void append_known(GString *out, unsigned number, const char *unknown)
+{
+    if (number)
+        append_decimal(out, number, 0);
+    else
+        g_string_append(out, unknown);
+}
+
+static void append_place_json(struct answerer *answerer, uint64_t address,
+                              const struct pl_place *place)
+{
+    GString *out = answerer->out;
+
+    append_digits(g_string_append(out, "{\"address\": \"0x"), address, 16, 0, 0);
+    g_string_append(out, "\", \"symbol\": ");
+    append_name(answerer, place->symbol);
+    for (size_t i = 0; i < place->count; i++) {
+        const struct pl_location *location = &place->locations[i];
+        g_string_append(out, i ? "}, {\"function\": " : ", \"frames\": [{\"function\": ");
+        append_name(answerer, location->function);
+        g_string_append(out, location->inlined ? ", \"inlined\": true, \"file\": "
+                                               : ", \"inlined\": false, \"file\": ");
+        append_file(answerer, location->file);
+        append_known(g_string_append(out, ", \"line\": "), location->line, "null");
+        append_known(g_string_append(out, ", \"column\": "), location->column, "null");
+    }
+    g_string_append(out, "}]}\n");
+}
+
+static void append_location(struct answerer *answerer, const struct pl_location *location)
+{
+    const struct answer_style *style = answerer->style;
+    const char *function = style->demangle ? location->function : location->mangled;
+    GString *out = answerer->out;
+
+    if (style->functions) {
+        append_name(answerer, function);
+        g_string_append(out, !style->pretty ? "\n" : function || location->file ? " at " : " ");
+    }
+    append_file(answerer, location->file);
+    append_known(g_string_append_c(out, ':'), location->line,
+                 location->file || function ? "?" : "0");
+    if (location->line && location->discriminator) {
+        append_decimal(g_string_append(out, " (discriminator "), location->discriminator, 0);
+        g_string_append_c(out, ')');
+    }
+    g_string_append_c(out, '\n');
+}
+
+void answerer_append(struct answerer *answerer, uint64_t address, bool valid)
+{
+    const struct answer_style *style = answerer->style;
+    const struct pl_place *place = pl_frame_place(
+        &(struct pl_frame){.image = valid ? answerer->image : NULL, .image_address = address},
+        true);
+
+    if (style->json) {
+        append_place_json(answerer, address, place);
+        return;
+    }
+    if (style->addresses) {
+        append_digits(g_string_append(answerer->out, "0x"), address, 16,
+                      2 * (int)pl_image_address_size(answerer->image), '0');
+        g_string_append(answerer->out, style->pretty ? ": " : "\n");
+    }
+    for (size_t i = 0; i < (style->inlines ? place->count : 1); i++) {
+        if (i && style->pretty)
+            g_string_append(answerer->out, " (inlined by) ");
+        append_location(answerer, &place->locations[i]);
+    }
+}

@@ -1,0 +1,60 @@
+#include "harness/views/types/access.h"
+
+#include <inttypes.h>
+
+static json_t *unknown_json(const struct pl_access *access)
+{
+    json_t *object = json_pack("{sn ss}", "type", "reason", pl_type_reason_name(access->reason));
+
+    if (access->loads || access->stores)
+        json_object_update_new(
+            object, json_pack("{sb sb}", "load", access->loads, "store", access->stores));
+
+    if (access->candidate_count) {
+        json_t *candidates = json_array();
+        for (size_t i = 0; i < access->candidate_count; i++)
+            json_array_append_new(candidates, access_json(&access->candidates[i]));
+        json_object_set_new(object, "candidates", candidates);
+    }
+    return object;
+}
+
+json_t *access_json(const struct pl_access *access)
+{
+    if (!access->type)
+        return unknown_json(access);
+    return json_pack("{so sI so sI ss sb sb ss}", "type", json_text(pl_type_name(access->type)),
+                     "offset", (json_int_t)access->offset, "member", json_text(access->member),
+                     "size", (json_int_t)access->size, "kind",
+                     pl_type_kind_name(pl_type_kind(access->type)), "load", access->loads, "store",
+                     access->stores, "via", pl_type_source_name(access->source));
+}
+
+void set_accesses_json(json_t *object, const struct pl_accesses *accesses)
+{
+    json_t *all = json_array();
+
+    for (size_t i = 0; i < accesses->count; i++)
+        if (accesses->items[i].reason != PL_REASON_NO_MEMORY_OPERAND)
+            json_array_append_new(all, access_json(&accesses->items[i]));
+    json_object_set_new(object, "access", access_json(&accesses->items[0]));
+    json_object_set_new(object, "accesses", all);
+}
+
+void append_access(GString *out, const struct pl_access *access)
+{
+    if (!access->type) {
+        g_string_append_printf(out, "(unknown: %s", pl_type_reason_name(access->reason));
+        for (size_t i = 0; i < access->candidate_count; i++)
+            append_access(g_string_append(out, i ? ", " : ": "), &access->candidates[i]);
+        g_string_append_c(out, ')');
+        return;
+    }
+    append_printable(out, pl_type_name(access->type));
+    if (pl_type_kind(access->type) != PL_TYPE_PSEUDO)
+        g_string_append_printf(out, " +0x%" PRIx64, access->offset);
+    if (access->member) {
+        append_printable(g_string_append(out, " ("), access->member);
+        g_string_append_c(out, ')');
+    }
+}

@@ -1,0 +1,188 @@
+#include "harness/views/types/histogram.h"
+
+#include "harness/support/text.h"
+
+static guint offset_hash(const void *key)
+{
+    const struct offset_tally *tally = key;
+    return (guint)(tally->offset * 31 + tally->event);
+}
+
+static gboolean offset_equal(const void *left, const void *right)
+{
+    const struct offset_tally *a = left, *b = right;
+    return a->offset == b->offset && a->event == b->event && g_strcmp0(a->member, b->member) == 0;
+}
+
+static guint type_hash(const void *key)
+{
+    return g_direct_hash(((const struct type_tally *)key)->type);
+}
+
+static gboolean type_equal(const void *left, const void *right)
+{
+    const struct type_tally *a = left, *b = right;
+    return a->type == b->type && a->image == b->image;
+}
+
+static void type_free(void *data)
+{
+    struct type_tally *type = data;
+
+    g_hash_table_unref(type->index);
+    g_ptr_array_unref(type->offsets);
+    g_free(type->dso);
+    g_free(type);
+}
+
+struct histogram *histogram_new(void)
+{
+    struct histogram *histogram = g_new(struct histogram, 1);
+
+    histogram->index = g_hash_table_new(type_hash, type_equal);
+    histogram->types = g_ptr_array_new_with_free_func(type_free);
+    histogram->events = g_ptr_array_new_with_free_func(g_free);
+    histogram->periods = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+    return histogram;
+}
+
+void histogram_free(struct histogram *histogram)
+{
+    g_hash_table_unref(histogram->index);
+    g_ptr_array_unref(histogram->types);
+    g_ptr_array_unref(histogram->events);
+    g_array_unref(histogram->periods);
+    g_free(histogram);
+}
+
+void histogram_name_event(struct histogram *histogram, size_t event, const char *name)
+{
+    if (event >= histogram->events->len) {
+        g_ptr_array_set_size(histogram->events, (int)event + 1);
+        g_array_set_size(histogram->periods, event + 1);
+    }
+    if (!histogram->events->pdata[event])
+        histogram->events->pdata[event] = g_strdup(name ?: "[unknown]");
+}
+
+static struct type_tally *type_tally(struct histogram *histogram, struct type_tally key,
+                                     const char *dso)
+{
+    struct type_tally *type = g_hash_table_lookup(histogram->index, &key);
+
+    if (!type) {
+        type = g_memdup2(&key, sizeof(key));
+        type->dso = g_strdup(dso);
+        type->index = g_hash_table_new(offset_hash, offset_equal);
+        type->offsets = g_ptr_array_new_with_free_func(g_free);
+        g_hash_table_add(histogram->index, type);
+        g_ptr_array_add(histogram->types, type);
+    }
+    return type;
+}
+
+void histogram_add(struct histogram *histogram, struct pl_image *image, const char *dso,
+                   const struct pl_access *access, size_t event, uint64_t samples, uint64_t period)
+{
+    g_array_index(histogram->periods, uint64_t, event) += period;
+    if (!access->type)
+        return;
+
+    struct type_tally *type =
+        type_tally(histogram, (struct type_tally){.type = access->type, .image = image}, dso);
+    struct offset_tally key = {access->offset, access->size, access->member, event, {0}};
+    struct offset_tally *offset = g_hash_table_lookup(type->index, &key);
+    if (!offset) {
+        offset = g_memdup2(&key, sizeof(key));
+        g_hash_table_add(type->index, offset);
+        g_ptr_array_add(type->offsets, offset);
+    }
+    offset->tally.samples += samples;
+    offset->tally.period += period;
+    offset->tally.loads += access->loads ? samples : 0;
+    offset->tally.stores += access->stores ? samples : 0;
+}
+
+struct tally tally_sum(const GPtrArray *offsets, size_t event)
+{
+    struct tally sum = {0};
+
+    for (unsigned i = 0; i < offsets->len; i++) {
+        const struct offset_tally *offset = offsets->pdata[i];
+        if (offset->event != event)
+            continue;
+        sum.samples += offset->tally.samples;
+        sum.period += offset->tally.period;
+        sum.loads += offset->tally.loads;
+        sum.stores += offset->tally.stores;
+    }
+    return sum;
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+    const struct offset_tally *a = *(void *const *)left, *b = *(void *const *)right;
+    return a->offset != b->offset ? (a->offset > b->offset ? 1 : -1)
+                                  : g_strcmp0(a->member, b->member);
+}
+
+static int compare_types(const void *left, const void *right)
+{
+    const struct type_tally *a = *(void *const *)left, *b = *(void *const *)right;
+    return a->weight != b->weight ? (a->weight < b->weight ? 1 : -1)
+                                  : strcmp(pl_type_name(a->type), pl_type_name(b->type));
+}
+
+void histogram_sort(struct histogram *histogram)
+{
+    for (unsigned i = 0; i < histogram->types->len; i++) {
+        struct type_tally *type = histogram->types->pdata[i];
+
+        g_ptr_array_sort(type->offsets, compare_offsets);
+        type->weight = 0;
+        for (unsigned event = 0; event < histogram->periods->len; event++)
+            type->weight += (double)tally_sum(type->offsets, event).period /
+                            (double)MAX(g_array_index(histogram->periods, uint64_t, event), 1);
+    }
+    g_ptr_array_sort(histogram->types, compare_types);
+}
+
+static json_t *offsets_json(const struct type_tally *type, size_t event)
+{
+    json_t *offsets = json_array();
+
+    for (unsigned i = 0; i < type->offsets->len; i++) {
+        const struct offset_tally *offset = type->offsets->pdata[i];
+        const struct tally *tally = &offset->tally;
+
+        if (offset->event == event)
+            json_array_append_new(
+                offsets,
+                json_pack("{sI so sI sI sI sI sI}", "offset", (json_int_t)offset->offset, "member",
+                          json_text(offset->member), "size", (json_int_t)offset->size, "samples",
+                          (json_int_t)tally->samples, "period", (json_int_t)tally->period, "loads",
+                          (json_int_t)tally->loads, "stores", (json_int_t)tally->stores));
+    }
+    return offsets;
+}
+
+json_t *type_json(const struct histogram *histogram, const struct type_tally *type, size_t event)
+{
+    struct tally sum = tally_sum(type->offsets, event);
+
+    if (!sum.samples)
+        return NULL;
+    return json_pack("{so sI so so sI sI so}", "type", json_text(pl_type_name(type->type)), "size",
+                     (json_int_t)pl_type_size(type->type), "dso", json_text(type->dso), "event",
+                     json_text(histogram->events->pdata[event]), "samples", (json_int_t)sum.samples,
+                     "period", (json_int_t)sum.period, "offsets", offsets_json(type, event));
+}
+
+void print_type_json(const struct histogram *histogram, const struct type_tally *type)
+{
+    for (unsigned event = 0; event < histogram->events->len; event++) {
+        json_t *object = type_json(histogram, type, event);
+        if (object)
+            print_json(object);
+    }
+}

@@ -1,0 +1,188 @@
+/* A type's histogram as a tree of its members. Only those that have samples are opened up. */
+#include "harness/support/text.h"
+#include "harness/views/types/histogram.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    MAX_TREE_DEPTH = 64,
+    MAX_TREE_LINES = 1 << 16,
+    EVENT_WIDTH = 48,
+};
+
+struct tree {
+    const struct histogram *histogram;
+    const struct type_tally *type;
+    GArray *totals; /* struct tally, for each event */
+    uint64_t line_size, line;
+    unsigned lines;
+    GString *out;
+};
+
+static bool is_shown(const struct tree *tree, unsigned event)
+{
+    return tree->histogram->events->pdata[event] != NULL;
+}
+
+/* offsets is NULL for a line that stands for no member. */
+static void append_figures(struct tree *tree, const GPtrArray *offsets)
+{
+    for (unsigned event = 0; event < tree->totals->len; event++) {
+        uint64_t whole = g_array_index(tree->totals, struct tally, event).period;
+
+        if (!is_shown(tree, event))
+            continue;
+        if (!offsets) {
+            g_string_append_printf(tree->out, "%*s", EVENT_WIDTH, "");
+            continue;
+        }
+        struct tally sum = tally_sum(offsets, event);
+        g_string_append_printf(tree->out, "%8.2f %8" PRIu64 " %12" PRIu64 " %8" PRIu64 " %8" PRIu64,
+                               whole ? 100.0 * (double)sum.period / (double)whole : 0, sum.samples,
+                               sum.period, sum.loads, sum.stores);
+    }
+}
+
+static void start_line(struct tree *tree, const GPtrArray *offsets, uint64_t offset, uint64_t size,
+                       unsigned depth)
+{
+    if (offset / tree->line_size > tree->line) {
+        tree->line = offset / tree->line_size;
+        append_figures(tree, NULL);
+        g_string_append_printf(tree->out, "%*s/* cache line %" PRIu64 ", at %" PRIu64 " */\n",
+                               18 + 4 * depth, "", tree->line, tree->line * tree->line_size);
+    }
+    append_figures(tree, offsets);
+    g_string_append_printf(tree->out, " %7" PRIu64 " %7" PRIu64 "  %*s", offset, size, 4 * depth,
+                           "");
+    tree->lines++;
+}
+
+static const struct pl_type *innermost_element(const struct pl_type *type)
+{
+    while (pl_type_element(type))
+        type = pl_type_element(type);
+    return type;
+}
+
+/* The tallies that fall in a member, with offsets and paths made relative to it. */
+static GPtrArray *within_member(const GPtrArray *offsets, const struct pl_member *member,
+                                bool is_last)
+{
+    GPtrArray *inner = g_ptr_array_new_with_free_func(g_free);
+    size_t length = member->name ? strlen(member->name) : 0;
+    uint64_t element = pl_type_size(innermost_element(member->type));
+
+    for (unsigned i = 0; i < offsets->len; i++) {
+        struct offset_tally tally = *(struct offset_tally *)offsets->pdata[i];
+
+        if (!member->name) {
+            if (tally.offset < member->offset ||
+                (!is_last && tally.offset - member->offset >= member->size))
+                continue;
+        } else if (tally.member && strncmp(tally.member, member->name, length) == 0 &&
+                   (!tally.member[length] || tally.member[length] == '.')) {
+            tally.member += length + (tally.member[length] != 0);
+        } else {
+            continue;
+        }
+        tally.offset -= MIN(member->offset, tally.offset);
+        if (pl_type_element(member->type) && element)
+            tally.offset %= element;
+        g_ptr_array_add(inner, g_memdup2(&tally, sizeof(tally)));
+    }
+    return inner;
+}
+
+static void append_declaration(GString *out, const struct pl_member *member)
+{
+    const char *element = pl_type_name(innermost_element(member->type));
+    const char *whole = pl_type_name(member->type);
+
+    append_printable(out, element);
+    if (member->name)
+        append_printable(g_string_append(out, g_str_has_suffix(element, "*") ? "" : " "),
+                         member->name);
+    if (g_str_has_prefix(whole, element))
+        append_printable(out, whole + strlen(element));
+    if (member->bits)
+        g_string_append_printf(out, ":%u", member->bits);
+}
+
+static void append_hole(struct tree *tree, uint64_t start, uint64_t end, unsigned depth)
+{
+    if (start >= end)
+        return;
+    start_line(tree, NULL, start, end - start, depth);
+    g_string_append(tree->out, "/* hole */\n");
+}
+
+/* start is the member's offset in the whole type. */
+static void append_member(struct tree *tree, const struct pl_member *member, uint64_t start,
+                          const GPtrArray *offsets, unsigned depth)
+{
+    const struct pl_type *type = innermost_element(member->type);
+    const struct pl_member *inner;
+    uint64_t end = 0;
+
+    start_line(tree, offsets, start, member->size, depth);
+    append_declaration(tree->out, member);
+    if (!offsets->len || !pl_type_member(type, 0) || depth == MAX_TREE_DEPTH) {
+        g_string_append(tree->out, ";\n");
+        return;
+    }
+    g_string_append(tree->out, " {\n");
+    for (size_t i = 0; (inner = pl_type_member(type, i)) && tree->lines < MAX_TREE_LINES; i++) {
+        g_autoptr(GPtrArray) within = within_member(offsets, inner, !pl_type_member(type, i + 1));
+
+        append_hole(tree, start + end, start + inner->offset, depth + 1);
+        append_member(tree, inner, start + inner->offset, within, depth + 1);
+        end = MAX(end, inner->offset + inner->size);
+    }
+    if (!inner)
+        append_hole(tree, start + end, start + pl_type_size(type), depth + 1);
+    append_figures(tree, NULL);
+    g_string_append_printf(tree->out, "%*s};\n", 18 + 4 * depth, "");
+}
+
+static void append_heading(struct tree *tree)
+{
+    GString *out = tree->out;
+
+    append_printable(out, pl_type_name(tree->type->type));
+    append_printable(g_string_append(out, " in "), tree->type->dso ?: "[unknown]");
+    g_string_append_c(out, '\n');
+    for (unsigned event = 0; event < tree->totals->len; event++) {
+        const struct tally *total = &g_array_index(tree->totals, struct tally, event);
+        uint64_t all = g_array_index(tree->histogram->periods, uint64_t, event);
+
+        if (!is_shown(tree, event))
+            continue;
+        append_printable(g_string_append(out, "  "), tree->histogram->events->pdata[event]);
+        g_string_append_printf(out, ": %" PRIu64 " sample%s, %.2f%% of the event\n", total->samples,
+                               total->samples == 1 ? "" : "s",
+                               all ? 100.0 * (double)total->period / (double)all : 0);
+    }
+    for (unsigned event = 0; event < tree->totals->len; event++)
+        if (is_shown(tree, event))
+            g_string_append_printf(out, "%8s %8s %12s %8s %8s", "Percent", "Samples", "Period",
+                                   "Loads", "Stores");
+    g_string_append_printf(out, " %7s %7s  Member\n", "Offset", "Size");
+}
+
+void print_type_tree(const struct histogram *histogram, const struct type_tally *type)
+{
+    g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(struct tally));
+    g_autoptr(GString) out = g_string_new(NULL);
+    struct tree tree = {histogram, type, totals, pl_image_cache_line_size(type->image), 0, 0, out};
+    struct pl_member whole = {.type = type->type, .size = pl_type_size(type->type)};
+
+    for (unsigned event = 0; event < histogram->events->len; event++) {
+        struct tally total = tally_sum(type->offsets, event);
+        g_array_append_val(totals, total);
+    }
+    append_heading(&tree);
+    append_member(&tree, &whole, 0, type->offsets, 0);
+    puts(out->str);
+}

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* What a register holds. A comparison keeps both its operands. */
-struct value {
+struct replayed_value {
     bool known;
     uint64_t bits;
     uint64_t other;
@@ -20,7 +20,7 @@ struct predicted {
 
 /* One run of an instruction's operations. */
 struct trial {
-    struct value values[PL_REG_LIMIT];
+    struct replayed_value values[PL_REG_LIMIT];
     struct predicted accesses[PL_MAX_OPS];
     unsigned access_count;
     unsigned excused; /* enum gap_kind: the departures of QEMU to let pass */
@@ -49,7 +49,7 @@ struct replay {
     struct step_event step, judged;
     GArray *accesses; /* struct access_event */
     bool values_in_doubt;
-    struct value flags[PL_FLAGS_COUNT];
+    struct replayed_value flags[PL_FLAGS_COUNT];
     pl_context context;  /* carried over from the instruction before */
     GHashTable *decoded; /* address to struct decoded */
     const struct pl_instruction *instruction;
@@ -108,16 +108,16 @@ static pl_context mode_of(const struct pl_arch *arch, const struct step_event *s
     return step->registers[arch->status] >> arch->status_mode_bit & arch->mode_mask;
 }
 
-static struct value operand(const struct trial *trial, struct pl_operand operand)
+static struct replayed_value operand(const struct trial *trial, struct pl_operand operand)
 {
     if (operand.kind == PL_OPERAND_REGISTER)
         return trial->values[operand.reg];
-    return (struct value){.known = pl_operand_is_fixed(operand), .bits = operand.value};
+    return (struct replayed_value){.known = pl_operand_is_fixed(operand), .bits = operand.value};
 }
 
 static bool takes_effect(struct trial *trial, const struct pl_op *op)
 {
-    const struct value *flags = &trial->values[op->flags];
+    const struct replayed_value *flags = &trial->values[op->flags];
     unsigned i = 0;
 
     if (op->condition == PL_ALWAYS)
@@ -142,10 +142,10 @@ static const struct access_event *seen(const struct replay *replay, unsigned ind
 }
 
 /* The value of the bytes that QEMU saw loaded or stored at an address. */
-static struct value seen_value(const struct replay *replay, const struct predicted *access)
+static struct replayed_value seen_value(const struct replay *replay, const struct predicted *access)
 {
-    struct value value = {.known = access->address_known && access->size - 1 < 8 &&
-                                   !replay->values_in_doubt};
+    struct replayed_value value = {.known = access->address_known && access->size - 1 < 8 &&
+                                            !replay->values_in_doubt};
     bool big_endian = replay->arch->big_endian;
 
     for (unsigned byte = 0; value.known && byte < access->size; byte++) {
@@ -169,7 +169,7 @@ static const struct predicted *predict(const struct replay *replay, struct trial
                                        const struct pl_op *op)
 {
     const struct pl_memory *memory = &op->memory;
-    const struct value *values = trial->values;
+    const struct replayed_value *values = trial->values;
     struct predicted *access = &trial->accesses[trial->access_count++];
 
     *access = (struct predicted){
@@ -186,12 +186,12 @@ static const struct predicted *predict(const struct replay *replay, struct trial
 }
 
 static void assign(const struct replay *replay, struct trial *trial, const struct pl_op *op,
-                   struct value result)
+                   struct replayed_value result)
 {
-    struct value *dst = &trial->values[op->dst];
+    struct replayed_value *dst = &trial->values[op->dst];
 
     if (op->dst)
-        *dst = (struct value){
+        *dst = (struct replayed_value){
             .known = result.known && (op->fill != PL_FILL_KEEP || dst->known),
             .bits = pl_op_widen(op, result.bits, dst->bits) &
                     (op->dst < PL_FLAGS ? pl_word_mask(replay->arch) : UINT64_MAX),
@@ -200,21 +200,21 @@ static void assign(const struct replay *replay, struct trial *trial, const struc
 
 static bool run_op(struct replay *replay, struct trial *trial, const struct pl_op *op)
 {
-    struct value a = operand(trial, op->a), b = operand(trial, op->b);
+    struct replayed_value a = operand(trial, op->a), b = operand(trial, op->b);
 
     if (op->kind == PL_OP_LOAD) {
         assign(replay, trial, op, seen_value(replay, predict(replay, trial, op)));
     } else if (op->kind == PL_OP_STORE) {
-        struct value stored = seen_value(replay, predict(replay, trial, op));
+        struct replayed_value stored = seen_value(replay, predict(replay, trial, op));
         if (a.known && stored.known && pl_cut(a.bits, op->width) != stored.bits)
             return disagree(replay, "stores %#" PRIx64 ", really %#" PRIx64,
                             pl_cut(a.bits, op->width), stored.bits);
     } else if (op->kind == PL_OP_COMPARE || op->kind == PL_OP_COMPARE_UNSIGNED) {
-        trial->values[op->dst] = (struct value){a.known && b.known, a.bits, b.bits, *op};
+        trial->values[op->dst] = (struct replayed_value){a.known && b.known, a.bits, b.bits, *op};
     } else if (op->kind <= PL_OP_CLOBBER) {
         bool known = op->kind != PL_OP_CLOBBER && a.known && (op->kind == PL_OP_COPY || b.known);
         assign(replay, trial, op,
-               (struct value){.known = known, .bits = pl_op_compute(op, a.bits, b.bits)});
+               (struct replayed_value){.known = known, .bits = pl_op_compute(op, a.bits, b.bits)});
     } else if (op->kind == PL_OP_TRAP) {
         return disagree(replay, "lifted as a trap, but execution went on");
     } else if (op->kind != PL_OP_SYSCALL) {
@@ -308,7 +308,7 @@ static bool check_registers(struct replay *replay, const struct trial *trial,
     const struct pl_arch *arch = replay->arch;
 
     for (pl_reg reg = 1; reg < arch->register_count; reg++) {
-        const struct value *value = &trial->values[reg];
+        const struct replayed_value *value = &trial->values[reg];
         if (reg != arch->pc && reg != arch->status && value->known && next->known >> reg & 1 &&
             value->bits != next->registers[reg])
             return disagree(replay, "leaves %#" PRIx64 " in %s, really %#" PRIx64, value->bits,
@@ -325,14 +325,14 @@ static bool run_trial(struct replay *replay, struct trial *trial, const struct s
 {
     const struct pl_instruction *instruction = replay->instruction;
 
-    trial->values[PL_NO_REG] = (struct value){.known = true};
+    trial->values[PL_NO_REG] = (struct replayed_value){.known = true};
     for (pl_reg reg = 1; reg < replay->arch->register_count; reg++) {
         trial->values[reg].known = replay->step.known >> reg & 1;
         trial->values[reg].bits = replay->step.registers[reg];
         trial->values[reg].compare.width = 0;
     }
     memcpy(trial->values + PL_FLAGS, replay->flags, sizeof(replay->flags));
-    memset(trial->values + PL_TEMP, 0, PL_TEMP_COUNT * sizeof(struct value));
+    memset(trial->values + PL_TEMP, 0, PL_TEMP_COUNT * sizeof(struct replayed_value));
     trial->access_count = trial->guess_count = 0;
     trial->pc_known = true;
     trial->pc = instruction->address + instruction->size;

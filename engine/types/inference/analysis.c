@@ -1,0 +1,40 @@
+#include "engine/types/inference/analysis.h"
+
+#include "engine/types/inference/claims.h"
+
+struct type_analysis *pl_analysis_new(struct pl_image *image, const struct function *function,
+                                      struct flow_graph *graph, enum pl_type_reason *reason)
+{
+    struct dataflow *dataflow = pl_dataflow_new(image, function, graph, reason);
+
+    if (!dataflow)
+        return NULL;
+
+    struct type_analysis *analysis = g_new(struct type_analysis, 1);
+    *analysis = (struct type_analysis){
+        .dataflow = dataflow,
+        .image = image,
+        .arch = image->arch,
+        .graph = graph,
+        .origin_facts = g_new0(struct origin_facts, dataflow->origins->len),
+        .effect_facts = g_new0(struct effect_facts, dataflow->effects->len),
+        .claims = g_array_new(FALSE, FALSE, sizeof(struct claim)),
+        .locals = g_array_new(FALSE, FALSE, sizeof(struct claim)),
+        .indexed = g_ptr_array_new(),
+    };
+    pl_propagate_claims(analysis);
+    return analysis;
+}
+
+void pl_analysis_free(struct type_analysis *analysis)
+{
+    if (!analysis)
+        return;
+    g_free(analysis->origin_facts);
+    g_free(analysis->effect_facts);
+    g_array_unref(analysis->claims);
+    g_array_unref(analysis->locals);
+    g_ptr_array_unref(analysis->indexed);
+    pl_dataflow_free(analysis->dataflow);
+    g_free(analysis);
+}

@@ -1,0 +1,300 @@
+#include "engine/types/inference/answers.h"
+
+#include "engine/types/inference/container.h"
+#include "engine/types/model/layout.h"
+
+enum {
+    MAX_MEMBERS = 32 /* that are listed for one load or store */
+};
+
+static const struct pl_type stack_operation = {
+    .kind = PL_TYPE_PSEUDO, .name = "(stack operation)", .canonical = &stack_operation};
+static const struct pl_type stack_canary = {
+    .kind = PL_TYPE_PSEUDO, .name = "(stack canary)", .canonical = &stack_canary};
+
+/* A push, a pop, or the word that a call or a return passes on the stack. */
+static bool moves_stack(const struct pl_arch *arch, const struct flow_instruction *instruction,
+                        const struct pl_op *access)
+{
+    bool moves = false;
+
+    for (unsigned i = 0; i < instruction->op_count; i++) {
+        const struct pl_op *op = &instruction->ops[i];
+        moves |= op->dst == arch->sp;
+        /* In push 8(%esp), the load is of a variable. */
+        if (op->kind == PL_OP_STORE && access->kind == PL_OP_LOAD)
+            return false;
+    }
+    return moves;
+}
+
+static bool keeps_callers_register(const struct type_analysis *analysis,
+                                   const struct effect *effect)
+{
+    const struct origin *origin = origin_of(analysis->dataflow, effect->value.origin);
+
+    return origin->kind == ORIGIN_ENTRY &&
+           (origin->place == analysis->arch->link ||
+            analysis->arch->registers[origin->place].role == PL_ROLE_PRESERVED);
+}
+
+static bool is_on_stack(const struct type_analysis *analysis, const struct effect *effect)
+{
+    return effect->address.origin == ORIGIN_FRAME || effect->op->memory.base == analysis->arch->sp;
+}
+
+static struct referent pseudo(const struct pl_type *type)
+{
+    return (struct referent){.type = type, .source = PL_SOURCE_CODE};
+}
+
+/* To name one of several members would be wrong for the rest, but they may share a type. Like
+ * pointers side by side, as the children in a tree, count as an array. */
+static struct referent common_member(const struct referent *choice, unsigned size)
+{
+    int64_t other = choice->offset + choice->indexing.outer_stride;
+    struct leaf first, second;
+
+    pl_type_leaf(choice->type, choice->offset, size, &first);
+    pl_type_leaf(choice->type, other, size, &second);
+    if (!pl_leaf_matches(&first, choice->offset, size) || first.is_bit_field ||
+        !pl_leaf_matches(&second, other, size) || !pl_type_same(first.type, second.type))
+        return (struct referent){.reason = PL_REASON_VARIABLE_OFFSET};
+    if (first.type->kind == PL_TYPE_POINTER && choice->indexing.outer_stride == size)
+        return *choice;
+    return (struct referent){.type = first.type, .source = choice->source};
+}
+
+struct referent pl_answer_access(struct type_analysis *analysis, const struct effect *effect,
+                                 struct candidates *considered)
+{
+    bool on_stack = is_on_stack(analysis, effect);
+
+    considered->count = 0;
+    if (on_stack && moves_stack(analysis->arch, &analysis->graph->instructions[effect->instruction],
+                                effect->op))
+        return pseudo(&stack_operation);
+    if (effect->value.origin == ORIGIN_CANARY)
+        return pseudo(&stack_canary);
+
+    struct referent referent = pl_resolve_access(analysis, effect, considered);
+    if (on_stack && keeps_callers_register(analysis, effect) &&
+        (!referent.type || !facts_of(analysis, effect->value.origin)->claims))
+        return pseudo(&stack_operation);
+    if (referent.reason == PL_REASON_BEYOND_TYPE) {
+        struct candidates containers = *considered;
+
+        pl_find_containers(analysis, effect, &containers);
+        if (containers.count > 1) {
+            *considered = containers;
+            referent.reason = PL_REASON_SEVERAL_CONTAINERS;
+        }
+    }
+    if (referent.type && referent.is_choice)
+        return common_member(&referent, effect->op->memory.size);
+    if (referent.type && pl_type_is_cyclic(referent.type))
+        return (struct referent){.reason = PL_REASON_CYCLIC_TYPE};
+    if (!referent.type && !analysis->dataflow->function)
+        referent.reason = PL_REASON_NO_DEBUG_INFO;
+    return referent;
+}
+
+bool pl_answer_alone(const struct pl_arch *arch, const struct flow_instruction *instruction,
+                     struct pl_access *access)
+{
+    *access = (struct pl_access){.reason = PL_REASON_NO_MEMORY_OPERAND};
+    for (unsigned i = 0; i < instruction->op_count; i++) {
+        const struct pl_op *op = &instruction->ops[i];
+
+        if (op->kind != PL_OP_LOAD && op->kind != PL_OP_STORE)
+            continue;
+        if (op->memory.base != arch->sp || !moves_stack(arch, instruction, op))
+            return false;
+        if (!access->type)
+            *access = (struct pl_access){.type = &stack_operation,
+                                         .size = op->memory.size,
+                                         .source = PL_SOURCE_CODE,
+                                         .loads = op->kind == PL_OP_LOAD,
+                                         .stores = op->kind == PL_OP_STORE,
+                                         .on_stack = true};
+    }
+    return true;
+}
+
+static const char *member_path(struct pl_image *image, const struct leaf *leaf)
+{
+    if (leaf->depth <= 1)
+        return leaf->depth ? leaf->names[0] : NULL;
+
+    g_autoptr(GString) path = g_string_new(leaf->names[0]);
+    for (unsigned i = 1; i < leaf->depth; i++)
+        g_string_append(g_string_append_c(path, '.'), leaf->names[i]);
+    return pl_intern(image, path->str);
+}
+
+/* Sets what follows from the type and the offset. Returns where the member ends. */
+static int64_t describe(struct pl_access *access, const struct pl_type *type, int64_t offset,
+                        unsigned size)
+{
+    struct leaf leaf;
+
+    access->type = pl_type_canonical(type);
+    access->offset = offset;
+    access->size = size;
+    if (type->kind == PL_TYPE_PSEUDO)
+        return INT64_MAX;
+    pl_type_leaf(type, offset, size, &leaf);
+    /* The storage unit of a bit field may start with padding. */
+    for (unsigned skip = 1; leaf.is_padding && skip < size && offset + skip < type->size; skip++)
+        pl_type_leaf(type, offset + skip, size - skip, &leaf);
+    access->member = member_path(type->image, &leaf);
+    if (leaf.is_padding)
+        return INT64_MAX;
+    access->size = leaf.size;
+    return leaf.offset + leaf.size;
+}
+
+/* An instruction that loads and stores one member has one access to it. */
+static void add_access(GArray *accesses, const struct pl_access *access)
+{
+    for (unsigned i = 0; i < accesses->len; i++) {
+        struct pl_access *old = &g_array_index(accesses, struct pl_access, i);
+
+        if (old->type == access->type && old->member == access->member &&
+            old->offset == access->offset && old->reason == access->reason &&
+            old->on_stack == access->on_stack) {
+            old->loads |= access->loads;
+            old->stores |= access->stores;
+            return;
+        }
+    }
+    g_array_append_val(accesses, *access);
+}
+
+static void add_members(GArray *accesses, struct pl_access access, const struct referent *referent,
+                        unsigned size)
+{
+    int64_t offset = referent->offset, end = offset + size;
+    const char *last = NULL;
+
+    for (unsigned i = 0; i < MAX_MEMBERS; i++) {
+        offset = describe(&access, referent->type, offset, end - offset);
+        if (i == 0 || (access.member && access.member != last))
+            add_access(accesses, &access);
+        last = access.member;
+        if (offset >= end || !pl_type_holds(referent->type, offset))
+            return;
+    }
+}
+
+static void add_effect(struct answers *answers, struct type_analysis *analysis,
+                       const struct effect *effect, GArray *accesses)
+{
+    struct candidates considered;
+    struct referent referent = pl_answer_access(analysis, effect, &considered);
+    unsigned size = effect->op->memory.size;
+    struct pl_access access = {
+        .size = size,
+        .source = referent.source,
+        .reason = referent.reason,
+        .loads = effect->op->kind == PL_OP_LOAD,
+        .stores = effect->op->kind == PL_OP_STORE,
+        .on_stack = is_on_stack(analysis, effect) || referent.type == &stack_canary,
+    };
+
+    if (referent.type) {
+        add_members(accesses, access, &referent, size);
+        return;
+    }
+    if (referent.reason == PL_REASON_SEVERAL_CONTAINERS) {
+        struct pl_access *candidates = g_new(struct pl_access, considered.count);
+
+        for (unsigned i = 0; i < considered.count; i++) {
+            candidates[i] = (struct pl_access){
+                .source = PL_SOURCE_CONTAINER, .loads = access.loads, .stores = access.stores};
+            describe(&candidates[i], considered.items[i].type, considered.items[i].offset, size);
+        }
+        g_ptr_array_add(answers->owned, candidates);
+        access.candidates = candidates;
+        access.candidate_count = considered.count;
+    }
+    add_access(accesses, &access);
+}
+
+/* Loads come first, and the members of one type in order. */
+static int compare_accesses(const void *left, const void *right)
+{
+    const struct pl_access *a = left, *b = right;
+
+    if (a->loads != b->loads)
+        return b->loads - a->loads;
+    return a->type == b->type ? (a->offset > b->offset) - (a->offset < b->offset) : 0;
+}
+
+static void answer_accesses(struct answers *answers, struct type_analysis *analysis)
+{
+    g_autoptr(GArray) accesses = g_array_new(FALSE, FALSE, sizeof(struct pl_access));
+    const GArray *steps = analysis->dataflow->effects;
+
+    for (unsigned i = 0; i < steps->len; i++) {
+        const struct effect *effect = &g_array_index(steps, struct effect, i);
+
+        if (effect_is_access(effect))
+            add_effect(answers, analysis, effect, accesses);
+        if (!accesses->len || (i + 1 < steps->len && effect[1].instruction == effect->instruction))
+            continue;
+        g_array_sort(accesses, compare_accesses);
+
+        struct pl_access *items = g_memdup2(accesses->data, accesses->len * sizeof(*items));
+        g_ptr_array_add(answers->owned, items);
+        g_array_index(answers->instructions, struct instruction_answer, effect->instruction)
+            .accesses = (struct pl_accesses){accesses->len, items};
+        g_array_set_size(accesses, 0);
+    }
+}
+
+static uint8_t previous_size(const struct flow_graph *graph, uint32_t index)
+{
+    const struct flow_instruction *instruction = &graph->instructions[index];
+    const struct flow_block *block = &graph->blocks[instruction->block];
+
+    if (index == 0 || instruction[-1].address + instruction[-1].size != instruction->address)
+        return 0;
+    if (index == block->first &&
+        (instruction->block == graph->entry_block || block->predecessor_count != 1 ||
+         block->predecessors->kind != EDGE_FALL_THROUGH))
+        return 0;
+
+    /* After a call, it was the callee's return that ran last. */
+    const struct pl_op *transfer = flow_transfer(&instruction[-1]);
+    return transfer && transfer->kind != PL_OP_BRANCH ? 0 : instruction[-1].size;
+}
+
+struct answers *pl_answers_new(struct pl_image *image, const struct function *function,
+                               struct flow_graph *graph)
+{
+    struct answers *answers = g_new0(struct answers, 1);
+    struct type_analysis *analysis = pl_analysis_new(image, function, graph, &answers->reason);
+
+    answers->instructions = g_array_new(FALSE, FALSE, sizeof(struct instruction_answer));
+    answers->owned = g_ptr_array_new_with_free_func(g_free);
+    if (!analysis)
+        return answers;
+
+    g_array_set_size(answers->instructions, graph->instruction_count);
+    for (uint32_t i = 0; i < graph->instruction_count; i++)
+        g_array_index(answers->instructions, struct instruction_answer, i) =
+            (struct instruction_answer){.address = graph->instructions[i].address,
+                                        .size = graph->instructions[i].size,
+                                        .previous_size = previous_size(graph, i)};
+    answer_accesses(answers, analysis);
+    pl_analysis_free(analysis);
+    return answers;
+}
+
+void pl_answers_free(struct answers *answers)
+{
+    g_array_unref(answers->instructions);
+    g_ptr_array_unref(answers->owned);
+    g_free(answers);
+}

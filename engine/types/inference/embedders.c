@@ -1,0 +1,189 @@
+#include "engine/types/inference/embedders.h"
+
+#include "engine/types/model/catalog.h"
+#include "engine/types/model/layout.h"
+
+struct embedding {
+    const struct pl_type *outer;
+    int64_t offset;
+};
+
+/* Code that casts from a common header asks the same of a unit over and over. */
+struct unit_cache {
+    GHashTable *embeddings; /* an inner type, to a GArray of struct embedding */
+    GHashTable *answers;    /* the GBytes of a query, to such an array */
+};
+
+static void unit_cache_free(void *data)
+{
+    struct unit_cache *unit = data;
+
+    g_hash_table_unref(unit->embeddings);
+    g_hash_table_unref(unit->answers);
+    g_free(unit);
+}
+
+static void *units_new(struct pl_image *image G_GNUC_UNUSED)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, unit_cache_free);
+}
+
+static void units_free(void *units)
+{
+    g_hash_table_unref(units);
+}
+
+static struct unit_cache *cache_of(struct pl_image *image, Dwarf_Die *unit)
+{
+    static const struct image_part part = {units_new, units_free};
+    GHashTable *units = pl_image_part(image, &part);
+    struct unit_cache *memory = g_hash_table_lookup(units, unit->addr);
+
+    if (!memory) {
+        memory = g_new(struct unit_cache, 1);
+        memory->embeddings = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+        memory->answers =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                  (GDestroyNotify)g_array_unref);
+        g_hash_table_insert(units, unit->addr, memory);
+    }
+    return memory;
+}
+
+static GArray *find_embeddings(const GPtrArray *structs, const struct pl_type *inner)
+{
+    GArray *embeddings = g_array_new(FALSE, FALSE, sizeof(struct embedding));
+    g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(int64_t));
+
+    for (unsigned i = 0; i < structs->len; i++) {
+        const struct pl_type *outer = structs->pdata[i];
+
+        if (outer->size < inner->size)
+            continue;
+        offsets->len = 0;
+        pl_type_embeddings(outer, inner, offsets);
+        for (unsigned j = 0; j < offsets->len; j++) {
+            struct embedding embedding = {outer, g_array_index(offsets, int64_t, j)};
+            g_array_append_val(embeddings, embedding);
+        }
+    }
+    return embeddings;
+}
+
+/* 0 if the access cannot be there; 2 if it is to just one whole member. */
+static int score_of(const struct embedding *embedding, const struct access_constraint *constraint)
+{
+    int64_t offset = (uint64_t)embedding->offset + constraint->offset;
+    struct leaf leaf;
+
+    if (!pl_type_holds(embedding->outer, offset))
+        return 0;
+    pl_type_leaf(embedding->outer, offset, constraint->size, &leaf);
+    if (leaf.is_padding)
+        return 0;
+    if (constraint->loads_pointer && leaf.type->kind != PL_TYPE_POINTER)
+        return 1;
+    if (pl_leaf_matches(&leaf, offset, constraint->size))
+        return 2;
+    return leaf.offset == offset || constraint->size < leaf.size;
+}
+
+static GArray *best_fits(const struct embedder_query *query, const GArray *embeddings)
+{
+    GArray *fits = g_array_new(FALSE, FALSE, sizeof(struct embedding));
+    int best = 1;
+
+    for (unsigned i = 0; i < embeddings->len; i++) {
+        const struct embedding *embedding = &g_array_index(embeddings, struct embedding, i);
+        int total = 0, score = 1;
+
+        for (unsigned j = 0; score && j < query->count; j++)
+            total += score = score_of(embedding, &query->constraints[j]);
+        if (!score || total < best)
+            continue;
+        if (total > best)
+            fits->len = 0;
+        best = total;
+        g_array_append_vals(fits, embedding, 1);
+    }
+    return fits;
+}
+
+static bool holds_at_same_place(const struct embedding *outer, const struct embedding *inner)
+{
+    return outer->offset >= inner->offset && outer->outer->size >= inner->outer->size &&
+           pl_type_embeds(outer->outer, outer->offset - inner->offset, inner->outer);
+}
+
+/* A container that embeds another at that very place adds only a guess. */
+static void drop_redundant(GArray *fits)
+{
+    struct embedding *items = (struct embedding *)fits->data;
+    unsigned kept = 0;
+
+    for (unsigned i = 0; i < fits->len; i++) {
+        struct embedding next = items[i];
+        bool is_redundant = false;
+
+        for (unsigned j = 0; j < kept && !is_redundant; j++) {
+            is_redundant = holds_at_same_place(&next, &items[j]);
+            if (!is_redundant && holds_at_same_place(&items[j], &next))
+                items[j--] = items[--kept];
+        }
+        if (!is_redundant && kept < MAX_CANDIDATES)
+            items[kept++] = next;
+    }
+    fits->len = kept;
+}
+
+static GArray *answer(const struct embedder_query *query, const GArray *embeddings)
+{
+    GArray *fits = best_fits(query, embeddings);
+
+    drop_redundant(fits);
+    return fits;
+}
+
+static void set_found(const struct embedder_query *query, const GArray *fits,
+                      struct candidates *found)
+{
+    for (found->count = 0; found->count < fits->len; found->count++) {
+        const struct embedding *fit = &g_array_index(fits, struct embedding, found->count);
+
+        found->items[found->count] =
+            (struct referent){.type = fit->outer,
+                              .offset = fit->offset + query->constraints[0].offset,
+                              .source = PL_SOURCE_CONTAINER};
+    }
+}
+
+void pl_embedders_among(const struct embedder_query *query, const GPtrArray *structs,
+                        struct candidates *found)
+{
+    g_autoptr(GArray) embeddings = find_embeddings(structs, query->inner);
+    g_autoptr(GArray) fits = answer(query, embeddings);
+
+    set_found(query, fits, found);
+}
+
+void pl_embedders_in_unit(const struct embedder_query *query, Dwarf_Die *unit,
+                          struct candidates *found)
+{
+    const struct pl_type *inner = query->inner;
+    struct unit_cache *memory = cache_of(inner->image, unit);
+    g_autoptr(GBytes) key = g_bytes_new(query, offsetof(struct embedder_query, constraints) +
+                                                   query->count * sizeof(struct access_constraint));
+    GArray *fits = g_hash_table_lookup(memory->answers, key);
+
+    if (!fits) {
+        GArray *embeddings = g_hash_table_lookup(memory->embeddings, inner);
+
+        if (!embeddings) {
+            embeddings = find_embeddings(pl_catalog_structs(inner->image, unit), inner);
+            g_hash_table_insert(memory->embeddings, (void *)inner, embeddings);
+        }
+        fits = answer(query, embeddings);
+        g_hash_table_insert(memory->answers, g_steal_pointer(&key), fits);
+    }
+    set_found(query, fits, found);
+}

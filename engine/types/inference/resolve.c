@@ -1,0 +1,479 @@
+#include "engine/types/inference/resolve.h"
+
+#include "engine/types/inference/choose.h"
+#include "engine/types/inference/fit.h"
+#include "engine/types/inference/storage.h"
+#include "engine/types/model/layout.h"
+#include "engine/types/values/runtime.h"
+#include "engine/types/values/series.h"
+
+enum {
+    MAX_GATHER_STEPS = 32, /* origins that are looked at for one address */
+    MAX_JOIN_DEPTH = 24,   /* a join that is further off is taken as it was in the last round */
+};
+
+struct query {
+    struct type_analysis *analysis;
+    uint32_t at;
+    unsigned size; /* of the access, or 0 */
+    unsigned depth, steps;
+    enum pl_type_reason reason; /* why a fixed address is no variable's */
+    struct candidates *found;
+};
+
+static uint32_t block_of(const struct type_analysis *analysis, uint32_t instruction)
+{
+    return analysis->graph->instructions[instruction].block;
+}
+
+bool pl_runs_before(const struct type_analysis *analysis, uint32_t first, uint32_t second)
+{
+    uint32_t a = block_of(analysis, first), b = block_of(analysis, second);
+    return a == b ? first <= second : tree_holds(analysis->dataflow->order.dominators, a, b);
+}
+
+static enum claim_strength strength_of(const struct type_analysis *analysis,
+                                       const struct claim *claim, uint32_t at)
+{
+    uint32_t there = block_of(analysis, claim->instruction), here = block_of(analysis, at);
+
+    if (claim->is_weak)
+        return STRENGTH_ELSEWHERE;
+    if (claim->location &&
+        location_holds(claim->location, instruction_address(analysis->dataflow, at)))
+        return STRENGTH_LIVE;
+    if (pl_runs_before(analysis, claim->instruction, at))
+        return claim->source == PL_SOURCE_VARIABLE ? STRENGTH_NAMED : STRENGTH_EARLIER;
+    return there == here || tree_holds(analysis->dataflow->order.postdominators, there, here)
+               ? STRENGTH_LATER
+               : STRENGTH_ELSEWHERE;
+}
+
+/* Of several that say the same thing, the firmest is kept. */
+static void add_candidate(struct candidates *found, const struct referent *candidate)
+{
+    struct referent *weakest = NULL;
+
+    for (unsigned i = 0; i < found->count; i++) {
+        struct referent *old = &found->items[i];
+
+        if (old->type == candidate->type && old->offset == candidate->offset &&
+            old->indexing.stride == candidate->indexing.stride) {
+            if (candidate->strength > old->strength ||
+                (candidate->strength == old->strength && old->is_hint))
+                *old = *candidate;
+            return;
+        }
+        if (!weakest || old->strength < weakest->strength)
+            weakest = old;
+    }
+    if (found->count < MAX_CANDIDATES)
+        found->items[found->count++] = *candidate;
+    else if (weakest && candidate->strength > weakest->strength)
+        *weakest = *candidate;
+}
+
+/* A pointer to one object at a fixed address says nothing about the objects around it. */
+static bool reaches(const struct claim *claim, struct value address, uint64_t pc)
+{
+    int64_t offset = (uint64_t)address.offset - claim->offset;
+
+    return offset >= 0 &&
+           (offset < claim->type->size ||
+            (address.origin == ORIGIN_FRAME && address.offset < DETACHED_STACK &&
+             offset < DETACHED_SPAN / 2)) &&
+           location_holds(claim->location, pc);
+}
+
+static void gather_claim(const struct query *query, struct series address,
+                         const struct claim *claim)
+{
+    /* A scalar variable "in" an object is only a copy of one of its members. */
+    bool is_copy = claim->location && claim->location->is_variable && type_is_scalar(claim->type);
+    struct referent candidate = {
+        .type = claim->type,
+        .offset = (uint64_t)address.value.offset - claim->offset,
+        .indexing = address.indexing,
+        .name = claim->name,
+        .location = claim->location,
+        .source = claim->source,
+        .strength = strength_of(query->analysis, claim, query->at),
+        .depth = claim->location ? claim->location->depth : 0,
+        .is_alone = is_copy,
+        .is_hint = claim->is_weak,
+    };
+
+    if (!is_copy || (pl_type_holds(claim->type, candidate.offset) && !address.indexing.stride))
+        add_candidate(query->found, &candidate);
+}
+
+static void gather_claims(const struct query *query, struct series address)
+{
+    const struct type_analysis *analysis = query->analysis;
+    uint64_t pc = instruction_address(analysis->dataflow, query->at);
+
+    for (uint32_t link = facts_of(analysis, address.value.origin)->claims; link;) {
+        const struct claim *claim = &g_array_index(analysis->claims, struct claim, link - 1);
+
+        if (address.value.origin >= FIXED_ORIGINS || reaches(claim, address.value, pc))
+            gather_claim(query, address, claim);
+        link = claim->next;
+    }
+}
+
+static void gather(struct query *query, struct series address);
+
+/* Gathers for base, to which an origin that is taken for a number is added. */
+static void gather_indexed(struct query *query, struct series address, uint32_t base,
+                           uint32_t index, int64_t sign)
+{
+    struct series number = pl_origin_number(query->analysis->dataflow, index);
+
+    number.indexing.start = (uint64_t)number.value.offset * sign;
+    address.value = value_plus((struct value){address.value.offset, base}, number.indexing.start);
+    address.indexing = pl_indexing_sum(address.indexing, number.indexing);
+    address.is_stepped = false;
+    gather(query, address);
+}
+
+static bool has_pointee(const struct candidates *found)
+{
+    for (unsigned i = 0; i < found->count; i++)
+        if (!found->items[i].is_hint)
+            return true;
+    return false;
+}
+
+/* The pointer is whichever term anything is known to be pointed to by; not both. */
+static void gather_sum(struct query *query, struct series address, const struct origin *sum)
+{
+    struct candidates *found = query->found, terms[2];
+    const uint32_t origins[] = {sum->a.origin, sum->b.origin};
+
+    for (int i = 0; i < 2; i++) {
+        terms[i].count = 0;
+        query->found = &terms[i];
+        if (origins[i] == ORIGIN_CPU || origins[!i] != ORIGIN_CPU)
+            gather_indexed(query, address, origins[i], origins[!i], i ? 1 : sum->factor);
+        else
+            gather(query,
+                   (struct series){{address.value.offset, origins[i]}, address.indexing, false});
+    }
+    query->found = found;
+
+    int pointer = has_pointee(&terms[1]) || !terms[0].count;
+    if (origins[!pointer] != ORIGIN_CPU && pointer && (has_pointee(&terms[0]) || sum->factor < 0))
+        return;
+    if (origins[pointer] == ORIGIN_CPU && has_pointee(&terms[!pointer]))
+        pointer = !pointer;
+    for (unsigned i = 0; i < terms[pointer].count; i++)
+        add_candidate(found, &terms[pointer].items[i]);
+}
+
+static struct referent resolve(struct query *query, struct value address, unsigned size);
+
+/* What a value points to, which need not lie within the type. */
+static struct referent pointee(struct type_analysis *analysis, struct value value, uint32_t at,
+                               unsigned depth)
+{
+    struct candidates found;
+    struct query query = {.analysis = analysis, .at = at, .depth = depth, .found = &found};
+    struct referent referent = resolve(&query, value, 0);
+    const struct referent *miss = referent.type ? NULL : pl_nearest_miss(&found);
+
+    if (miss && miss->reason != PL_REASON_VOID_POINTER && !miss->is_storage &&
+        miss->strength > STRENGTH_ELSEWHERE && ABS(miss->offset / 2) < MAX_TYPE_SIZE) {
+        referent = *miss;
+        referent.reason = PL_REASON_NONE;
+    }
+    return referent;
+}
+
+/* The last instruction on one way by which a value comes into a join. */
+static uint32_t incoming_instruction(const struct type_analysis *analysis,
+                                     const struct origin *join, struct value input)
+{
+    const struct flow_graph *graph = analysis->graph;
+    const struct flow_block *block = &graph->blocks[block_of(analysis, join->instruction)];
+
+    for (uint32_t i = 0; join->kind == ORIGIN_JOIN && i < block->predecessor_count; i++) {
+        uint32_t from = block->predecessors[i].from;
+        if (value_equal(analysis->dataflow
+                            ->exits[(size_t)from * analysis->dataflow->place_count + join->place],
+                        input))
+            return graph->blocks[from].first + graph->blocks[from].count - 1;
+    }
+    return join->instruction;
+}
+
+/* With an input of unknown type, only what the pointer itself points to is still likely. */
+static void forget_container(struct referent *referent)
+{
+    struct referent inner = *referent;
+
+    for (unsigned depth = 0; inner.offset > 0 && depth < MAX_TYPE_DEPTH; depth++) {
+        inner.is_alone = inner.type->kind != PL_TYPE_ARRAY;
+        if (!pl_type_descend(&inner.type, &inner.offset))
+            return;
+    }
+    *referent = inner;
+}
+
+static struct referent meet_inputs(struct type_analysis *analysis, uint32_t index, unsigned depth)
+{
+    const struct origin *join = origin_of(analysis->dataflow, index);
+    struct referent met = {0};
+    bool is_partial = false;
+    struct indexing steps = {0};
+
+    pl_origin_inputs(analysis->dataflow, index);
+    for (uint32_t i = 0; i < join->input_count; i++) {
+        struct value input = pl_origin_inputs(analysis->dataflow, index)[i];
+
+        if (input.origin == index) {
+            steps = pl_indexing_by(steps, input.offset);
+            continue;
+        }
+        if (input.origin == ORIGIN_NUMBER && !pl_is_absolute_address(analysis->image, input.offset))
+            continue;
+
+        struct referent one =
+            pointee(analysis, input, incoming_instruction(analysis, join, input), depth + 1);
+        if (!one.type || one.is_hint)
+            is_partial |= !facts_of(analysis, input.origin)->is_busy;
+        else if (!met.type)
+            met = one;
+        else if (!pl_meet(&met, &one))
+            return (struct referent){.reason = PL_REASON_CONFLICT};
+    }
+    if (met.type && is_partial)
+        forget_container(&met);
+    met.indexing = pl_indexing_sum(met.indexing, steps);
+    met.is_storage = false;
+    return met;
+}
+
+static void gather_join(struct query *query, struct series address)
+{
+    struct type_analysis *analysis = query->analysis;
+    struct origin_facts *join = facts_of(analysis, address.value.origin);
+    struct series series = pl_origin_series(analysis->dataflow, address.value.origin);
+
+    /* Pointers to different variables have one origin too, but they are no series. */
+    if (series.value.origin &&
+        (series.value.origin >= FIXED_ORIGINS || series.is_stepped || !series.indexing.stride)) {
+        gather(query, (struct series){value_plus(series.value, address.value.offset),
+                                      pl_indexing_sum(series.indexing, address.indexing),
+                                      !address.indexing.stride || address.is_stepped});
+        if (!origin_of(analysis->dataflow, address.value.origin)->is_series_far ||
+            series.value.origin < FIXED_ORIGINS)
+            return;
+    }
+    if (join->round != analysis->round && query->depth < MAX_JOIN_DEPTH) {
+        join->round = analysis->round;
+        join->is_busy = true;
+        join->definition = meet_inputs(analysis, address.value.origin, query->depth);
+        join->is_busy = false;
+    }
+    query->reason = query->reason ?: join->definition.reason;
+}
+
+static void gather(struct query *query, struct series address)
+{
+    const struct origin *origin = origin_of(query->analysis->dataflow, address.value.origin);
+
+    if (query->steps++ >= MAX_GATHER_STEPS)
+        return;
+    gather_claims(query, address);
+    if (origin->kind < FIXED_ORIGINS || origin->kind == ORIGIN_IMPORT) {
+        struct referent variable =
+            pl_find_storage(query->analysis, address, query->size, query->at);
+        if (variable.type)
+            add_candidate(query->found, &variable);
+        query->reason = query->reason ?: variable.reason;
+    } else if (origin->kind == ORIGIN_SUM) {
+        gather_sum(query, address, origin);
+    } else if (origin->kind >= ORIGIN_CHOICE) {
+        gather_join(query, address);
+    } else if (origin->keeps_pointer) {
+        address.value = value_plus(origin->a, address.value.offset);
+        gather(query, address);
+    }
+    if (facts_of(query->analysis, address.value.origin)->definition.type) {
+        struct referent candidate = facts_of(query->analysis, address.value.origin)->definition;
+        candidate.offset += (uint64_t)address.value.offset;
+        candidate.indexing = pl_indexing_sum(candidate.indexing, address.indexing);
+        candidate.strength = STRENGTH_DEFINED;
+        add_candidate(query->found, &candidate);
+    }
+}
+
+/* What lies before the pointer may as well be the header of the array. */
+static bool may_be_element(const struct referent *candidate, unsigned size)
+{
+    const struct pl_type *type = candidate->type;
+
+    return candidate->offset >= 0 || !size || !type_is_aggregate(type) ||
+           (candidate->offset >= -type->size &&
+            pl_type_has_leaf(type, candidate->offset + type->size, size));
+}
+
+/* Pointers to neighbours of one type show that it is an array, unless they are members of another.
+ */
+static void notice_neighbours(struct candidates *found, uint64_t step, unsigned access_size)
+{
+    for (unsigned i = 0; i < found->count; i++) {
+        struct referent *a = &found->items[i];
+        int64_t size = a->type->size;
+        bool has_neighbour = step && size && step % size == 0, is_member = false;
+
+        if (a->indexing.stride || a->is_storage || a->is_hint || !size ||
+            pl_type_holds(a->type, a->offset))
+            continue;
+        for (unsigned j = 0; j < found->count; j++) {
+            const struct referent *b = &found->items[j];
+            int64_t distance = (uint64_t)b->offset - a->offset;
+
+            if (a->type == b->type)
+                has_neighbour |= distance && distance % size == 0 && !b->is_hint;
+            else if (type_is_aggregate(b->type) && b->type->size > size)
+                is_member = true;
+        }
+        if (has_neighbour && !is_member && may_be_element(a, access_size))
+            a->indexing = pl_indexing_by(a->indexing, size);
+    }
+}
+
+/* A pointer to a scalar member is not one into an array, unless the member is. */
+static void notice_members(struct candidates *found)
+{
+    struct leaf leaf;
+
+    for (unsigned i = 0; i < found->count; i++) {
+        struct referent *scalar = &found->items[i];
+
+        for (unsigned j = 0; j < found->count && type_is_scalar(scalar->type) && scalar->offset;
+             j++) {
+            const struct referent *whole = &found->items[j];
+            int64_t start = (uint64_t)whole->offset - scalar->offset;
+
+            if (!type_is_aggregate(whole->type) || !pl_type_holds(whole->type, start))
+                continue;
+            pl_type_leaf(whole->type, start, scalar->type->size, &leaf);
+            if (!leaf.in_array) {
+                scalar->is_alone = true;
+                scalar->indexing = whole->indexing;
+            }
+        }
+    }
+}
+
+static bool has_pointer_in_scope(const struct query *query, const struct pl_type *type)
+{
+    const GArray *pointers = query->analysis->dataflow->variables.pointers;
+    uint64_t address = instruction_address(query->analysis->dataflow, query->at);
+
+    for (unsigned i = 0; i < pointers->len; i++) {
+        const struct scoped_pointer *pointer = &g_array_index(pointers, struct scoped_pointer, i);
+        if (pointer_in_scope(pointer, address) && pl_type_same(pointer->pointee, type))
+            return true;
+    }
+    return false;
+}
+
+/* A list of locations may run on past the scope of its variable, into another arm of a switch. */
+static bool is_doubtful(const struct referent *candidate, unsigned size)
+{
+    return candidate->strength == STRENGTH_ELSEWHERE ||
+           (candidate->strength == STRENGTH_LIVE && size &&
+            !pl_type_has_leaf(candidate->type, candidate->offset, size));
+}
+
+/*
+ * What holds on some other path must at least contain the struct that is known to be here. Even so,
+ * a cast from a common header may depend on a tag, and is left to the search for containers.
+ */
+static void reject_unrelated(const struct query *query)
+{
+    struct candidates *found = query->found;
+    const struct referent *known = pl_nearest_miss(found);
+
+    if (!known || known->strength == STRENGTH_ELSEWHERE || known->reason != PL_REASON_BEYOND_TYPE ||
+        !type_is_aggregate(known->type))
+        return;
+    for (unsigned i = 0; i < found->count; i++) {
+        struct referent *other = &found->items[i];
+        int64_t start = (uint64_t)other->offset - known->offset;
+
+        if (other->reason || other->indexing.stride || pl_type_same(other->type, known->type) ||
+            !is_doubtful(other, query->size))
+            continue;
+
+        bool is_around = pl_type_embeds(other->type, start, known->type);
+        bool is_cast = is_around && !start && !other->is_hint && !pl_type_is_link(known->type);
+        if ((!is_around && other->strength == STRENGTH_ELSEWHERE) ||
+            (is_cast && !has_pointer_in_scope(query, other->type)))
+            other->reason = PL_REASON_CONFLICT;
+    }
+}
+
+static struct referent resolve(struct query *query, struct value address, unsigned size)
+{
+    struct candidates *found = query->found;
+
+    found->count = 0;
+    query->size = size;
+    gather(query, (struct series){.value = address});
+    /* In table(,%reg,8) the constant is the address. */
+    if (!found->count && address.origin >= FIXED_ORIGINS &&
+        pl_is_absolute_address(query->analysis->image, address.offset))
+        gather_indexed(query, (struct series){.value = address}, ORIGIN_NUMBER, address.origin, 1);
+    notice_neighbours(found, facts_of(query->analysis, address.origin)->step, size);
+    notice_members(found);
+    for (unsigned i = 0; i < found->count; i++)
+        pl_fit_candidate(&found->items[i], size);
+    reject_unrelated(query);
+
+    struct referent best = pl_choose(found, size);
+    if (best.reason == PL_REASON_NO_VARIABLE && query->reason)
+        best.reason = query->reason;
+    return best;
+}
+
+struct referent pl_resolve_access(struct type_analysis *analysis, const struct effect *effect,
+                                  struct candidates *considered)
+{
+    struct candidates found;
+    struct query query = {
+        .analysis = analysis, .at = effect->instruction, .found = considered ?: &found};
+
+    return resolve(&query, effect->address, effect->op->memory.size);
+}
+
+const struct pl_type *pl_resolve_function(struct type_analysis *analysis, const struct effect *call)
+{
+    struct candidates found;
+    struct query query = {.analysis = analysis, .at = call->instruction, .found = &found};
+
+    found.count = 0;
+    gather(&query, (struct series){.value = call->address});
+    for (unsigned i = 0; i < found.count; i++)
+        if (found.items[i].type->kind == PL_TYPE_FUNCTION &&
+            found.items[i].strength > STRENGTH_ELSEWHERE)
+            return found.items[i].type;
+    return NULL;
+}
+
+struct referent pl_agreed_claim(struct type_analysis *analysis, uint32_t origin)
+{
+    struct candidates found;
+    struct query query = {.analysis = analysis,
+                          .at = origin_of(analysis->dataflow, origin)->instruction,
+                          .found = &found};
+
+    found.count = 0;
+    gather_claims(&query, (struct series){.value = {0, origin}});
+    for (unsigned i = 0; i < found.count; i++)
+        pl_fit_candidate(&found.items[i], 0);
+    return pl_choose(&found, 0);
+}

@@ -1,0 +1,227 @@
+#include "engine/types/values/series.h"
+
+enum {
+    MAX_INPUTS = 64, /* of a join; more are ignored */
+    MAX_SERIES_STEPS = 64,
+    MAX_SERIES_DEPTH = 16,
+};
+
+static void add_input(struct dataflow *dataflow, struct origin *origin, struct value input)
+{
+    for (uint32_t i = 0; i < origin->input_count; i++)
+        if (value_equal(g_array_index(dataflow->values, struct value, origin->first_input + i),
+                        input))
+            return;
+    g_array_append_val(dataflow->values, input);
+    origin->input_count++;
+}
+
+const struct value *pl_origin_inputs(struct dataflow *dataflow, uint32_t index)
+{
+    struct origin *origin = origin_of(dataflow, index);
+    const struct flow_graph *graph = dataflow->graph;
+
+    if (!origin->has_inputs) {
+        const struct flow_block *block =
+            &graph->blocks[graph->instructions[origin->instruction].block];
+
+        origin->has_inputs = true;
+        origin->first_input = dataflow->values->len;
+        if (origin->a.origin)
+            add_input(dataflow, origin, origin->a);
+        if (origin->kind == ORIGIN_CHOICE)
+            add_input(dataflow, origin, origin->b);
+        for (uint32_t i = 0; origin->kind == ORIGIN_JOIN && i < block->predecessor_count &&
+                             origin->input_count < MAX_INPUTS;
+             i++) {
+            const struct flow_edge *edge = &block->predecessors[i];
+            struct value input =
+                dataflow->exits[(size_t)edge->from * dataflow->place_count + origin->place];
+
+            if (edge_counts(&dataflow->order, edge) && input.origin)
+                add_input(dataflow, origin, input);
+        }
+    }
+    return &g_array_index(dataflow->values, struct value, origin->first_input);
+}
+
+static uint64_t magnitude(int64_t number)
+{
+    return number < 0 ? -(uint64_t)number : (uint64_t)number;
+}
+
+struct indexing pl_indexing_sum(struct indexing a, struct indexing b)
+{
+    while (b.stride) {
+        uint64_t rest = a.stride % b.stride;
+        a.stride = b.stride;
+        b.stride = rest;
+    }
+    return (struct indexing){.stride = a.stride,
+                             .inner_stride = a.inner_stride && b.inner_stride
+                                                 ? MIN(a.inner_stride, b.inner_stride)
+                                                 : a.inner_stride | b.inner_stride,
+                             .outer_stride = MAX(a.outer_stride, b.outer_stride),
+                             .start = a.start + b.start,
+                             .is_open = a.is_open || b.is_open};
+}
+
+struct indexing pl_indexing_by(struct indexing indexing, int64_t step)
+{
+    uint64_t size = magnitude(step);
+    return pl_indexing_sum(
+        indexing, (struct indexing){.stride = size, .inner_stride = size, .outer_stride = size});
+}
+
+uint64_t pl_indexing_steps(struct indexing indexing, uint64_t bytes)
+{
+    uint64_t outer = MAX(indexing.outer_stride, indexing.stride);
+    return bytes / outer + bytes % outer / indexing.stride;
+}
+
+static struct series series_within(struct dataflow *dataflow, uint32_t index, unsigned depth);
+
+static struct series numbers(uint64_t first, struct indexing indexing)
+{
+    return (struct series){{(int64_t)first, ORIGIN_NUMBER}, indexing, false};
+}
+
+static struct series any_multiple(int64_t factor)
+{
+    return numbers(0, pl_indexing_by((struct indexing){.is_open = true}, factor));
+}
+
+static struct series number_within(struct dataflow *dataflow, uint32_t index, unsigned depth)
+{
+    const struct origin *origin = origin_of(dataflow, index);
+    uint64_t factor = origin->factor;
+    struct series a, b;
+
+    if (depth > MAX_SERIES_DEPTH)
+        return any_multiple(1);
+    switch (origin->kind) {
+    case ORIGIN_NUMBER:
+        return numbers(0, (struct indexing){0});
+    case ORIGIN_MASKED:
+        return any_multiple(origin->factor);
+    case ORIGIN_SCALED:
+        a = number_within(dataflow, origin->a.origin, depth + 1);
+        return numbers(
+            a.value.offset * factor,
+            (struct indexing){.stride = magnitude(a.indexing.stride * factor),
+                              .inner_stride = magnitude(a.indexing.inner_stride * factor),
+                              .outer_stride = magnitude(a.indexing.outer_stride * factor),
+                              .is_open = a.indexing.is_open});
+    case ORIGIN_SUM:
+        a = number_within(dataflow, origin->a.origin, depth + 3);
+        b = number_within(dataflow, origin->b.origin, depth + 3);
+        return numbers(a.value.offset + b.value.offset * factor,
+                       pl_indexing_sum(a.indexing, b.indexing));
+    case ORIGIN_CHOICE:
+    case ORIGIN_JOIN:
+        a = series_within(dataflow, index, depth + 1);
+        if (!a.value.origin)
+            return any_multiple(1);
+        b = number_within(dataflow, a.value.origin, depth + 1);
+        return numbers((uint64_t)a.value.offset + b.value.offset,
+                       pl_indexing_sum(a.indexing, b.indexing));
+    default:
+        return any_multiple(1);
+    }
+}
+
+struct series pl_origin_number(struct dataflow *dataflow, uint32_t origin)
+{
+    return number_within(dataflow, origin, 0);
+}
+
+/* A search from a join through what is computed from it, for the origin that it all starts from. */
+struct series_search {
+    uint32_t join;
+    uint32_t first; /* origins before this one are starts */
+    unsigned depth, count;
+    struct value seen[MAX_SERIES_STEPS]; /* each with its distance from the join */
+    struct series series;
+};
+
+static bool is_index(const struct dataflow *dataflow, uint32_t origin)
+{
+    enum origin_kind kind = origin_of(dataflow, origin)->kind;
+    return kind == ORIGIN_SCALED || kind == ORIGIN_MASKED;
+}
+
+static bool reach_start(struct series *series, struct value value)
+{
+    if (!series->value.origin)
+        series->value = value;
+    series->indexing =
+        pl_indexing_by(series->indexing, (uint64_t)value.offset - series->value.offset);
+    series->value.offset = MIN(series->value.offset, value.offset);
+    return series->value.origin == value.origin;
+}
+
+static bool follow(struct dataflow *dataflow, struct series_search *search, struct value value)
+{
+    const struct origin *origin = origin_of(dataflow, value.origin);
+
+    for (unsigned i = 0; i < search->count; i++)
+        if (search->seen[i].origin == value.origin) {
+            search->series.is_stepped |= value.origin == search->join;
+            search->series.indexing = pl_indexing_by(
+                search->series.indexing, (uint64_t)value.offset - search->seen[i].offset);
+            return true;
+        }
+    if (value.origin < search->first || origin->kind < ORIGIN_SUM)
+        return reach_start(&search->series, value);
+    if (search->count == MAX_SERIES_STEPS)
+        return false;
+    search->seen[search->count++] = value;
+    if (origin->kind == ORIGIN_SUM) {
+        bool swap = origin->factor > 0 &&
+                    (origin->b.origin == search->join || is_index(dataflow, origin->a.origin));
+        struct series step =
+            number_within(dataflow, (swap ? origin->a : origin->b).origin, search->depth + 1);
+        search->series.indexing = pl_indexing_sum(search->series.indexing, step.indexing);
+        return follow(dataflow, search,
+                      value_plus(swap ? origin->b : origin->a,
+                                 value.offset + (uint64_t)step.value.offset * origin->factor));
+    }
+    pl_origin_inputs(dataflow, value.origin);
+    for (uint32_t i = 0; i < origin->input_count; i++)
+        if (!follow(dataflow, search,
+                    value_plus(pl_origin_inputs(dataflow, value.origin)[i], value.offset)))
+            return false;
+    return true;
+}
+
+static struct series search_from(struct dataflow *dataflow, uint32_t join, uint32_t first,
+                                 unsigned depth)
+{
+    struct series_search search = {.join = join, .first = first, .depth = depth};
+
+    return follow(dataflow, &search, (struct value){0, join}) ? search.series : (struct series){0};
+}
+
+/* Origins are made in order, so one before the join is outside its loop. Failing that, the search
+ * goes on through those, as a loop may have several ways in, or reload what an outer one holds. */
+static struct series series_within(struct dataflow *dataflow, uint32_t index, unsigned depth)
+{
+    struct origin *origin = origin_of(dataflow, index);
+
+    if (!origin->has_series) {
+        origin->has_series = true;
+
+        struct series series = search_from(dataflow, index, index, depth);
+        if (!series.value.origin) {
+            series = search_from(dataflow, index, FIXED_ORIGINS, depth);
+            origin->is_series_far = true;
+        }
+        origin->series = series;
+    }
+    return origin->series;
+}
+
+struct series pl_origin_series(struct dataflow *dataflow, uint32_t origin)
+{
+    return series_within(dataflow, origin, 0);
+}

@@ -1,0 +1,391 @@
+/*
+ * Runs a function's values to a fixed point.
+ *
+ * Each pass goes through the blocks in order and starts afresh. It assumes that a place keeps its
+ * value round a loop until an earlier pass has shown otherwise, so passes only ever add joins.
+ */
+#include "engine/types/values/state.h"
+
+enum {
+    MAX_PASSES = 32, /* then every place is taken to change in every loop */
+    MAX_EXIT_VALUES = 1 << 23,
+    MAX_LIVE_LOCATIONS = 1 << 22, /* summed over the blocks; more are ignored */
+};
+
+/* A block that an edge leads back to. */
+struct loop {
+    bool varies[MAX_PLACES];
+    struct value *entry;
+};
+
+/* One of the locations that hold somewhere in a block. */
+struct live {
+    uint32_t location;
+    uint32_t next; /* plus 1, or 0 */
+};
+
+struct value_tracker {
+    struct value_state state;
+    struct dataflow *dataflow;
+    struct loop **loops; /* NULL for other blocks */
+    /* Only for the last pass. */
+    GArray *lives;
+    uint32_t *first_live;
+    struct value *bound; /* what each location was last seen to hold */
+};
+
+static struct value *exit_of(const struct dataflow *dataflow, uint32_t block)
+{
+    return &dataflow->exits[(size_t)block * dataflow->place_count];
+}
+
+static bool leads_back(const struct dataflow *dataflow, const struct flow_edge *edge)
+{
+    return edge_counts(&dataflow->order, edge) &&
+           dataflow->order.ranks[edge->from] >= dataflow->order.ranks[edge->to];
+}
+
+static void start_state(struct value_state *state, uint32_t block)
+{
+    struct dataflow *dataflow = state->dataflow;
+    const struct pl_arch *arch = dataflow->arch;
+    const struct runtime *runtime = state->runtime;
+    bool is_entry = block == dataflow->graph->entry_block;
+
+    memset(state->places, 0, dataflow->place_count * sizeof(struct value));
+    for (pl_reg reg = 1; reg < arch->register_count; reg++) {
+        if (arch->registers[reg].role == PL_ROLE_THREAD) {
+            state->places[reg].origin = reg == arch->thread.pointer ? ORIGIN_THREAD : ORIGIN_CPU;
+        } else if (is_entry) {
+            state->places[reg] = pl_value_new(dataflow, ORIGIN_ENTRY, state->at);
+            origin_of(dataflow, state->places[reg].origin)->place = reg;
+        }
+    }
+    /* The caller's frame holds arguments, which may be described long before they are loaded. */
+    for (unsigned place = arch->register_count; is_entry && place < dataflow->place_count; place++)
+        if (state->slots[place - arch->register_count].offset >= 0)
+            state->places[place] = pl_value_new(dataflow, ORIGIN_STACKED, state->at);
+    if (runtime->global_pointer)
+        state->places[runtime->global_pointer] =
+            (struct value){runtime->global_pointer_value, ORIGIN_IMAGE};
+    /* Without a symbol, what looks like an entry may be that of a cold part. */
+    state->places[arch->sp] = (struct value){is_entry ? 0 : 4 * DETACHED_STACK, ORIGIN_FRAME};
+    if (!is_entry || !dataflow->graph->function.symbol)
+        pl_state_find_frame(state, instruction_address(dataflow, state->at));
+}
+
+/* A register that is lost on one way in is lost. A slot that is unset on one was not yet in use. */
+static void merge(struct value_state *state, const struct value *other, bool *differs)
+{
+    unsigned registers = state->dataflow->arch->register_count;
+
+    for (unsigned i = 0; i < state->dataflow->place_count; i++) {
+        struct value *place = &state->places[i];
+
+        if (value_equal(*place, other[i]))
+            continue;
+        if (place->origin && other[i].origin)
+            differs[i] = true;
+        else if (i < registers || !place->origin)
+            *place = i < registers ? (struct value){0, ORIGIN_NOTHING} : other[i];
+    }
+}
+
+static void enter_block(struct value_tracker *tracker, uint32_t index)
+{
+    struct dataflow *dataflow = tracker->dataflow;
+    struct value_state *state = &tracker->state;
+    const struct flow_block *block = &dataflow->graph->blocks[index];
+    struct loop *loop = tracker->loops[index];
+    size_t size = dataflow->place_count * sizeof(struct value);
+    bool is_root = dataflow->order.roots[index] == index, differs[MAX_PLACES] = {false};
+    unsigned ways = 0;
+
+    state->at = block->first;
+    state->guarded = 0;
+    if (is_root)
+        start_state(state, index);
+    for (uint32_t i = 0; !is_root && i < block->predecessor_count; i++) {
+        const struct flow_edge *edge = &block->predecessors[i];
+
+        if (!edge_counts(&dataflow->order, edge) || leads_back(dataflow, edge))
+            continue;
+        if (ways++)
+            merge(state, exit_of(dataflow, edge->from), differs);
+        else
+            memcpy(state->places, exit_of(dataflow, edge->from), size);
+    }
+    for (unsigned i = 1; (loop || ways > 1) && i < dataflow->place_count; i++) {
+        struct value before = state->places[i];
+
+        if (!(differs[i] || (loop && loop->varies[i])) || i == dataflow->arch->sp ||
+            (i < dataflow->arch->register_count && !before.origin))
+            continue;
+        state->places[i] = pl_value_new(dataflow, ORIGIN_JOIN, block->first);
+        struct origin *join = origin_of(dataflow, state->places[i].origin);
+        join->place = i;
+        if (is_root)
+            join->a = before;
+    }
+    if (loop)
+        memcpy(loop->entry = g_realloc(loop->entry, size), state->places, size);
+}
+
+static bool find_varying(struct value_tracker *tracker, uint32_t index)
+{
+    const struct dataflow *dataflow = tracker->dataflow;
+    const struct flow_block *block = &dataflow->graph->blocks[index];
+    struct loop *loop = tracker->loops[index];
+    bool found = false;
+
+    for (uint32_t i = 0; loop && i < block->predecessor_count; i++) {
+        const struct value *exit = exit_of(dataflow, block->predecessors[i].from);
+
+        if (!leads_back(dataflow, &block->predecessors[i]))
+            continue;
+        for (unsigned j = 1; j < dataflow->place_count; j++) {
+            if (loop->varies[j] || value_equal(loop->entry[j], exit[j]))
+                continue;
+            loop->varies[j] = true;
+            found |= loop->entry[j].origin || j >= dataflow->arch->register_count;
+        }
+    }
+    return found;
+}
+
+static struct value location_base(struct value_state *state, const struct location *location)
+{
+    const struct dataflow *dataflow = state->dataflow;
+
+    if (location->base == BASE_REGISTER)
+        return pl_state_read(state, location->reg);
+    if (location->base == BASE_IMAGE)
+        return (struct value){0, ORIGIN_IMAGE};
+    if (location->base == BASE_FRAME)
+        return (struct value){dataflow->frame_base, dataflow->has_frame_base ? ORIGIN_FRAME : 0};
+    for (uint32_t i = FIXED_ORIGINS; i < dataflow->origins->len && i < FIXED_ORIGINS + PL_MAX_REGS;
+         i++)
+        if (origin_of(dataflow, i)->kind == ORIGIN_ENTRY &&
+            origin_of(dataflow, i)->place == location->reg)
+            return (struct value){0, i};
+    return (struct value){0, ORIGIN_NOTHING};
+}
+
+static void bind_variables(struct value_tracker *tracker, uint32_t block)
+{
+    struct dataflow *dataflow = tracker->dataflow;
+    uint64_t address = instruction_address(dataflow, tracker->state.at);
+
+    for (uint32_t link = tracker->first_live[block]; link;) {
+        const struct live *live = &g_array_index(tracker->lives, struct live, link - 1);
+        const struct location *location =
+            &g_array_index(dataflow->variables.locations, struct location, live->location);
+
+        link = live->next;
+        if (address != location->start && !location_holds(location, address))
+            continue;
+        struct value value = value_plus(location_base(&tracker->state, location), location->offset);
+        value.offset = pl_cut_signed(value.offset, dataflow->arch->word_size);
+        if (value_equal(value, tracker->bound[live->location]))
+            continue;
+        struct binding binding = {location, tracker->state.at, value, {0, ORIGIN_NOTHING}};
+        if (location->is_listed)
+            binding.word = pl_state_slot(&tracker->state, value);
+        g_array_append_val(dataflow->bindings, binding);
+        tracker->bound[live->location] = value;
+    }
+}
+
+/* Returns whether it found a place that changes in a loop. */
+static bool run_pass(struct value_tracker *tracker)
+{
+    struct dataflow *dataflow = tracker->dataflow;
+    struct value_state *state = &tracker->state;
+    const struct flow_graph *graph = dataflow->graph;
+    bool changed = false;
+
+    dataflow->origins->len = dataflow->effects->len = dataflow->values->len = 0;
+    for (int kind = 0; kind < FIXED_ORIGINS; kind++)
+        pl_value_new(dataflow, kind, 0);
+    g_hash_table_remove_all(state->frame_bases);
+    for (uint32_t rank = 0; rank < graph->block_count; rank++) {
+        uint32_t index = dataflow->order.blocks[rank];
+        const struct flow_block *block = &graph->blocks[index];
+
+        enter_block(tracker, index);
+        for (; state->at < block->first + block->count; state->at++) {
+            if (tracker->lives)
+                bind_variables(tracker, index);
+            pl_state_run(state);
+        }
+        memcpy(exit_of(dataflow, index), state->places,
+               dataflow->place_count * sizeof(struct value));
+    }
+    for (uint32_t i = 0; !tracker->lives && i < graph->block_count; i++)
+        changed |= find_varying(tracker, i);
+    return changed;
+}
+
+static void settle_frame_base(struct value_tracker *tracker)
+{
+    struct dataflow *dataflow = tracker->dataflow;
+    GHashTableIter iterator;
+    void *offset, *uses;
+    size_t most = 0;
+
+    dataflow->frame_base = frame_address_offset(dataflow->arch);
+    g_hash_table_iter_init(&iterator, tracker->state.frame_bases);
+    while (g_hash_table_iter_next(&iterator, &offset, &uses)) {
+        /* Registers may be saved and restored while the stack pointer is still as on entry. */
+        size_t count = offset ? 1 + GPOINTER_TO_SIZE(uses) : 1;
+        if (count > most || (count == most && (intptr_t)offset < dataflow->frame_base)) {
+            most = count;
+            dataflow->frame_base = (intptr_t)offset;
+        }
+    }
+    dataflow->has_frame_base =
+        dataflow->variables.has_frame_base && (most || !dataflow->variables.frame_register);
+}
+
+static bool mark_escaping(struct value_state *state, int64_t start, int64_t size)
+{
+    bool changed = false;
+
+    if (!g_hash_table_contains(state->escaped, GSIZE_TO_POINTER(start)))
+        return false;
+    for (unsigned i = 0; i < state->slot_count; i++) {
+        struct frame_word *slot = &state->slots[i];
+        if (!slot->escapes && (uint64_t)slot->offset - start < (uint64_t)size)
+            changed = slot->escapes = true;
+    }
+    return changed;
+}
+
+/* Takes up the slots and escapes that a pass found. Returns whether there were any. */
+static bool update_slots(struct value_tracker *tracker)
+{
+    struct dataflow *dataflow = tracker->dataflow;
+    struct value_state *state = &tracker->state;
+    const GArray *locations = dataflow->variables.locations;
+    unsigned count = dataflow->arch->register_count + state->slot_count;
+    bool changed = count != dataflow->place_count;
+
+    if (changed) {
+        dataflow->place_count = count;
+        g_free(dataflow->exits);
+        dataflow->exits = g_new(struct value, (size_t)count * dataflow->graph->block_count);
+    }
+    for (unsigned i = 0; i < state->slot_count; i++)
+        changed |= mark_escaping(state, state->slots[i].offset, 1);
+    for (unsigned i = 0; dataflow->has_frame_base && i < locations->len; i++) {
+        const struct location *location = &g_array_index(locations, struct location, i);
+        if (location->base == BASE_FRAME && location->is_variable && !location->is_indirect)
+            changed |= mark_escaping(state, dataflow->frame_base + (uint64_t)location->offset,
+                                     location->size);
+    }
+    return changed;
+}
+
+static uint32_t first_block_after(const struct flow_graph *graph, uint64_t address)
+{
+    uint32_t low = 0, high = graph->block_count;
+
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (graph->instructions[graph->blocks[middle].first].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void index_locations(struct value_tracker *tracker)
+{
+    const struct flow_graph *graph = tracker->dataflow->graph;
+    const GArray *locations = tracker->dataflow->variables.locations;
+
+    tracker->lives = g_array_new(FALSE, FALSE, sizeof(struct live));
+    tracker->first_live = g_new0(uint32_t, graph->block_count);
+    tracker->bound = g_new0(struct value, locations->len);
+    for (uint32_t i = locations->len; i-- > 0 && tracker->lives->len < MAX_LIVE_LOCATIONS;) {
+        const struct location *location = &g_array_index(locations, struct location, i);
+        uint32_t first = MAX(first_block_after(graph, location->start), 1) - 1;
+        uint32_t end = first_block_after(graph, MAX(location->end, location->start + 1) - 1);
+
+        /* One that does not depend on a register says the same everywhere. */
+        if (location->base == BASE_FRAME || location->base == BASE_IMAGE)
+            end = MIN(end, first + 1);
+        for (uint32_t block = first; block < end; block++) {
+            struct live live = {i, tracker->first_live[block]};
+            g_array_append_val(tracker->lives, live);
+            tracker->first_live[block] = tracker->lives->len;
+        }
+    }
+}
+
+static void find_loops(struct value_tracker *tracker)
+{
+    const struct flow_graph *graph = tracker->dataflow->graph;
+
+    tracker->loops = g_new0(struct loop *, graph->block_count);
+    for (uint32_t i = 0; i < graph->block_count; i++)
+        for (uint32_t j = 0; j < graph->blocks[i].predecessor_count && !tracker->loops[i]; j++)
+            if (leads_back(tracker->dataflow, &graph->blocks[i].predecessors[j]))
+                tracker->loops[i] = g_new0(struct loop, 1);
+}
+
+static void run_to_fixed_point(struct value_tracker *tracker)
+{
+    update_slots(tracker);
+    for (unsigned pass = 0; pass < MAX_PASSES; pass++) {
+        bool changed = run_pass(tracker);
+
+        settle_frame_base(tracker);
+        if (!(update_slots(tracker) | changed))
+            return;
+    }
+    for (uint32_t i = 0; i < tracker->dataflow->graph->block_count; i++)
+        if (tracker->loops[i])
+            memset(tracker->loops[i]->varies, true, sizeof(tracker->loops[i]->varies));
+}
+
+static void tracker_free(struct value_tracker *tracker)
+{
+    for (uint32_t i = 0; i < tracker->dataflow->graph->block_count; i++) {
+        if (tracker->loops[i])
+            g_free(tracker->loops[i]->entry);
+        g_free(tracker->loops[i]);
+    }
+    g_free(tracker->loops);
+    g_array_unref(tracker->lives);
+    g_free(tracker->first_live);
+    g_free(tracker->bound);
+    g_hash_table_unref(tracker->state.slot_numbers);
+    g_hash_table_unref(tracker->state.escaped);
+    g_hash_table_unref(tracker->state.frame_bases);
+    g_free(tracker);
+}
+
+bool pl_track_values(struct dataflow *dataflow)
+{
+    unsigned room = MAX_EXIT_VALUES / dataflow->graph->block_count;
+
+    if (room < dataflow->arch->register_count)
+        return false;
+
+    struct value_tracker *tracker = g_new0(struct value_tracker, 1);
+    struct value_state *state = &tracker->state;
+    tracker->dataflow = state->dataflow = dataflow;
+    state->runtime = pl_runtime(dataflow->image);
+    state->slot_limit = MIN(room - dataflow->arch->register_count, MAX_SLOTS);
+    state->slot_numbers = g_hash_table_new(NULL, NULL);
+    state->escaped = g_hash_table_new(NULL, NULL);
+    state->frame_bases = g_hash_table_new(NULL, NULL);
+    find_loops(tracker);
+    run_to_fixed_point(tracker);
+    index_locations(tracker);
+    run_pass(tracker);
+    tracker_free(tracker);
+    return true;
+}

@@ -101,8 +101,8 @@ static bool make_take(const struct takes *takes, GStrv options, const struct tak
 
     if (!timeout)
         timeout = USUAL_TIMEOUT;
-    g_strv_builder_add_many(builder, self, "record", "--timeout", timeout, "-o", take->recording,
-                            NULL);
+    g_strv_builder_add_many(builder, self, "record", "--seed=1", "--timeout", timeout, "-o",
+                            take->recording, NULL);
     g_strv_builder_addv(builder, (const char **)options);
     g_strv_builder_add_many(builder, "--", takes->program, NULL);
     if (arguments)

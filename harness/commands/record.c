@@ -10,6 +10,8 @@ static enum exit_status run(const struct command *command, char **arguments)
 {
     g_autofree char *output = NULL;
     g_autofree char *sysroot = NULL;
+    g_autofree char *context = NULL;
+    g_autofree char *seed = NULL;
     g_auto(GStrv) probes = NULL;
     g_auto(GStrv) start = NULL;
     gboolean memory = FALSE, distinct = FALSE;
@@ -22,6 +24,10 @@ static enum exit_status run(const struct command *command, char **arguments)
         {"memory", 0, 0, G_OPTION_ARG_NONE, &memory, "Sample each memory access", NULL},
         {"distinct", 0, 0, G_OPTION_ARG_NONE, &distinct,
          "Sample each instruction once for each stack that it runs with", NULL},
+        {"context", 0, 0, G_OPTION_ARG_STRING, &context,
+         "Like --distinct, but only N callers tell two stacks apart", "N|all"},
+        {"seed", 0, 0, G_OPTION_ARG_STRING, &seed,
+         "Give the program the same random bytes in every run", "N"},
         {"start", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &start,
          "Take no sample until this function is entered", "SYMBOL"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
@@ -50,8 +56,10 @@ static enum exit_status run(const struct command *command, char **arguments)
         return EXIT_TROUBLE;
     if (!program[0])
         return fail_usage(command, "name a program to run");
+    distinct |= context != NULL;
     if ((every != UNSET) + (probes != NULL) + memory + distinct > 1)
-        return fail_usage(command, "choose one of --every, --probe, --memory and --distinct");
+        return fail_usage(command,
+                          "choose one of --every, --probe, --memory and --distinct (or --context)");
     if (output && !output[0])
         return fail_usage(command, "--output needs a file name");
     if ((probes && g_strv_contains((const char *const *)probes, "")) ||
@@ -69,13 +77,15 @@ static enum exit_status run(const struct command *command, char **arguments)
                 : distinct ? RECORD_DISTINCT
                            : RECORD_EVERY,
         .period = every == UNSET ? DEFAULT_PERIOD : every,
+        .context = CONTEXT_ALL,
         .probes = (const char *const *)(probes ? probes : start),
         .stack_size = stack_size,
         .timeout = timeout,
         .max_samples = max_samples,
         .max_size = max_size << 20,
     };
-    if (!record(&options, &summary, &error))
+    if (!parse_context(context, &options.context, &error) ||
+        !parse_seed(seed, &options.seed, &error) || !record(&options, &summary, &error))
         return fail_with(&error);
     say_how_it_ended(program[0], &summary);
     say("wrote %" PRIu64 " sample%s to %s", summary.samples, summary.samples == 1 ? "" : "s",

@@ -119,6 +119,7 @@ static enum exit_status verify(const Request *request, const struct profiler *pr
         .argv = argv,
         .sysroot = request->sysroot,
         .mode = RECORD_DISTINCT,
+        .context = CONTEXT_ALL,
         .probes = (const char *const *)request->start,
         .stack_size = request->stack_size,
         .timeout = request->timeout,

@@ -26,10 +26,22 @@ enum {
     NOTE_DESCRIPTOR = -0x706c,
 };
 
+/* How many callers make two runs of an instruction different samples. */
+enum {
+    MAX_CONTEXT = 64,
+    CONTEXT_ALL = INT_MAX, /* the whole stack, and the thread too */
+};
+
+/* What stands in for the system's random bytes, so that a run can be repeated. */
+struct seed {
+    bool given;
+    uint32_t value;
+};
+
 enum record_mode {
     RECORD_EVERY,    /* a sample every so many instructions of each thread */
     RECORD_PROBE,    /* a sample at each of some addresses */
-    RECORD_DISTINCT, /* a sample for each pair of stack and instruction that a thread meets */
+    RECORD_DISTINCT, /* a sample for each instruction, once in each context */
     RECORD_MEMORY,   /* an access event for each memory access */
     RECORD_STEPS,    /* a step event before each instruction, then its access events */
 };
@@ -137,6 +149,8 @@ struct channel {
     enum record_mode mode;
     bool waits_for_probe; /* in another mode than RECORD_PROBE: nothing is sent until one is hit */
     uint64_t period;
+    uint32_t context;
+    struct seed seed;
     uint32_t stack_size;
     int32_t recorder_pid;
     char program[PATH_MAX]; /* its real path */

@@ -57,6 +57,8 @@ struct channel *channel_open(const struct emulation *emulation, int *descriptor,
     channel->mode = emulation->mode;
     channel->waits_for_probe = emulation->waits_for_probe;
     channel->period = emulation->period;
+    channel->context = emulation->context;
+    channel->seed = emulation->seed;
     channel->stack_size = MIN(emulation->stack_size, MAX_STACK_SIZE);
     channel->recorder_pid = getpid();
     pthread_mutexattr_init(&attributes);

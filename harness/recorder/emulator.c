@@ -90,8 +90,11 @@ static GStrv command_line(const struct emulation *emulation, struct pl_error *er
     g_string_append_printf(load, ",channel=%d", CHANNEL_DESCRIPTOR);
 
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    g_strv_builder_add_many(argv, qemu, "-L", sysroot, "-seed", "1", "-plugin", load->str, "-U",
+    g_strv_builder_add_many(argv, qemu, "-L", sysroot, "-plugin", load->str, "-U",
                             "QEMU_SINGLESTEP", "-U", "QEMU_ONE_INSN_PER_TB", NULL);
+    g_autofree char *seed = g_strdup_printf("%u", emulation->seed.value);
+    if (emulation->seed.given)
+        g_strv_builder_add_many(argv, "-seed", seed, NULL);
     if (libraries)
         g_strv_builder_add_many(argv, "-E", libraries, NULL);
     g_strv_builder_add_many(argv, "-0", emulation->argv[0], "--", emulation->program, NULL);

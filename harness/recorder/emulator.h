@@ -26,6 +26,8 @@ struct emulation {
     enum record_mode mode;
     bool waits_for_probe; /* see struct channel */
     uint64_t period;
+    unsigned context;
+    struct seed seed;
     uint32_t stack_size;
     unsigned timeout; /* seconds; 0 for none */
     event_handler *handle;

@@ -272,6 +272,8 @@ static bool run(struct recorder *recorder, const char *program, struct pl_error 
         .mode = options->mode,
         .waits_for_probe = options->probes && options->mode != RECORD_PROBE,
         .period = options->mode == RECORD_EVERY ? options->period : 1,
+        .context = options->context,
+        .seed = options->seed,
         .stack_size =
             options->mode == RECORD_MEMORY ? 0 : MIN(options->stack_size, LARGEST_STACK_SIZE) & ~7U,
         .timeout = options->timeout,

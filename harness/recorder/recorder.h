@@ -6,6 +6,7 @@
 
 enum {
     DEFAULT_PERIOD = 10000,
+    DEFAULT_CONTEXT = 1,
     DEFAULT_STACK_SIZE = 32768,
     DEFAULT_TIMEOUT = 120,
     /* What a perf.data record has room for beside the largest set of registers. */
@@ -18,6 +19,8 @@ struct record_options {
     const char *sysroot;
     enum record_mode mode;
     uint64_t period;
+    unsigned context; /* for RECORD_DISTINCT: a number of callers, or CONTEXT_ALL */
+    struct seed seed;
     const char *const *probes; /* in another mode than RECORD_PROBE, where sampling starts */
     uint32_t stack_size;
     unsigned timeout;
@@ -31,6 +34,10 @@ struct record_summary {
     struct ending ending;
     bool called_exec;
 };
+
+/* Read the values of --context and --seed. Each leaves its result alone if text is NULL. */
+bool parse_context(const char *text, unsigned *context, struct pl_error *error);
+bool parse_seed(const char *text, struct seed *seed, struct pl_error *error);
 
 /* Succeeds once both files are written, whatever became of the program. See emulate(). */
 bool record(const struct record_options *options, struct record_summary *summary,

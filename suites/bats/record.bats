@@ -51,8 +51,8 @@ timeless_samples() {
 
 # assert_repeatable OPTION...: two recordings of ./busy differ only in times and ids.
 assert_repeatable() {
-    plumbline record "$@" -o first -- ./busy
-    plumbline record "$@" -o second -- ./busy
+    plumbline record --seed 7 "$@" -o first -- ./busy
+    plumbline record --seed 7 "$@" -o second -- ./busy
     timeless_samples first >samples
     assert_equal "$(wc -l <samples)" "$(grep -cE '^(sample|access) ' first.truth)"
     [[ -s samples ]]
@@ -99,8 +99,8 @@ wait_for() {
 
 @test "two big-endian runs give the same backtraces and truth" {
     build_busy s390x -static
-    plumbline record --every 101 -o first -- ./busy
-    plumbline record --every 101 -o second -- ./busy
+    plumbline record --seed 7 --every 101 -o first -- ./busy
+    plumbline record --seed 7 --every 101 -o second -- ./busy
     diff <(timeless_truth first) <(timeless_truth second)
     diff <(backtraces first) <(backtraces second)
     assert [ "$(backtraces first | grep -c 'middle; main')" -gt 0 ]
@@ -108,10 +108,47 @@ wait_for() {
 
 @test "the comparison of runs sees a difference in the stack alone" {
     build_busy x86_64 -static
-    WORD=one plumbline record --probe leaf -o first -- ./busy
-    WORD=two plumbline record --probe leaf -o second -- ./busy
+    WORD=one plumbline record --seed 7 --probe leaf -o first -- ./busy
+    WORD=two plumbline record --seed 7 --probe leaf -o second -- ./busy
     diff <(timeless_truth first) <(timeless_truth second)
     run -1 cmp <(timeless_samples first) <(timeless_samples second)
+}
+
+@test "a program gets real random bytes, unless --seed fixes them" {
+    build x86_64 dice -static <<'END'
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/random.h>
+int main(void) {
+    unsigned long drawn;
+    getrandom(&drawn, sizeof(drawn), 0);
+    printf("dice %lx\ndice %lx\n", drawn, *(unsigned long *)getauxval(AT_RANDOM));
+}
+END
+    roll() { plumbline record "$@" -- ./dice 2>&1 | grep '^dice'; }
+    assert_equal "$({ roll && roll; } | sort -u | wc -l)" 4
+    assert_equal "$({ roll --seed 1 && roll --seed 2; } | sort -u | wc -l)" 4
+    assert_equal "$({ roll --seed 1 && roll --seed 1; } | sort -u | wc -l)" 2
+}
+
+@test "--context: recursion adds no samples, and every return address is still in one" {
+    build x86_64 deep -static <<'END'
+OPAQUE void leaf(void) { BARRIER(); }
+OPAQUE void down(int n) { if (n) down(n - 1); leaf(); leaf(); BARRIER(); }
+int main(void) { down(100); }
+END
+    addresses() { awk '$1 == "sample" { for (i = 7; i <= NF; i++) print $i }' "$1.truth" | sort -u; }
+    local context counts=()
+    for context in 0 1 3 all; do
+        plumbline record --seed 1 --start main --context "$context" -o "$context" -- ./deep
+        counts+=("$(grep -c '^sample' "$context.truth")")
+        diff <(addresses 0) <(addresses "$context")
+    done
+    assert [ "${counts[0]}" -lt "${counts[1]}" ]
+    assert [ "${counts[1]}" -lt "${counts[2]}" ]
+    assert [ $((counts[3] - counts[2])) -gt 800 ]
+    plumbline record --seed 1 --start main --distinct -o distinct -- ./deep
+    diff <(timeless_truth all) <(timeless_truth distinct)
 }
 
 @test "--every N takes every Nth instruction" {
@@ -386,6 +423,10 @@ record_older() {
 --output= -- true => --output
 --stack-size 70000 -- true => --stack-size
 --timeout -1 -- true => --timeout
+--context some -- true => --context is `all` or a number
+--context 65 -- true => --context is `all` or a number
+--context 2 --memory -- true => choose one of
+--seed -1 -- true => --seed is a number
 --evry 5 -- true => --evry
 END
     assert [ ! -e perf.data ]

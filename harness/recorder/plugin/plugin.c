@@ -27,6 +27,15 @@ static uint64_t pc_of(const void *data)
     return (uintptr_t)data & ((UINT64_C(1) << SIZE_SHIFT) - 1);
 }
 
+/* Even with no callers in the context, each return address is in some sample. */
+static bool is_new(struct thread *thread)
+{
+    bool new_caller =
+        !channel->context && seen_add(&thread->recent, shadow_caller_hash(&thread->shadow));
+
+    return seen_add(&thread->recent, shadow_hash(&thread->shadow) ^ thread->salt) || new_caller;
+}
+
 static bool is_due(struct thread *thread, bool probe)
 {
     switch (mode) {
@@ -36,8 +45,7 @@ static bool is_due(struct thread *thread, bool probe)
         thread->countdown = channel->period;
         return true;
     case RECORD_DISTINCT:
-        return shadow_is_settled(&thread->shadow) &&
-               g_hash_table_add(thread->seen, GSIZE_TO_POINTER(shadow_hash(&thread->shadow)));
+        return shadow_is_settled(&thread->shadow) && is_new(thread);
     default:
         return mode == RECORD_PROBE && probe;
     }

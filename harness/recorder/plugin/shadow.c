@@ -72,12 +72,25 @@ static bool on_alternate(const struct shadow *shadow, uint64_t sp)
            range_holds(shadow->alternate, sp - 1);
 }
 
+/* The context of a function that will return to address. */
+static uint64_t context_hash(const struct shadow *shadow, uint64_t address)
+{
+    unsigned depth = shadow->frames->len;
+    uint64_t hash = 1;
+
+    if (channel->context == CONTEXT_ALL)
+        return mix(top(shadow)->hash, address);
+    for (unsigned i = 0; i < channel->context && i <= depth; i++)
+        hash = mix(hash, i ? frame_at(shadow, depth - i)->address : address);
+    return hash;
+}
+
 static void push(struct shadow *shadow, uint64_t address, uint64_t sp, bool interrupted)
 {
     struct shadow_frame frame = {
         .address = address,
         .sp = sp,
-        .hash = mix(top(shadow)->hash, address),
+        .hash = context_hash(shadow, address),
         .interrupted = interrupted,
         .alternate = on_alternate(shadow, sp),
         .doubtful = top(shadow)->doubtful || shadow->unsettled,
@@ -258,6 +271,11 @@ bool shadow_is_settled(const struct shadow *shadow)
 uint64_t shadow_hash(const struct shadow *shadow)
 {
     return mix(top(shadow)->hash, shadow->pc);
+}
+
+uint64_t shadow_caller_hash(const struct shadow *shadow)
+{
+    return mix(2, top(shadow)->address);
 }
 
 void shadow_init(struct shadow *shadow, struct range home, uint64_t sp)

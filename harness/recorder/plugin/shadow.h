@@ -11,7 +11,7 @@
 struct shadow_frame {
     uint64_t address; /* where the caller goes on */
     uint64_t sp;      /* the caller's stack pointer there */
-    uint64_t hash;    /* of this address and those of all outer frames */
+    uint64_t hash;    /* of this address and the outer ones that belong to the context */
     bool interrupted; /* by a signal: the address is no return address */
     bool alternate;   /* sp is on the alternate signal stack */
     bool doubtful;    /* a signal came while the stack was unsettled, here or further out */
@@ -44,7 +44,10 @@ void shadow_set_handler(unsigned signal, uint64_t address, bool siginfo);
 /* Whether the frames are the truth at this moment. */
 bool shadow_is_settled(const struct shadow *shadow);
 
-/* A hash of the present instruction and all its callers. */
+/* A hash of the present instruction and its context. */
 uint64_t shadow_hash(const struct shadow *shadow);
+
+/* A hash of the innermost caller alone. */
+uint64_t shadow_caller_hash(const struct shadow *shadow);
 
 #endif

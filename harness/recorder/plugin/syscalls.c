@@ -78,7 +78,7 @@ static void set_alternate_stack(uint64_t address)
     this_thread->shadow.alternate = (struct range){start, start + size};
 }
 
-/* libc seeds malloc from getrandom, so real random bytes would make two runs differ. */
+/* libc seeds malloc from getrandom, so real random bytes make two runs differ. */
 static void replace_random_bytes(uint64_t address, size_t size)
 {
     static GRand *source;
@@ -86,7 +86,7 @@ static void replace_random_bytes(uint64_t address, size_t size)
 
     channel_lock();
     if (!source)
-        source = g_rand_new_with_seed(1);
+        source = g_rand_new_with_seed(channel->seed.value);
     for (size_t i = 0; i < size; i++)
         bytes[i] = g_rand_int(source);
     channel_unlock();
@@ -129,7 +129,8 @@ void syscall_returned(uint64_t plugin G_GNUC_UNUSED, unsigned cpu G_GNUC_UNUSED,
             send_text(EVENT_NAME, arguments[1], NAME_SIZE);
         break;
     case PL_SYS_GETRANDOM:
-        replace_random_bytes(arguments[0], result);
+        if (channel->seed.given)
+            replace_random_bytes(arguments[0], result);
         break;
     default:
         break;

@@ -22,7 +22,6 @@ static void thread_end(void *data)
     this_thread = NULL;
     registers_clear(&thread->registers);
     shadow_clear(&thread->shadow);
-    g_hash_table_unref(thread->seen);
     g_free(thread);
 }
 
@@ -47,6 +46,7 @@ void threads_start(void)
 
 void thread_begin(unsigned cpu)
 {
+    static atomic_uint count;
     struct thread *thread = g_new0(struct thread, 1);
     g_autoptr(GArray) regions = memory_regions();
 
@@ -55,7 +55,8 @@ void thread_begin(unsigned cpu)
     const struct region *stack = region_at(regions, sp - 1);
     shadow_init(&thread->shadow, stack ? stack->range : (struct range){0, UINT64_MAX}, sp);
     thread->countdown = channel->period;
-    thread->seen = g_hash_table_new(NULL, NULL);
+    if (channel->context == CONTEXT_ALL)
+        thread->salt = ++count * UINT64_C(0x9e3779b97f4a7c15);
     pthread_setspecific(ending, thread);
     this_thread = thread;
 

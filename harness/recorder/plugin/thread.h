@@ -2,14 +2,16 @@
 #ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_THREAD_H
 #define PLUMBLINE_HARNESS_RECORDER_PLUGIN_THREAD_H
 
+#include "harness/recorder/plugin/seen.h"
 #include "harness/recorder/plugin/shadow.h"
 
 struct thread {
     struct registers registers;
     struct shadow shadow;
     uint64_t countdown;    /* instructions until the next sample */
-    GHashTable *seen;      /* hashes of the stacks already sampled */
+    uint64_t salt;         /* sets its samples apart from those of other threads, if not 0 */
     uint64_t arguments[4]; /* of the system call in progress */
+    struct recent_keys recent;
 };
 
 /* QEMU runs each guest thread on a host thread of its own. NULL before its first instruction. */

@@ -35,7 +35,8 @@ mirror() {
 }
 
 # fetch TYPE SUITE ARCH APT-ARGUMENT...: runs apt-get in the current folder, with a state of its
-# own that knows one suite and one architecture. TYPE is deb or deb-src.
+# own that knows one architecture and one suite, with its release if it is of backports. TYPE is deb
+# or deb-src.
 fetch() {
     local type=$1 suite=$2 arch=$3 state=$deps/apt/$1-$2-$3 uri
     shift 3
@@ -47,19 +48,30 @@ fetch() {
     )
     uri=$(mirror)
     mkdir -p "$state/lists/partial" "$state/archives/partial"
-    echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $uri $suite main" \
-        >"$state/sources.list"
+    printf "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n" \
+        "$uri" "$suite" "$uri" "${suite%-backports}" | uniq >"$state/sources.list"
     apt-get "${options[@]}" update
-    apt-get "${options[@]}" "$@"
+    apt-get "${options[@]}" -t "$suite" "$@"
 }
 
 # unpack_packages FOLDER SUITE ARCH PACKAGE...: FOLDER appears whole or not at all.
 unpack_packages() {
+    unpack_fetched "$1" "$2" "$3" download "${@:4}"
+}
+
+# The same, with every package that those depend on.
+unpack_with_dependencies() {
+    unpack_fetched "$1" "$2" "$3" -o "Dir::Cache::Archives=$1.partial" \
+        install --download-only --no-install-recommends "${@:4}"
+}
+
+# unpack_fetched FOLDER SUITE ARCH APT-ARGUMENT...
+unpack_fetched() {
     local folder=$1 suite=$2 arch=$3 work=$1.partial file
     shift 3
     rm -rf "$work"
-    mkdir -p "$work/tree"
-    (cd "$work" && fetch deb "$suite" "$arch" download "$@")
+    mkdir -p "$work/tree" "$work/partial"
+    (cd "$work" && fetch deb "$suite" "$arch" "$@")
     for file in "$work"/*.deb; do
         dpkg-deb -x "$file" "$work/tree"
     done

@@ -20,7 +20,7 @@ PLUMBLINE=${PLUMBLINE:-$BUILD/plumbline}
 BENCH_FOLDER=${BENCH_FOLDER:-$BUILD/bench}
 BENCH_RUNS=${BENCH_RUNS:-3}
 CPYTHON=/usr/bin/python3-dbg
-PERF=$deps/perf/perf
+PERF=${PLUMBLINE_DEPS:-$deps}/perf-6.12/perf
 
 # What the two commands of the last comparison printed.
 OURS=$BENCH_FOLDER/$(basename "$0" .sh).ours
@@ -43,27 +43,11 @@ need_packages() {
     install_packages "$@"
 }
 
-# Makes $PERF run perf 6.12, which is unpacked with the libraries that only it needs.
+# need_perf [VERSION]: makes $PERF run perf 6.12, or 7.3.
+# shellcheck disable=SC2120 # most benchmarks take the default
 need_perf() {
-    [[ -x $PERF ]] && return
-    local host folder=$deps/perf
-    host=$(dpkg --print-architecture)
     need_packages linux-perf binutils
-    say "unpacking perf from $codename-backports into build/deps/perf"
-    mkdir -p "$folder"
-    [[ -d $folder/program ]] ||
-        unpack_packages "$folder/program" "$codename-backports" "$host" linux-perf
-    [[ -d $folder/libraries ]] || unpack_packages "$folder/libraries" "$codename" "$host" \
-        libtraceevent1 libbabeltrace1 libopencsd1 libdebuginfod1 libpfm4
-    cat >"$PERF.partial" <<'END'
-#!/bin/sh
-here=${0%/*}
-for folder in "$here"/libraries/usr/lib/*-linux-*; do export LD_LIBRARY_PATH="$folder"; done
-exec "$here/program/usr/bin/perf" --buildid-dir /dev/null "$@"
-END
-    chmod +x "$PERF.partial"
-    "$PERF.partial" --version >&2 || die "the unpacked perf does not run"
-    mv "$PERF.partial" "$PERF"
+    PERF=$("$root/suites/peers.sh" "perf-${1:-6.12}")
 }
 
 # bench_program NAME: builds suites/bench/NAME.c, and prints the program's path.

@@ -7,7 +7,7 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 BUILD=${BUILD:-$root/build}
 PLUMBLINE=${PLUMBLINE:-$BUILD/plumbline}
 folder=$BUILD/scorecard/profilers
-newer_perf=$root/build/deps/perf/perf
+newer_perf=$root/build/deps/perf-6.12/perf
 selection=("$@")
 (($#)) || selection=(--cc gcc --flags=-O2)
 labels=()

@@ -67,9 +67,12 @@ enum pl_syscall {
 
 /* What it takes to build a program for the architecture, run it and follow it. */
 struct pl_guest {
+    const char *debian; /* the name of its Debian port */
     const char *triplet;
     const char *multiarch; /* the folder of its libraries under /lib */
     const char *qemu;      /* the emulator's program name */
+    const char *go;        /* GOARCH */
+    const char *rust;      /* rustc's target */
     const char *qemu_reader;
     int16_t syscalls[PL_SYS_COUNT];
     bool mmap_arguments_in_memory;
@@ -88,9 +91,11 @@ struct pl_thread_layout {
     int32_t pointer_bias; /* how far the pointer is beyond where it would otherwise be */
     int32_t module_bias;  /* the same for the offsets that __tls_get_addr() takes */
     int32_t canary;       /* its offset from the pointer; 0 where it is a global */
+    const char *getter;   /* a function that the ABI defines to return the pointer, or NULL */
 };
 
 struct pl_lifter;
+struct pl_linking;
 struct pl_unwinding;
 
 struct pl_arch {
@@ -125,6 +130,7 @@ struct pl_arch {
     unsigned (*local_entry_offset)(uint8_t st_other);
 
     const struct pl_signal_trampoline *trampolines; /* ends with an entry of size 0 */
+    const struct pl_linking *linking;
     const struct pl_lifter *lifter;
     const struct pl_unwinding *unwinding;
     struct pl_guest guest;
@@ -133,7 +139,7 @@ struct pl_arch {
 /* Every architecture, ending with NULL. */
 extern const struct pl_arch *const pl_architectures[];
 
-/* Each returns NULL if there is none such. */
+/* Each returns NULL if there is none such. A name may also be Debian's or uname's, in any case. */
 const struct pl_arch *pl_arch_by_name(const char *name);
 const struct pl_arch *pl_arch_by_machine(const char *machine);
 const struct pl_arch *pl_arch_by_elf(unsigned machine, unsigned word_size, bool big_endian);

@@ -5,7 +5,6 @@
 #include "arch/arch.h"
 
 struct pl_linking {
-    uint16_t elf_machine;
     /* Types of dynamic relocation. Lists end with 0. */
     uint16_t relative;
     uint16_t indirect;
@@ -21,11 +20,14 @@ struct pl_linking {
     pl_reg stub_base;
     /* Where linkers put call stubs among ordinary code: patterns for the names that they give. */
     const char *stub_names[3];
-    /* The section that leads to exception tables in the manner of Arm's EHABI, or NULL. */
-    const char *exception_index;
 };
 
 /* With a NULL arch, everything in the result is 0. */
-const struct pl_linking *pl_arch_linking(const struct pl_arch *arch);
+static inline const struct pl_linking *pl_arch_linking(const struct pl_arch *arch)
+{
+    static const struct pl_linking none;
+
+    return arch ? arch->linking : &none;
+}
 
 #endif

@@ -1,31 +1,35 @@
 #include "arch/arch.h"
 
 #include <fnmatch.h>
-#include <string.h>
+#include <strings.h>
 
-#define ARCHITECTURES(X) X(x86_64) X(i686) X(aarch64) X(arm) X(s390x) X(ppc64le) X(riscv64)
+#define ARCHITECTURE(name) extern const struct pl_arch pl_arch_##name;
+#include "arch/list.def"
+#undef ARCHITECTURE
 
-#define DECLARE(name) extern const struct pl_arch pl_arch_##name;
-#define ENTRY(name) &pl_arch_##name,
-
-ARCHITECTURES(DECLARE)
-
-const struct pl_arch *const pl_architectures[] = {ARCHITECTURES(ENTRY) NULL};
+const struct pl_arch *const pl_architectures[] = {
+#define ARCHITECTURE(name) &pl_arch_##name,
+#include "arch/list.def"
+    NULL,
+};
 
 const struct pl_arch *pl_arch_by_name(const char *name)
 {
     for (const struct pl_arch *const *arch = pl_architectures; *arch; arch++)
-        if (strcmp((*arch)->name, name) == 0)
+        if (strcasecmp((*arch)->name, name) == 0)
             return *arch;
-    return NULL;
+    return pl_arch_by_machine(name);
 }
 
 const struct pl_arch *pl_arch_by_machine(const char *machine)
 {
-    for (const struct pl_arch *const *arch = pl_architectures; *arch; arch++)
+    for (const struct pl_arch *const *arch = pl_architectures; *arch; arch++) {
+        if (strcasecmp((*arch)->guest.debian, machine) == 0)
+            return *arch;
         for (const char *const *pattern = (*arch)->machines; *pattern; pattern++)
-            if (fnmatch(*pattern, machine, 0) == 0)
+            if (fnmatch(*pattern, machine, FNM_CASEFOLD) == 0)
                 return *arch;
+    }
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 #ifndef PLUMBLINE_ARCH_TABLE_H
 #define PLUMBLINE_ARCH_TABLE_H
 
+#include "arch/linking.h"
 #include "arch/unwinding.h"
 
 #include <elf.h>

@@ -43,6 +43,10 @@ struct pl_unwinding {
     uint32_t table_segment;
     bool (*describe)(const struct pl_image_reader *reader, uint64_t table, uint64_t size,
                      uint64_t address, struct pl_saved_frame *frame);
+    /* From the same table: where the function that holds address starts, and where its exception
+     * table is. Returns 0 if it has none. */
+    uint64_t (*find_handlers)(const struct pl_image_reader *reader, uint64_t table, uint64_t size,
+                              uint64_t address, uint64_t *function);
 
     /* The likely mode bits of the instruction at address, where no symbol says. May be NULL. */
     uint8_t (*guess_mode)(const struct pl_image_reader *reader, uint64_t address);

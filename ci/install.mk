@@ -55,6 +55,7 @@ install: all $(BUILD)/install/libplumbline.a $(BUILD)/install/plumbline.1
 		'Libs: -L$${prefix}/lib -lplumbline $(filter-out $(UNPACKED_CAPSTONE),$(LIBRARIES))' \
 		>$(target)/lib/pkgconfig/plumbline.pc
 	@cp -RP fixtures suites/helpers $(target)/share/plumbline
+	@cp --parents arch/names.sh arch/list.def arch/*/names.def $(target)/share/plumbline
 	@cp -RP $(wildcard README.md LICENSE*) docs $(target)/share/doc/plumbline
 	@for folder in $(wildcard $(DEPS)/sysroot $(DEPS)/qemu); do \
 		cp -RH "$$folder" $(target)/lib/plumbline/deps || exit; \

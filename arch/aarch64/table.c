@@ -32,9 +32,16 @@ static const struct pl_unwinding unwinding = {
     .chain = {.head = A64_FP, .return_address = 8, .caller_sp = 16, .sp_is_bound = true},
 };
 
+static const struct pl_linking linking = {
+    .relative = R_AARCH64_RELATIVE,
+    .indirect = R_AARCH64_IRELATIVE,
+    .symbolic = {R_AARCH64_ABS64, R_AARCH64_GLOB_DAT, R_AARCH64_JUMP_SLOT},
+    .thread = {R_AARCH64_TLS_DTPMOD, R_AARCH64_TLS_DTPREL, R_AARCH64_TLS_TPREL, R_AARCH64_TLSDESC},
+};
+
 const struct pl_arch pl_arch_aarch64 = {
     .name = "aarch64",
-    .machines = STRINGS("aarch64", "arm64"),
+    .machines = STRINGS("aarch64"),
     .elf_machine = EM_AARCH64,
     .word_size = 8,
     .instruction_alignment = 4,
@@ -51,13 +58,12 @@ const struct pl_arch pl_arch_aarch64 = {
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
+    .linking = &linking,
     .lifter = &pl_lifter_aarch64,
     .unwinding = &unwinding,
     .guest =
         {
-            .triplet = "aarch64-linux-gnu",
-            .multiarch = "aarch64-linux-gnu",
-            .qemu = "qemu-aarch64",
+#include "arch/aarch64/names.def"
             .qemu_reader = "aarch64_cpu_gdb_read_register",
             .syscalls = GENERIC_SYSCALLS,
             .signal_base = A64_SP,

@@ -42,6 +42,13 @@ static const struct pl_signal_trampoline trampolines[] = {
 extern const struct pl_lifter pl_lifter_arm;
 extern const struct pl_unwinding pl_unwinding_arm;
 
+static const struct pl_linking linking = {
+    .relative = R_ARM_RELATIVE,
+    .indirect = R_ARM_IRELATIVE,
+    .symbolic = {R_ARM_ABS32, R_ARM_GLOB_DAT, R_ARM_JUMP_SLOT},
+    .thread = {R_ARM_TLS_DTPMOD32, R_ARM_TLS_DTPOFF32, R_ARM_TLS_TPOFF32, R_ARM_TLS_DESC},
+};
+
 const struct pl_arch pl_arch_arm = {
     .name = "arm",
     .machines = STRINGS("armv7l", "arm", "armv*l"),
@@ -58,17 +65,16 @@ const struct pl_arch pl_arch_arm = {
     .mode_mask = 1,
     .status = A32_CPSR,
     .status_mode_bit = 5,
-    .thread = {.pointer = A32_TPIDRURO, .header = 8},
+    .thread = {.pointer = A32_TPIDRURO, .header = 8, .getter = "__aeabi_read_tp"},
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
+    .linking = &linking,
     .lifter = &pl_lifter_arm,
     .unwinding = &pl_unwinding_arm,
     .guest =
         {
-            .triplet = "arm-linux-gnueabihf",
-            .multiarch = "arm-linux-gnueabihf",
-            .qemu = "qemu-arm",
+#include "arch/arm/names.def"
             .qemu_reader = "arm_cpu_gdb_read_register",
             .syscalls = CLASSIC_SYSCALLS(192, 384),
             .signal_base = A32_SP,

@@ -20,6 +20,8 @@ struct program {
     uint64_t address;
     uint32_t word;
     unsigned bytes, words;
+    uint64_t function;
+    bool has_personality; /* a routine of its own, whose data follows the instructions */
     bool failed;
 };
 
@@ -58,14 +60,18 @@ static bool find_program(struct program *program, uint64_t table, uint64_t size,
             high = middle;
     }
     uint64_t second = table + low * ENTRY_SIZE - 4;
-    if (low == 0 || read_word(program, second) == CANNOT_UNWIND)
+    if (low == 0)
+        return false;
+    program->function = read_target(program, second - 4) & ~UINT64_C(1);
+    if (read_word(program, second) == CANNOT_UNWIND)
         return false;
     if (!(program->word & IS_INLINE))
         read_word(program, read_target(program, second));
 
     unsigned routine = program->word >> 24 & 0x7f;
-    if (!(program->word & IS_INLINE)) {
-        /* A personality routine of its own; gcc's and clang's all keep the instructions next. */
+    program->has_personality = !(program->word & IS_INLINE);
+    if (program->has_personality) {
+        /* gcc's and clang's routines all keep the instructions next. */
         program->words = read_word(program, program->address + 4) >> 24;
         program->bytes = 3;
     } else {
@@ -150,9 +156,21 @@ static bool describe(const struct pl_image_reader *reader, uint64_t table, uint6
     return !program.failed;
 }
 
+static uint64_t find_handlers(const struct pl_image_reader *reader, uint64_t table, uint64_t size,
+                              uint64_t address, uint64_t *function)
+{
+    struct program program = {.reader = reader};
+
+    if (!find_program(&program, table, size, address) || !program.has_personality)
+        return 0;
+    *function = program.function;
+    return program.address + 4 + UINT64_C(4) * program.words;
+}
+
 /* gcc and clang lay frame records out differently, and Thumb code has none that can be followed. */
 const struct pl_unwinding pl_unwinding_arm = {
     .table_segment = PT_ARM_EXIDX,
     .describe = describe,
+    .find_handlers = find_handlers,
     .guess_mode = arm_guess_mode,
 };

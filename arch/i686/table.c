@@ -33,6 +33,15 @@ static const struct pl_unwinding unwinding = {
     .chain = {.head = X86_BP, .return_address = 4, .caller_sp = 8},
 };
 
+static const struct pl_linking linking = {
+    .relative = R_386_RELATIVE,
+    .indirect = R_386_IRELATIVE,
+    .symbolic = {R_386_32, R_386_GLOB_DAT, R_386_JMP_SLOT},
+    .thread = {R_386_TLS_DTPMOD32, R_386_TLS_DTPOFF32, R_386_TLS_TPOFF, R_386_TLS_TPOFF32,
+               R_386_TLS_DESC},
+    .stub_base = X86_BX,
+};
+
 const struct pl_arch pl_arch_i686 = {
     .name = "i686",
     .machines = STRINGS("i686", "i[3-5]86"),
@@ -48,13 +57,12 @@ const struct pl_arch pl_arch_i686 = {
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
+    .linking = &linking,
     .lifter = &pl_lifter_i686,
     .unwinding = &unwinding,
     .guest =
         {
-            .triplet = "i686-linux-gnu",
-            .multiarch = "i386-linux-gnu",
-            .qemu = "qemu-i386",
+#include "arch/i686/names.def"
             .qemu_reader = "x86_cpu_gdb_read_register",
             .syscalls = CLASSIC_SYSCALLS(192, 355),
             .signal_base = X86_SP,

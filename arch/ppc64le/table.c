@@ -40,6 +40,17 @@ static const struct pl_unwinding unwinding = {
     .signal_frames_vary = true,
 };
 
+static const struct pl_linking linking = {
+    .relative = R_PPC64_RELATIVE,
+    .indirect = R_PPC64_IRELATIVE,
+    .symbolic = {R_PPC64_ADDR64, R_PPC64_GLOB_DAT, R_PPC64_JMP_SLOT},
+    .thread = {R_PPC64_DTPMOD64, R_PPC64_DTPREL64, R_PPC64_TPREL64},
+    .global_pointer = POWER_R0 + 2,
+    .global_section = ".got",
+    .global_offset = 0x8000,
+    .stub_names = {"*.plt_call.*", "__plt_*"},
+};
+
 const struct pl_arch pl_arch_ppc64le = {
     .name = "ppc64le",
     .machines = STRINGS("ppc64le"),
@@ -63,13 +74,12 @@ const struct pl_arch pl_arch_ppc64le = {
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
+    .linking = &linking,
     .lifter = &pl_lifter_ppc64le,
     .unwinding = &unwinding,
     .guest =
         {
-            .triplet = "powerpc64le-linux-gnu",
-            .multiarch = "powerpc64le-linux-gnu",
-            .qemu = "qemu-ppc64le",
+#include "arch/ppc64le/names.def"
             .qemu_reader = "ppc_cpu_gdb_read_register",
             .syscalls = {[PL_SYS_WRITE] = 4,
                          [PL_SYS_MMAP] = 90,

@@ -34,6 +34,15 @@ static const struct pl_unwinding unwinding = {
     .chain = {.head = RV_FP, .return_address = -8, .previous = -16},
 };
 
+static const struct pl_linking linking = {
+    .relative = R_RISCV_RELATIVE,
+    .indirect = R_RISCV_IRELATIVE,
+    .symbolic = {R_RISCV_64, R_RISCV_JUMP_SLOT},
+    .thread = {R_RISCV_TLS_DTPMOD64, R_RISCV_TLS_DTPREL64, R_RISCV_TLS_TPREL64},
+    .global_pointer = RV_GP,
+    .global_symbol = "__global_pointer$",
+};
+
 const struct pl_arch pl_arch_riscv64 = {
     .name = "riscv64",
     .machines = STRINGS("riscv64"),
@@ -51,13 +60,12 @@ const struct pl_arch pl_arch_riscv64 = {
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
+    .linking = &linking,
     .lifter = &pl_lifter_riscv64,
     .unwinding = &unwinding,
     .guest =
         {
-            .triplet = "riscv64-linux-gnu",
-            .multiarch = "riscv64-linux-gnu",
-            .qemu = "qemu-riscv64",
+#include "arch/riscv64/names.def"
             .qemu_reader = "riscv_cpu_gdb_read_register",
             .syscalls = GENERIC_SYSCALLS,
             .signal_base = RV_SP,

@@ -40,6 +40,13 @@ static const struct pl_unwinding unwinding = {
     .chain = {.head = S390_R0 + 15, .is_back_chain = true, .return_address = 112},
 };
 
+static const struct pl_linking linking = {
+    .relative = R_390_RELATIVE,
+    .indirect = R_390_IRELATIVE,
+    .symbolic = {R_390_64, R_390_GLOB_DAT, R_390_JMP_SLOT},
+    .thread = {R_390_TLS_DTPMOD, R_390_TLS_DTPOFF, R_390_TLS_TPOFF},
+};
+
 const struct pl_arch pl_arch_s390x = {
     .name = "s390x",
     .machines = STRINGS("s390x"),
@@ -60,13 +67,12 @@ const struct pl_arch pl_arch_s390x = {
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
+    .linking = &linking,
     .lifter = &pl_lifter_s390x,
     .unwinding = &unwinding,
     .guest =
         {
-            .triplet = "s390x-linux-gnu",
-            .multiarch = "s390x-linux-gnu",
-            .qemu = "qemu-s390x",
+#include "arch/s390x/names.def"
             .qemu_reader = "s390_cpu_gdb_read_register",
             .syscalls = CLASSIC_SYSCALLS(90, 349),
             .mmap_arguments_in_memory = true,

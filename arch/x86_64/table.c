@@ -39,9 +39,16 @@ static const struct pl_unwinding unwinding = {
     .chain = {.head = X86_BP, .return_address = 8, .caller_sp = 16},
 };
 
+static const struct pl_linking linking = {
+    .relative = R_X86_64_RELATIVE,
+    .indirect = R_X86_64_IRELATIVE,
+    .symbolic = {R_X86_64_64, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT},
+    .thread = {R_X86_64_DTPMOD64, R_X86_64_DTPOFF64, R_X86_64_TPOFF64, R_X86_64_TLSDESC},
+};
+
 const struct pl_arch pl_arch_x86_64 = {
     .name = "x86_64",
-    .machines = STRINGS("x86_64", "amd64"),
+    .machines = STRINGS("x86_64"),
     .elf_machine = EM_X86_64,
     .word_size = 8,
     .instruction_alignment = 1,
@@ -55,13 +62,12 @@ const struct pl_arch pl_arch_x86_64 = {
     .registers = registers,
     .register_count = sizeof(registers) / sizeof(registers[0]),
     .trampolines = trampolines,
+    .linking = &linking,
     .lifter = &pl_lifter_x86_64,
     .unwinding = &unwinding,
     .guest =
         {
-            .triplet = "x86_64-linux-gnu",
-            .multiarch = "x86_64-linux-gnu",
-            .qemu = "qemu-x86_64",
+#include "arch/x86_64/names.def"
             .qemu_reader = "x86_cpu_gdb_read_register",
             .syscalls = {[PL_SYS_WRITE] = 1,
                          [PL_SYS_MMAP] = 9,

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# A QEMU that the recorder can use, for ci/bootstrap, which sets $deps, $host and $architectures.
+# A QEMU that the recorder can use, for ci/bootstrap, which sets $deps and $host.
 
 # The recorder needs plugins and a way to read registers: the official call, or 7.2's exports.
 # A static QEMU has no dynamic symbols, and loads no plugin.
@@ -38,10 +38,10 @@ build_qemu() {
 
 # PLUMBLINE_BUILD_QEMU=1 builds one even where the system's would serve.
 provide_qemu() {
-    local row name targets='' programs=() needed=${PLUMBLINE_BUILD_QEMU:-}
+    local arch name targets='' programs=() needed=${PLUMBLINE_BUILD_QEMU:-}
     [[ -d $deps/qemu ]] && return
-    for row in "${architectures[@]}"; do
-        read -r _ _ _ name <<<"$row"
+    for arch in $(arch_list); do
+        name=$(arch_name "$arch" qemu) name=${name#qemu-}
         targets+=${targets:+,}$name-linux-user
         programs+=("qemu-$name")
         qemu_serves "$name" || needed=1

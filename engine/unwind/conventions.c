@@ -1,34 +1,16 @@
 #include "engine/unwind/conventions.h"
 
-#include "arch/unwinding.h"
+#include "engine/image/own_table.h"
 #include "engine/image/symbols.h"
-
-static bool read_word(const void *image, uint64_t address, uint32_t *value)
-{
-    struct cursor bytes = pl_image_bytes(image, address);
-
-    *value = cursor_u32(&bytes);
-    return !bytes.failed;
-}
-
-static bool describe(struct pl_image *image, uint64_t address, struct pl_saved_frame *frame)
-{
-    const struct pl_unwinding *unwinding = image->arch->unwinding;
-    struct pl_image_reader reader = {read_word, image};
-    GElf_Phdr segment;
-
-    for (int i = 0; unwinding->table_segment && gelf_getphdr(image->elf, i, &segment); i++)
-        if (segment.p_type == unwinding->table_segment)
-            return unwinding->describe(&reader, segment.p_vaddr, segment.p_filesz, address, frame);
-    return false;
-}
 
 bool pl_own_table_rule(struct pl_image *image, uint64_t address, struct rule *rule)
 {
     const struct pl_arch *arch = image->arch;
     struct pl_saved_frame frame;
+    struct own_table table;
 
-    if (!describe(image, address, &frame))
+    if (!pl_image_own_table(image, &table) ||
+        !arch->unwinding->describe(&table.reader, table.address, table.size, address, &frame))
         return false;
     *rule = (struct rule){
         .via = PL_VIA_TABLE,
@@ -74,5 +56,6 @@ uint8_t pl_likely_mode(struct pl_image *image, uint64_t address)
     const struct symbol *symbol = pl_symbol_at(symbols->code, address);
     if (symbols->runs->len || (symbol && symbol->has_size && symbol->is_function))
         return pl_image_mode_at(image, address);
-    return unwinding->guess_mode(&(struct pl_image_reader){read_word, image}, address);
+    struct pl_image_reader reader = pl_image_reader(image);
+    return unwinding->guess_mode(&reader, address);
 }

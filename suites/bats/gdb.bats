@@ -13,7 +13,8 @@ teardown() {
 }
 
 emulator() {
-    local name=qemu-${1/i686/i386}
+    local name
+    name=$(arch_name "$1" qemu)
     PATH=${PLUMBLINE_DEPS:-$(dirname "$PLUMBLINE")/deps}/qemu/bin:$PATH command -v "$name"
 }
 

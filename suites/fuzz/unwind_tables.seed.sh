@@ -2,6 +2,9 @@
 # Each architecture's tables for a small program, after the byte that chooses it and the kind.
 set -euo pipefail
 
+# shellcheck source=arch/names.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../arch/names.sh"
+
 cat >../program.c <<'END'
 #include <stdio.h>
 
@@ -21,8 +24,8 @@ seed() {
 }
 
 number=0
-for triplet in x86_64-linux-gnu i686-linux-gnu aarch64-linux-gnu arm-linux-gnueabihf \
-    s390x-linux-gnu powerpc64le-linux-gnu riscv64-linux-gnu; do
+for arch in $(arch_list); do
+    triplet=$(arch_name "$arch" triplet)
     if command -v "$triplet-gcc" >/dev/null; then
         seed "$triplet" "0$number" .eh_frame -fasynchronous-unwind-tables
         seed "$triplet" "1$number" .debug_frame -g -fno-asynchronous-unwind-tables -fno-unwind-tables

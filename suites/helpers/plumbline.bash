@@ -15,8 +15,10 @@ else
     PLUMBLINE_ROOT=${PLUMBLINE_HELPERS%/*/*}
     PLUMBLINE=${PLUMBLINE:-$PLUMBLINE_ROOT/build/plumbline}
 fi
+# shellcheck source=arch/names.sh
+source "$PLUMBLINE_ROOT/arch/names.sh"
 # shellcheck disable=SC2034 # for the suites
-ARCHITECTURES=(x86_64 i686 aarch64 arm s390x ppc64le riscv64)
+mapfile -t ARCHITECTURES < <(arch_list)
 
 plumbline() {
     "$PLUMBLINE" "$@"
@@ -24,11 +26,7 @@ plumbline() {
 
 # triplet ARCH
 triplet() {
-    case $1 in
-    arm) echo arm-linux-gnueabihf ;;
-    ppc64le) echo powerpc64le-linux-gnu ;;
-    *) echo "$1-linux-gnu" ;;
-    esac
+    arch_name "$(arch_find "$1")" triplet
 }
 
 # require PROGRAM...: skips the test unless each is installed.

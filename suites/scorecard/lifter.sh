@@ -6,6 +6,8 @@ set -euo pipefail
 shopt -s nullglob
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# shellcheck source=arch/names.sh
+source "$root/arch/names.sh"
 build=${BUILD:-$root/build}
 sources=$root/suites/lifter
 steps=5000000
@@ -14,7 +16,8 @@ if [[ ${1:-} == --quick ]]; then
     quick=(--cc gcc --flags=-O2)
     shift
 fi
-(($#)) || set -- x86_64 i686 aarch64 arm s390x ppc64le riscv64
+mapfile -t every < <(arch_list)
+(($#)) || set -- "${every[@]}"
 
 relative=$(realpath -m --relative-base="$root" "$build")
 make -s -C "$root" BUILD="$relative" all "$relative/check_lifter" >&2

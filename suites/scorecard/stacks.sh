@@ -5,6 +5,8 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# shellcheck source=arch/names.sh
+source "$root/arch/names.sh"
 plumbline=${PLUMBLINE:-$root/build/plumbline}
 programs=$root/suites/programs
 work=$(mktemp -d)
@@ -13,8 +15,7 @@ trap 'rm -rf "$work"' EXIT
 # score ARCH PROGRAM: prints a row.
 score() {
     local triplet binary=$work/$1-$2 options=()
-    triplet=${1/ppc64le/powerpc64le}-linux-gnu
-    [[ $1 != arm ]] || triplet+=eabihf
+    triplet=$(arch_name "$1" triplet)
     case $2 in
     codec) "$triplet-gcc" -O2 -g -idirafter /usr/include "$programs/codec.c" -lm -o "$binary" ;;
     parser)
@@ -38,7 +39,7 @@ score() {
 (($#)) || set -- codec stripped parser
 echo '| Architecture | Program | Stacks | Exact | Truncated | Wrong |'
 echo '|---|---|---|---|---|---|'
-for arch in ${ARCHITECTURES:-x86_64 i686 aarch64 arm s390x ppc64le riscv64}; do
+for arch in ${ARCHITECTURES:-$(arch_list)}; do
     for program in "$@"; do
         score "$arch" "$program" >"$work/$program.row" &
     done

@@ -167,8 +167,10 @@ static enum pl_stack_end unwind(struct pl_recording *recording, const struct pl_
                                 struct registers *registers, size_t max_frames)
 {
     const struct perf_sample *sample = &recording->sample;
-    struct stack_copy stack = {arch, registers->values[arch->sp], sample->stack.at,
-                               cursor_left(&sample->stack)};
+    struct stack_copy stack = {.arch = arch,
+                               .address = registers->values[arch->sp],
+                               .bytes = sample->stack.at,
+                               .size = cursor_left(&sample->stack)};
     GArray *frames = recording->frames;
 
     if (!add_callchain(recording, 0, max_frames))
@@ -205,6 +207,29 @@ static enum pl_stack_end walk(struct pl_recording *recording, size_t max_frames)
     if (has_stack)
         return arch ? PL_END_NO_REGISTER : PL_END_NO_IMAGE;
     return recording->frames->len ? PL_END_CALLCHAIN : PL_END_NO_STACK;
+}
+
+const char *pl_recording_user_state(struct pl_recording *recording, struct pl_registers *registers,
+                                    struct pl_stack *stack)
+{
+    const struct perf_sample *sample = &recording->sample;
+    const struct pl_arch *arch = cursor_left(&sample->registers) ? register_arch(recording) : NULL;
+    struct registers sampled;
+
+    if (!arch || !read_registers(sample, arch, &sampled))
+        return NULL;
+    *registers = (struct pl_registers){.pc = sampled.values[arch->pc]};
+    for (pl_reg reg = 1; reg < arch->register_count; reg++) {
+        int number = arch->registers[reg].dwarf;
+        if (number >= 0 && number < PL_REGISTER_NUMBERS && sampled.known & register_bit(reg)) {
+            registers->values[number] = sampled.values[reg];
+            registers->known[number] = true;
+        }
+    }
+    *stack = (struct pl_stack){.address = sampled.values[arch->sp],
+                               .bytes = sample->stack.at,
+                               .size = cursor_left(&sample->stack)};
+    return arch->name;
 }
 
 const struct pl_backtrace *pl_recording_backtrace(struct pl_recording *recording, size_t max_frames)

@@ -1,5 +1,9 @@
 #include "engine/unwind/rule.h"
 
+enum {
+    DEAD_STACK_SIZE = 1024
+};
+
 static bool summarize(const struct pl_arch *arch, struct rule *rule)
 {
     if (arch->word_size != 8 || arch->big_endian || rule->count < 2 ||
@@ -27,6 +31,21 @@ struct rule *pl_rule_keep(const struct pl_arch *arch, const struct rule *rule)
 
     kept->is_plain = summarize(arch, kept);
     return kept;
+}
+
+/* What is just below the stack pointer may have been overwritten by the delivery of a signal, so it
+ * counts as unreadable. What is far below it is another stack. */
+enum rule_outcome pl_stack_read_outside(const struct stack_copy *stack, uint64_t address,
+                                        unsigned size, uint64_t *value)
+{
+    bool is_below = address < stack->address;
+    uint8_t bytes[sizeof(*value)];
+
+    if (!stack->read || (is_below && stack->address - address <= DEAD_STACK_SIZE) ||
+        !stack->read(stack->data, address, bytes, size))
+        return is_below ? RULE_BELOW_COPY : RULE_ABOVE_COPY;
+    *value = load_number(bytes, size, stack->arch->big_endian);
+    return RULE_OK;
 }
 
 static inline enum rule_outcome evaluate(const struct recipe *recipe,

@@ -60,6 +60,8 @@ struct stack_copy {
     uint64_t address;
     const uint8_t *bytes;
     size_t size;
+    pl_memory_reader *read; /* for what lies outside the copy; may be NULL */
+    void *data;
 };
 
 enum rule_outcome {
@@ -84,6 +86,9 @@ static inline void rule_add(struct rule *rule, pl_reg target, enum recipe_kind k
 /* A copy, to be freed, with room for no more recipes than it has. */
 struct rule *pl_rule_keep(const struct pl_arch *arch, const struct rule *rule);
 
+enum rule_outcome pl_stack_read_outside(const struct stack_copy *stack, uint64_t address,
+                                        unsigned size, uint64_t *value);
+
 static inline enum rule_outcome stack_read(const struct stack_copy *stack, uint64_t address,
                                            unsigned size, uint64_t *value)
 {
@@ -91,7 +96,7 @@ static inline enum rule_outcome stack_read(const struct stack_copy *stack, uint6
     bool big_endian = stack->arch->big_endian;
 
     if (offset >= stack->size || stack->size - offset < size)
-        return address < stack->address ? RULE_BELOW_COPY : RULE_ABOVE_COPY;
+        return pl_stack_read_outside(stack, address, size, value);
     *value = size == 8   ? load_number(stack->bytes + offset, 8, big_endian)
              : size == 4 ? load_number(stack->bytes + offset, 4, big_endian)
                          : load_number(stack->bytes + offset, size, big_endian);

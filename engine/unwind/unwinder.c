@@ -256,7 +256,7 @@ static enum pl_stack_end walk_stack(struct walk *walk, size_t max_frames, GArray
         if (!find_caller(walk, &spare))
             return walk->end;
         if (*count >= max_frames) {
-            if (*count >= MAX_FRAMES)
+            if (*count >= MAX_FRAMES && !walk->stack->read)
                 refuse_table(walk, PL_END_MAX_STACK);
             return PL_END_MAX_STACK;
         }

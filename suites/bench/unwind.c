@@ -5,10 +5,10 @@
  * their caches warm. Prints the nanoseconds a frame of each, the frames of each, the number of
  * samples, and of those where the two give the same addresses as far as both get.
  */
-#include "engine/image/image.h"
-#include "engine/recording/recording.h"
+#include "engine/plumbline.h"
 
 #include <elfutils/libdwfl.h>
+#include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
@@ -18,12 +18,17 @@ enum {
     MAX_PEER_FRAMES = 4096,
 };
 
+/* What both unwinders are given. */
+struct input {
+    struct pl_registers registers;
+    struct pl_stack stack;
+};
+
 struct peer {
     Dwfl *dwfl;
     GHashTable *reported; /* images */
-    const struct pl_arch *arch;
-    const struct perf_sample *sample;
-    uint64_t stack_start;
+    unsigned word_size;   /* 0 until it is attached */
+    const struct input *input;
     Dwarf_Addr addresses[MAX_PEER_FRAMES];
     size_t count;
 };
@@ -40,44 +45,34 @@ static uint64_t now(void)
     return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
 }
 
-static bool sampled_register(const struct peer *peer, pl_reg reg, Dwarf_Word *value)
-{
-    uint64_t mask = peer->sample->attributes->user_registers;
-    int number = peer->arch->registers[reg].perf;
-
-    if (number == PL_NO_NUMBER || !(mask >> number & 1))
-        return false;
-    struct cursor at = cursor_from(peer->sample->registers,
-                                   8 * __builtin_popcountll(mask & ((UINT64_C(1) << number) - 1)));
-    *value = cursor_u64(&at);
-    return !at.failed;
-}
-
 static bool give_registers(Dwfl_Thread *thread, void *data)
 {
-    struct peer *peer = data;
-    Dwarf_Word value;
+    const struct pl_registers *registers = &((const struct peer *)data)->input->registers;
 
-    for (pl_reg reg = 1; reg < peer->arch->register_count; reg++) {
-        if (!sampled_register(peer, reg, &value))
-            continue;
-        if (peer->arch->registers[reg].dwarf != PL_NO_NUMBER)
-            dwfl_thread_state_registers(thread, peer->arch->registers[reg].dwarf, 1, &value);
-        if (reg == peer->arch->pc)
-            dwfl_thread_state_register_pc(thread, value);
-        if (reg == peer->arch->sp)
-            peer->stack_start = value;
-    }
+    for (int number = 0; number < PL_REGISTER_NUMBERS; number++)
+        if (registers->known[number])
+            dwfl_thread_state_registers(thread, number, 1, &registers->values[number]);
+    dwfl_thread_state_register_pc(thread, registers->pc);
     return true;
 }
 
+/* The recording was made on this machine, so its words have this byte order. */
 static bool give_word(Dwfl *dwfl G_GNUC_UNUSED, Dwarf_Addr address, Dwarf_Word *word, void *data)
 {
     const struct peer *peer = data;
-    struct cursor at = cursor_from(peer->sample->stack, address - peer->stack_start);
+    const struct pl_stack *stack = &peer->input->stack;
+    uint64_t offset = address - stack->address;
+    uint32_t narrow;
 
-    *word = cursor_number(&at, peer->arch->word_size);
-    return !at.failed;
+    if (offset > stack->size || stack->size - offset < peer->word_size)
+        return false;
+    if (peer->word_size == sizeof(*word)) {
+        memcpy(word, (const char *)stack->bytes + offset, sizeof(*word));
+    } else {
+        memcpy(&narrow, (const char *)stack->bytes + offset, sizeof(narrow));
+        *word = narrow;
+    }
+    return true;
 }
 
 static pid_t give_thread(Dwfl *dwfl G_GNUC_UNUSED, void *peer, void **thread)
@@ -109,22 +104,23 @@ static void report_images(struct peer *peer, const struct pl_backtrace *backtrac
         if (!frame->image || !g_hash_table_add(peer->reported, frame->image))
             continue;
         dwfl_report_begin_add(peer->dwfl);
-        dwfl_report_elf(peer->dwfl, frame->dso, frame->image->path, -1,
+        dwfl_report_elf(peer->dwfl, frame->dso, pl_image_path(frame->image), -1,
                         frame->address - frame->image_address, true);
         dwfl_report_end(peer->dwfl, NULL, NULL);
-        if (!peer->arch && dwfl_attach_state(peer->dwfl, NULL, 1, &threads, peer))
-            peer->arch = frame->image->arch;
+        if (!peer->word_size && dwfl_attach_state(peer->dwfl, NULL, 1, &threads, peer))
+            peer->word_size = pl_image_address_size(frame->image);
     }
 }
 
-static const struct pl_backtrace *time_engine(struct pl_recording *recording, struct score *score)
+static const struct pl_backtrace *time_engine(struct pl_address_space *space,
+                                              const struct input *input, struct score *score)
 {
     const struct pl_backtrace *backtrace = NULL;
     uint64_t best = UINT64_MAX;
 
     for (int i = 0; i < WALKS; i++) {
         uint64_t start = now();
-        backtrace = pl_recording_backtrace(recording, 0);
+        backtrace = pl_address_space_unwind(space, &input->registers, &input->stack, 0);
         uint64_t took = now() - start;
         best = MIN(best, took);
     }
@@ -156,12 +152,23 @@ static bool agrees(const struct peer *peer, const struct pl_backtrace *backtrace
     return peer->count > 0;
 }
 
-static bool race(struct pl_recording *recording, struct peer *peer, struct pl_error *error)
+static void add_mapping(void *space, const struct pl_mapping *mapping)
 {
+    struct pl_error error;
+
+    if (!pl_address_space_map(space, mapping, &error))
+        fprintf(stderr, "%s\n", error.message);
+}
+
+static bool race(struct pl_recording *recording, struct pl_address_space **space, struct peer *peer,
+                 struct pl_error *error)
+{
+    static struct input input;
     struct score ours = {0}, theirs = {0};
-    uint64_t samples = 0, agreed = 0;
+    uint64_t samples = 0, agreed = 0, version = 0;
     const struct pl_sample *sample;
 
+    peer->input = &input;
     while (pl_recording_next(recording, &sample, error)) {
         if (!sample) {
             printf("%.1f %.1f %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
@@ -170,9 +177,19 @@ static bool race(struct pl_recording *recording, struct peer *peer, struct pl_er
                    samples, agreed);
             return true;
         }
-        const struct pl_backtrace *backtrace = time_engine(recording, &ours);
+        const char *architecture =
+            pl_recording_user_state(recording, &input.registers, &input.stack);
+        if (!architecture)
+            continue;
+        if (!*space && !(*space = pl_address_space_new(architecture, NULL, error)))
+            return false;
+        if (version != pl_recording_mappings_version(recording))
+            pl_recording_visit_mappings(recording, add_mapping, *space);
+        version = pl_recording_mappings_version(recording);
+
+        const struct pl_backtrace *backtrace = time_engine(*space, &input, &ours);
         report_images(peer, backtrace);
-        if (peer->arch)
+        if (peer->word_size)
             time_peer(peer, &theirs);
         samples++;
         agreed += agrees(peer, backtrace);
@@ -184,17 +201,18 @@ int main(int argc, char **argv)
 {
     static const Dwfl_Callbacks files = {.find_debuginfo = dwfl_build_id_find_debuginfo};
     static struct peer peer;
+    struct pl_address_space *space = NULL;
     struct pl_error error = {"usage: unwind RECORDING"};
     struct pl_recording *recording = argc == 2 ? pl_recording_open(argv[1], NULL, &error) : NULL;
 
     peer.dwfl = dwfl_begin(&files);
     peer.reported = g_hash_table_new(NULL, NULL);
-    peer.sample = recording ? &recording->sample : NULL;
-    bool raced = recording && race(recording, &peer, &error);
+    bool raced = recording && race(recording, &space, &peer, &error);
     if (!raced)
         fprintf(stderr, "%s\n", error.message);
     g_hash_table_unref(peer.reported);
     dwfl_end(peer.dwfl);
+    pl_address_space_free(space);
     pl_recording_close(recording);
     return raced ? 0 : 2;
 }

@@ -88,7 +88,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct pl_arch *arch = pl_architectures[data[0] % 16 % count];
     enum kind kind = data[0] / 16 % KIND_COUNT;
     struct cursor bytes = cursor_over(data + 1, size - 1, arch->big_endian);
-    struct stack_copy stack = {arch, STACK_ADDRESS, data, size};
+    struct stack_copy stack = {.arch = arch, .address = STACK_ADDRESS, .bytes = data, .size = size};
     struct registers registers = registers_in(&stack);
 
     if (kind == EXPRESSION)

@@ -83,7 +83,10 @@ static bool unwind(const struct world *world, const GByteArray *bytes, uint64_t 
     const struct pl_arch *arch = world->arch;
     struct frame_table *table = pl_frame_table_new(
         cursor_over(bytes->data, bytes->len, arch->big_endian), 0, false, arch->word_size);
-    struct stack_copy stack = {arch, STACK_ADDRESS, world->stack, STACK_WORDS * arch->word_size};
+    struct stack_copy stack = {.arch = arch,
+                               .address = STACK_ADDRESS,
+                               .bytes = world->stack,
+                               .size = STACK_WORDS * arch->word_size};
     struct frame_description description;
     struct unwound caller;
     struct rule rule;

@@ -2,11 +2,9 @@
 # (harness/support/installation.c), so the layout under PREFIX is fixed.
 
 PREFIX ?= /usr/local
-OBJCOPY ?= objcopy
 
 VERSION := $(shell sed -n 's/^.define PL_VERSION "\(.*\)"/\1/p' engine/plumbline_base.h)
 TARBALL := $(BUILD)/plumbline-$(VERSION).tar.gz
-UNPACKED_CAPSTONE := $(filter %.a,$(CAPSTONE_LIBRARY))
 
 # The shell expands this, so that a path may hold spaces and quotes.
 install uninstall: export PLUMBLINE_PREFIX = $(PREFIX)
@@ -14,28 +12,19 @@ install uninstall: export PLUMBLINE_TARGET = $(DESTDIR)$(PREFIX)
 target := "$$PLUMBLINE_TARGET"
 
 OWN_FOLDERS := lib/plumbline share/plumbline share/doc/plumbline
-INSTALLED_FILES := bin/plumbline include/plumbline.h include/plumbline_base.h lib/libplumbline.a \
-	lib/pkgconfig/plumbline.pc share/man/man1/plumbline.1 share/bash-completion/completions/plumbline
+PKG_CONFIG_FILES := lib/pkgconfig/plumbline.pc lib/pkgconfig/plumbline-static.pc
+INSTALLED_FILES = bin/plumbline include/plumbline.h include/plumbline_base.h lib/libplumbline.a \
+	lib/libplumbline.so lib/$(SONAME) lib/libplumbline.so.$(VERSION) $(PKG_CONFIG_FILES) \
+	share/man/man1/plumbline.1 share/bash-completion/completions/plumbline
 
 .PHONY: install uninstall dist
-
-# One object, in which only the public names are global. An unpacked capstone goes inside it, where
-# it cannot clash with the one that a profiler links.
-$(BUILD)/install/libplumbline.a: $(BUILD)/libplumbline.a
-	@mkdir -p $(@D)
-	@echo "  LD  $@"
-	@$(CC) -r -nostdlib -Wl,--force-group-allocation,--whole-archive $< -Wl,--no-whole-archive \
-		$(UNPACKED_CAPSTONE) -o $(@D)/plumbline.o
-	@$(OBJCOPY) --localize-hidden --wildcard --keep-global-symbol='pl_*' $(@D)/plumbline.o
-	@rm -f $@
-	@$(AR) qcs $@ $(@D)/plumbline.o
 
 $(BUILD)/install/plumbline.1: ci/install.d/manual ci/install.d/plumbline.1.in $(BUILD)/plumbline
 	@mkdir -p $(@D)
 	@echo "  MAN $@"
 	@$^ >$@
 
-install: all $(BUILD)/install/libplumbline.a $(BUILD)/install/plumbline.1
+install: all $(addprefix $(BUILD)/install/,libplumbline.a libplumbline.so plumbline.1)
 	@echo "  INSTALL $$PLUMBLINE_TARGET"
 	@rm -rf $(addprefix $(target)/,$(OWN_FOLDERS))
 	@umask 022 && mkdir -p $(addprefix $(target)/,$(OWN_FOLDERS) $(dir $(INSTALLED_FILES)) \
@@ -43,27 +32,27 @@ install: all $(BUILD)/install/libplumbline.a $(BUILD)/install/plumbline.1
 	@install -m 755 $(BUILD)/plumbline $(target)/bin
 	@install -m 644 $(BUILD)/plumbline-recorder.so $(target)/lib/plumbline
 	@install -m 644 $(BUILD)/install/libplumbline.a $(target)/lib
+	@install -m 644 $(BUILD)/install/libplumbline.so $(target)/lib/libplumbline.so.$(VERSION)
+	@ln -sf libplumbline.so.$(VERSION) $(target)/lib/$(SONAME)
+	@ln -sf $(SONAME) $(target)/lib/libplumbline.so
 	@install -m 644 engine/plumbline.h engine/plumbline_base.h $(target)/include
 	@install -m 644 $(BUILD)/install/plumbline.1 $(target)/share/man/man1
 	@install -m 644 ci/install.d/completion.bash \
 		$(target)/share/bash-completion/completions/plumbline
-	@printf '%s\n' "prefix=$$(printf %s "$$PLUMBLINE_PREFIX" | sed "s/[ '\"#\\]/\\\\&/g")" \
-		'helpers=$${prefix}/share/plumbline/helpers' \
-		'Name: plumbline' 'Version: $(VERSION)' \
-		'Description: Reads profiles, unwinds their stacks and names their addresses' \
-		'Cflags: -I$${prefix}/include' \
-		'Libs: -L$${prefix}/lib -lplumbline $(filter-out $(UNPACKED_CAPSTONE),$(LIBRARIES))' \
+	@ci/install.d/pkg-config shared "$$PLUMBLINE_PREFIX" $(VERSION) $(SYSTEM_LIBRARIES) \
 		>$(target)/lib/pkgconfig/plumbline.pc
+	@ci/install.d/pkg-config static "$$PLUMBLINE_PREFIX" $(VERSION) $(SYSTEM_LIBRARIES) \
+		>$(target)/lib/pkgconfig/plumbline-static.pc
 	@cp -RP fixtures suites/helpers $(target)/share/plumbline
 	@cp --parents arch/names.sh arch/list.def arch/*/names.def $(target)/share/plumbline
-	@cp -RP $(wildcard README.md LICENSE*) docs $(target)/share/doc/plumbline
+	@cp -RP $(wildcard README.md CHANGELOG.md CONTRIBUTING.md LICENSE*) docs $(target)/share/doc/plumbline
 	@for folder in $(wildcard $(DEPS)/sysroot $(DEPS)/qemu); do \
 		cp -RH "$$folder" $(target)/lib/plumbline/deps || exit; \
 	done
 	@for file in $(wildcard $(DEPS)/capstone/usr/share/doc/*/copyright); do \
 		cp "$$file" $(target)/share/doc/plumbline/capstone-copyright || exit; \
 	done
-	@chmod -R u+w,a+rX $(addprefix $(target)/,$(OWN_FOLDERS) lib/pkgconfig/plumbline.pc)
+	@chmod -R u+w,a+rX $(addprefix $(target)/,$(OWN_FOLDERS) $(PKG_CONFIG_FILES))
 
 uninstall:
 	@echo "  UNINSTALL $$PLUMBLINE_TARGET"

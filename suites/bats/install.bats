@@ -100,6 +100,26 @@ completions() {
     assert_output --partial absent.data
 }
 
+@test "the installed example unwinds a ucontext_t, with the shared library and with the static one" {
+    for package in plumbline plumbline-static; do
+        read -r -a flags < <(pkg-config --cflags --libs "$package")
+        cc -g -O2 -Wall -Wextra -Werror "$PREFIX/share/doc/plumbline/docs/examples/ucontext.c" \
+            "${flags[@]}" -o "$package"
+        run "./$package"
+        assert_success
+        assert_output --regexp $'raise\ninner \\(inlined\\)\nouter\nmain\n.*\n_start\nend: complete$'
+    done
+    assert grep -qF '[libplumbline.so.0]' <(readelf -d plumbline)
+    refute grep -q libplumbline <(readelf -d plumbline-static)
+}
+
+@test "the shared library exports just the functions of the header, with a version" {
+    assert_equal "$(nm -D --defined-only --just-symbols "$PREFIX/lib/libplumbline.so" |
+        grep -vx PLUMBLINE_0 | sort)" \
+        "$(grep -v '^typedef' "$PREFIX/include/plumbline.h" | grep -oP '^\w.*\b\Kpl_\w+(?=\()' |
+            sed 's/$/@@PLUMBLINE_0/' | sort)"
+}
+
 @test "the library defines no global name outside pl_" {
     run nm --defined-only --extern-only --just-symbols "$PREFIX/lib/libplumbline.a"
     assert_line pl_recording_open

@@ -265,6 +265,8 @@ void cell_conclude(struct cell *cell, const struct check_options *options)
     }
     if (cell->folder && !options->keep && !has_failed(cell))
         remove_folder(cell->folder);
+    else if (cell->folder)
+        keep_folder(cell->folder);
 }
 
 void cell_clear(struct cell *cell)

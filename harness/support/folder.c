@@ -1,9 +1,12 @@
 #include "harness/support/folder.h"
 
+#include "harness/support/bare_folder.h"
+#include "harness/support/cleanup.h"
+
 #include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 bool make_folder(const char *path, struct pl_error *error)
 {
@@ -13,26 +16,32 @@ bool make_folder(const char *path, struct pl_error *error)
 
 char *make_unique_folder(const char *parent, const char *prefix, struct pl_error *error)
 {
-    g_autofree char *path = g_strdup_printf("%s/%s-XXXXXX", parent, prefix);
+    g_autofree char *stem = g_strdup_printf("%s/%s-", parent, prefix);
 
     if (!make_folder(parent, error))
         return NULL;
-    if (g_mkdtemp_full(path, 0777))
+    g_autofree char *path = cleanup_new_path(stem);
+    if (mkdir(path, 0700) == 0)
         return g_steal_pointer(&path);
     pl_fail(error, "%s: cannot make a folder there: %s", parent, g_strerror(errno));
+    cleanup_drop_path(path);
     return NULL;
 }
 
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-                        int kind G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
+void keep_folder(const char *path)
 {
-    remove(path);
-    return 0;
+    g_autofree char *parent = g_path_get_dirname(path);
+    struct stat status;
+
+    cleanup_drop_path(path);
+    if (stat(parent, &status) == 0)
+        chmod(path, status.st_mode & 0775);
 }
 
 void remove_folder(const char *path)
 {
-    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    if (bare_remove(path))
+        cleanup_drop_path(path);
 }
 
 GStrv list_folder(const char *path)

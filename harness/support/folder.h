@@ -8,8 +8,12 @@
 /* With its parents. */
 bool make_folder(const char *path, struct pl_error *error);
 
-/* A new folder in parent, named prefix and some random letters. */
+/* A temporary folder in parent, named prefix and some random letters, that only this user can
+ * enter. However the program ends, the folder is removed, unless keep_folder() was called. */
 char *make_unique_folder(const char *parent, const char *prefix, struct pl_error *error);
+
+/* Lets such a folder outlive the program, with the permissions of its parent. */
+void keep_folder(const char *path);
 
 /* With all that it holds; follows no link. */
 void remove_folder(const char *path);

@@ -1,5 +1,7 @@
 #include "harness/support/output_file.h"
 
+#include "harness/support/cleanup.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
@@ -26,10 +28,14 @@ bool output_file_open(struct output_file *file, const char *path, struct pl_erro
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return pl_fail(error, "%s: cannot write: not a regular file", path);
 
-    g_autofree char *temporary = g_strconcat(path, ".partial-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        return fail_on(path, error);
+    g_autofree char *stem = g_strconcat(path, ".partial-", NULL);
+    g_autofree char *temporary = cleanup_new_path(stem);
+    int descriptor = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0) {
+        fail_on(path, error);
+        cleanup_drop_path(temporary);
+        return false;
+    }
     file->stream = fdopen(descriptor, "w+");
     file->path = g_strdup(path);
     file->temporary = g_steal_pointer(&temporary);
@@ -47,6 +53,7 @@ bool output_file_commit(struct output_file *file, struct pl_error *error)
         return false;
     if (fclose(g_steal_pointer(&file->stream)) != 0 || rename(file->temporary, file->path) != 0)
         return fail_on(file->path, error);
+    cleanup_drop_path(file->temporary);
     g_clear_pointer(&file->temporary, g_free);
     return true;
 }
@@ -55,8 +62,10 @@ void output_file_close(struct output_file *file)
 {
     if (file->stream)
         fclose(file->stream);
-    if (file->temporary)
+    if (file->temporary) {
         unlink(file->temporary);
+        cleanup_drop_path(file->temporary);
+    }
     g_free(file->temporary);
     g_free(file->path);
     *file = (struct output_file){0};

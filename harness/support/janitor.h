@@ -1,0 +1,18 @@
+/* The process that does the work of cleanup.h. */
+#ifndef PLUMBLINE_HARNESS_SUPPORT_JANITOR_H
+#define PLUMBLINE_HARNESS_SUPPORT_JANITOR_H
+
+#include <sys/types.h>
+
+/* The first byte of a message. The rest is an absolute path, or a process group's number. */
+enum janitor_order {
+    JANITOR_ADD = '+',
+    JANITOR_DROP = '-',
+    JANITOR_ADOPT = '*', /* all of the caller's descendants are to end */
+};
+
+/* Returns its pid, or -1; only a wait with __WALL sees it. It takes messages from the socket *line,
+ * and when that is closed or shut down, it ends the processes, removes the paths and exits. */
+pid_t janitor_start(int *line);
+
+#endif

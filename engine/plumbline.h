@@ -368,6 +368,9 @@ struct pl_member {
     const struct pl_type *type;
     uint64_t offset, size; /* in bytes; for a bit field, the bytes that hold its bits */
     unsigned bits;         /* 0 unless it is a bit field */
+    /* A virtual base lies at this offset only in a complete object of the class. Where the class is
+     * itself a base, the member that stands for it has a size that leaves its virtual bases out. */
+    bool is_virtual_base;
 };
 
 /* The name has no const or volatile. It is "struct TAG" if there is a tag, or else the typedef. */
@@ -421,11 +424,19 @@ enum pl_type_reason {
     PL_REASON_VARIABLE_OFFSET,
     PL_REASON_CONFLICT,
     PL_REASON_SEVERAL_CONTAINERS,
+    PL_REASON_NO_CODE, /* the image is only a list of symbols, such as kallsyms */
     PL_REASON_COUNT,
 };
 
 const char *pl_type_source_name(enum pl_type_source source);
 const char *pl_type_reason_name(enum pl_type_reason reason);
+
+/* One of the members that an access may be to. */
+struct pl_alternative {
+    uint64_t offset;
+    const char *member;
+    uint64_t size;
+};
 
 struct pl_access {
     /* The outermost type that is known to contain the accessed bytes. It is never an array. If it
@@ -441,6 +452,11 @@ struct pl_access {
     /* With PL_REASON_SEVERAL_CONTAINERS, the access as it would be in each possible container. */
     size_t candidate_count;
     const struct pl_access *candidates;
+    /* If the code does not show which of several members is touched (left or right in a tree, or
+     * an arm of a union), these are the members, in order of offset. Then offset and size are the
+     * first one's, and member holds all the names, as in "left|right". */
+    size_t alternative_count;
+    const struct pl_alternative *alternatives;
 };
 
 struct pl_accesses {

@@ -283,9 +283,14 @@ struct unit *pl_unit_at(struct pl_image *image, uint64_t address)
     struct unit *unit = owner_at(index->spans, address);
 
     if (unit && !unit->skeleton.addr) {
-        if (!dwarf_offdie(index->dwarf, unit->offset, &unit->skeleton))
+        /* A failure leaves half a DIE behind. */
+        Dwarf_Die die;
+        if (!dwarf_offdie(index->dwarf, unit->offset, &die)) {
+            if (pl_image_once(image, (void *)&part))
+                pl_warn("%s: its debug info is damaged: %s", image->path, dwarf_errmsg(-1));
             return NULL;
-        unit->root = unit->skeleton;
+        }
+        unit->root = unit->skeleton = die;
     }
     return unit;
 }

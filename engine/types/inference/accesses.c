@@ -48,6 +48,7 @@ static const struct pl_accesses no_accesses[] = {
     NONE(PL_REASON_NO_IMAGE),  NONE(PL_REASON_NO_ARCHITECTURE),
     NONE(PL_REASON_NO_SYMBOL), NONE(PL_REASON_NO_INSTRUCTION),
     NONE(PL_REASON_TOO_LARGE), NONE(PL_REASON_NO_MEMORY_OPERAND),
+    NONE(PL_REASON_NO_CODE),
 };
 
 static void analyse(struct pl_image *image, const struct function *function,
@@ -62,7 +63,9 @@ static const struct instruction_answer *answer_at(struct pl_image *image, uint64
 {
     struct function function;
 
-    *reason = !image ? PL_REASON_NO_IMAGE : PL_REASON_NO_ARCHITECTURE;
+    *reason = !image                     ? PL_REASON_NO_IMAGE
+              : !image->header.e_machine ? PL_REASON_NO_CODE
+                                         : PL_REASON_NO_ARCHITECTURE;
     if (!image || !image->arch)
         return NULL;
     *reason = PL_REASON_NO_SYMBOL;

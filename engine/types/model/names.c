@@ -47,6 +47,7 @@ const char *pl_type_reason_name(enum pl_type_reason reason)
         [PL_REASON_VARIABLE_OFFSET] = "offset known only at run time",
         [PL_REASON_CONFLICT] = "conflicting types",
         [PL_REASON_SEVERAL_CONTAINERS] = "several containers fit",
+        [PL_REASON_NO_CODE] = "symbols only, no code",
     };
     return names[reason];
 }

@@ -222,6 +222,34 @@ struct pl_event {
     bool has_call_graph;
 };
 
+/* Where a sampled load or store found its data, as `perf mem record` reports it. */
+enum pl_memory_level {
+    PL_LEVEL_UNKNOWN,
+    PL_LEVEL_L0,
+    PL_LEVEL_L1,
+    PL_LEVEL_FILL_BUFFER, /* the line was already on its way into L1 */
+    PL_LEVEL_L2,
+    PL_LEVEL_L2_BUFFER, /* the line was already on its way into L2 */
+    PL_LEVEL_L3,
+    PL_LEVEL_L4,
+    PL_LEVEL_CACHE, /* some other cache, or one that the processor does not name */
+    PL_LEVEL_RAM,
+    PL_LEVEL_REMOTE_CACHE, /* on another node or socket */
+    PL_LEVEL_REMOTE_RAM,
+    PL_LEVEL_PERSISTENT,
+    PL_LEVEL_CXL,
+    PL_LEVEL_IO,
+    PL_LEVEL_UNCACHED,
+    /* For these three, the processor says only where the data was not. */
+    PL_LEVEL_L1_MISS,
+    PL_LEVEL_L2_MISS,
+    PL_LEVEL_L3_MISS,
+    PL_LEVEL_COUNT,
+};
+
+/* Such as "L1" or "remote RAM". */
+const char *pl_memory_level_name(enum pl_memory_level level);
+
 struct pl_sample {
     const struct pl_event *event;
     const char *comm;
@@ -231,6 +259,8 @@ struct pl_sample {
     uint64_t period;
     uint64_t address;
     uint64_t data_address; /* 0 if not recorded */
+    uint64_t latency;      /* perf's weight, usually the cycles of an access; 0 if not recorded */
+    enum pl_memory_level level;
 };
 
 /* path may be "-" for standard input, and options NULL. */
@@ -554,7 +584,14 @@ struct pl_xray_function {
 struct pl_xray_map {
     size_t count;                             /* 0 if the image is not instrumented */
     const struct pl_xray_function *functions; /* in order of id */
+    bool is_main_object; /* it is a program, or holds the runtime, so logs call it object 0 */
 };
+
+/* An id in a log holds the number of an object, and the id of a function in that object's map. The
+ * runtime numbers the libraries that were built with -fxray-shared from 1, as it loads them. */
+#define PL_XRAY_OBJECT(id) ((id) >> 24)
+#define PL_XRAY_FUNCTION(id) ((id) % (1U << 24))
+#define PL_XRAY_OBJECT_COUNT 256
 
 /* Returns NULL if the map is damaged. The result is valid until the image is closed. */
 const struct pl_xray_map *pl_image_xray(struct pl_image *image, struct pl_error *error);
@@ -584,6 +621,9 @@ uint64_t pl_xray_log_frequency(const struct pl_xray_log *log);
 
 /* Returns the time of the earliest record. */
 uint64_t pl_xray_log_start(const struct pl_xray_log *log);
+
+/* Returns the highest id among an object's functions in the log, or 0 if the log has none. */
+uint32_t pl_xray_log_last_function(const struct pl_xray_log *log, unsigned object);
 
 /* Returns the calls in the order in which they end in the file, and then NULL. Each is valid until
  * the next is read. */

@@ -104,6 +104,27 @@ unsigned pl_image_address_size(const struct pl_image *image)
     return image->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 }
 
+/* Older linkers do not flag a PIE, but give it the entry for debuggers that libraries lack. */
+bool pl_image_is_program(const struct pl_image *image)
+{
+    unsigned word = pl_image_address_size(image);
+    GElf_Phdr segment;
+
+    if (image->header.e_type != ET_DYN)
+        return image->header.e_type == ET_EXEC;
+    for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++) {
+        if (segment.p_type != PT_DYNAMIC)
+            continue;
+        struct cursor entries = pl_image_bytes(image, segment.p_vaddr);
+        for (uint64_t tag; (tag = cursor_number(&entries, word));) {
+            uint64_t value = cursor_number(&entries, word);
+            if (tag == DT_DEBUG || (tag == DT_FLAGS_1 && value & DF_1_PIE))
+                return true;
+        }
+    }
+    return false;
+}
+
 void *pl_image_part(struct pl_image *image, const struct image_part *kind)
 {
     for (unsigned i = 0; i < image->parts->len; i++)

@@ -40,6 +40,9 @@ void *pl_image_part(struct pl_image *image, const struct image_part *kind);
 /* True the first time that it is asked of an image and a topic, which is any static object. */
 bool pl_image_once(struct pl_image *image, const void *topic);
 
+/* Whether it is a program, and not a library. */
+bool pl_image_is_program(const struct pl_image *image);
+
 /* The bytes that are loaded at address, up to the end of their segment; empty if there are none.
  * Relocations are not applied. */
 struct cursor pl_image_bytes(const struct pl_image *image, uint64_t address);

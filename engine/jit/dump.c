@@ -43,6 +43,21 @@ static void place(struct reader *reader, uint64_t time, uint32_t pid, uint64_t a
         g_array_append_val(reader->dump->placements, placement);
 }
 
+/* The bytes may be left out. perf takes them from the record's end, and so allows padding before
+ * them; zeros that only follow them are padding too. */
+static const uint8_t *find_bytes(struct cursor rest, uint64_t size)
+{
+    bool zeros_before = true, zeros_after = true;
+
+    if (size > cursor_left(&rest))
+        return NULL;
+    for (size_t i = 0; i < cursor_left(&rest) - size; i++) {
+        zeros_before &= !rest.at[i];
+        zeros_after &= !rest.at[size + i];
+    }
+    return zeros_after && !zeros_before ? rest.at : rest.end - size;
+}
+
 static void read_load(struct reader *reader, uint64_t time, struct cursor *body)
 {
     struct jit_dump *dump = reader->dump;
@@ -59,7 +74,10 @@ static void read_load(struct reader *reader, uint64_t time, struct cursor *body)
     code.size = cursor_u64(body);
     code.index = cursor_u64(body);
     code.name = cursor_string(body);
-    code.bytes = cursor_take(body, code.size > MAX_CODE_SIZE ? UINT64_MAX : code.size);
+    code.bytes = find_bytes(*body, code.size);
+    code.frames_mapped &= code.bytes != NULL;
+    if (code.size > MAX_CODE_SIZE)
+        cursor_fail(body);
 
     const struct cursor *lines = g_hash_table_lookup(reader->lines, GSIZE_TO_POINTER(code.address));
     if (lines)
@@ -112,38 +130,45 @@ static void read_unwinding(struct reader *reader, struct cursor *body)
     reader->frames = cursor_split(&data, size - index_size);
 }
 
+static void read_record(struct reader *reader, uint32_t type, uint64_t time, struct cursor *body)
+{
+    if (type == RECORD_LOAD)
+        read_load(reader, time, body);
+    else if (type == RECORD_MOVE)
+        read_move(reader, time, body);
+    else if (type == RECORD_DEBUG)
+        read_debug(reader, body);
+    else if (type == RECORD_UNWINDING)
+        read_unwinding(reader, body);
+}
+
+/* A forked child may close a dump that its parent goes on writing. */
 static void read_records(struct reader *reader, struct cursor file)
 {
     const uint8_t *start = g_bytes_get_data(reader->dump->contents, NULL);
+    size_t damaged = 0, first_damaged = 0;
 
-    while (cursor_left(&file)) {
+    for (bool is_closed = false; cursor_left(&file);) {
         size_t offset = file.at - start;
         uint32_t type = cursor_u32(&file), size = cursor_u32(&file);
         uint64_t time = cursor_u64(&file);
         bool too_small = !file.failed && size < RECORD_HEADER_SIZE;
-        struct cursor body = cursor_split(&file, too_small ? 0 : size - RECORD_HEADER_SIZE);
+        struct cursor body = cursor_split(&file, (uint64_t)size - RECORD_HEADER_SIZE);
 
-        if (file.failed) {
-            pl_warn("%s: the dump is cut short at byte %zu; using what comes before",
+        if (file.failed && !is_closed)
+            pl_warn(too_small ? "%s: the record at byte %zu is damaged; using what comes before"
+                              : "%s: the dump is cut short at byte %zu; using what comes before",
                     reader->dump->path, offset);
-            return;
-        }
-        if (type == RECORD_LOAD)
-            read_load(reader, time, &body);
-        else if (type == RECORD_MOVE)
-            read_move(reader, time, &body);
-        else if (type == RECORD_DEBUG)
-            read_debug(reader, &body);
-        else if (type == RECORD_UNWINDING)
-            read_unwinding(reader, &body);
-        else if (type == RECORD_CLOSE)
-            return;
-        if (too_small || body.failed) {
-            pl_warn("%s: the record at byte %zu is damaged; using what comes before",
-                    reader->dump->path, offset);
-            return;
-        }
+        if (file.failed)
+            break;
+        is_closed = type == RECORD_CLOSE;
+        read_record(reader, type, time, &body);
+        if (body.failed && damaged++ == 0)
+            first_damaged = offset;
     }
+    if (damaged)
+        pl_warn("%s: left out %zu damaged record%s, the first at byte %zu", reader->dump->path,
+                damaged, damaged == 1 ? "" : "s", first_damaged);
 }
 
 /* A dump has the bias if no line lies in the bytes that it skips, and some line shows it: one at
@@ -203,7 +228,8 @@ static bool read_header(struct reader *reader, struct cursor *file, struct pl_er
         return pl_fail(error, "%s: the jitdump header is damaged: it has unknown flags %#" PRIx64,
                        dump->path, flags);
     dump->has_cycle_times = flags & FLAG_CYCLE_TIMES;
-    cursor_take(file, (uint64_t)size - FILE_HEADER_SIZE);
+    /* Mono states the size of a pointer. */
+    cursor_take(file, size - MIN(size, FILE_HEADER_SIZE));
     return !file->failed ||
            pl_fail(error, "%s: the jitdump header is damaged: its size is %u", dump->path, size);
 }
@@ -271,9 +297,21 @@ static int compare_placements(const void *left, const void *right)
 
 static bool is_same_placement(const struct placement *a, const struct placement *b)
 {
-    return a->address == b->address && a->code->size == b->code->size &&
-           (a->code == b->code || (strcmp(a->code->name, b->code->name) == 0 &&
-                                   memcmp(a->code->bytes, b->code->bytes, a->code->size) == 0));
+    const struct jit_code *one = a->code, *other = b->code;
+
+    return a->address == b->address && one->size == other->size &&
+           (one == other ||
+            (strcmp(one->name, other->name) == 0 &&
+             (!one->bytes || !other->bytes || memcmp(one->bytes, other->bytes, one->size) == 0)));
+}
+
+void pl_jit_dump_convert_times(struct jit_dump *dump, const struct cycle_clock *clock)
+{
+    for (unsigned i = 0; i < dump->placements->len; i++) {
+        uint64_t *time = &g_array_index(dump->placements, struct placement, i).time;
+        *time = pl_time_of_cycles(clock, *time);
+    }
+    g_array_sort(dump->placements, compare_addresses);
 }
 
 void pl_jit_dump_drop_reused(struct jit_dump *dump)

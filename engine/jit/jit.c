@@ -6,6 +6,7 @@
 #include "engine/base/mapped_file.h"
 #include "engine/jit/dump.h"
 #include "engine/jit/perf_map.h"
+#include "engine/space/finder.h"
 
 #include <time.h>
 
@@ -14,27 +15,28 @@
 
 struct jit {
     struct dso_set *dsos;
-    const struct pl_arch *arch; /* the recording's, or NULL */
-    char *sysroot;
+    const struct finder *finder;
+    struct cycle_clock cycles;
     char *folder;      /* the recording's, or NULL */
     GHashTable *dumps; /* by the recorded path; NULL for one that cannot be read */
     GHashTable *maps;  /* by pid; NULL where there is none */
     GArray *announcements;
-    unsigned checked; /* so many of them have had their clocks checked */
-    uint64_t time;    /* of the latest record that was no sample */
-    char *problem;    /* with the first dump that could not be read */
+    unsigned checked;    /* so many of them have had their clocks checked */
+    uint64_t time;       /* of the latest record that was no sample */
+    uint64_t first_time; /* of the first such record that has a time */
+    char *problem;       /* with the first dump that could not be read */
     bool dumps_required;
     jit_observer *observer;
     void *observer_data;
 };
 
-struct jit *pl_jit_new(struct dso_set *dsos, const char *sysroot)
+struct jit *pl_jit_new(struct dso_set *dsos)
 {
     struct jit *jit = g_new(struct jit, 1);
 
     *jit = (struct jit){
         .dsos = dsos,
-        .sysroot = g_strdup(sysroot),
+        .finder = pl_dso_set_finder(dsos),
         .dumps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                        (GDestroyNotify)pl_jit_dump_free),
         .maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pl_perf_map_free),
@@ -50,7 +52,6 @@ void pl_jit_free(struct jit *jit)
     g_hash_table_unref(jit->dumps);
     g_free(jit->problem);
     g_free(jit->folder);
-    g_free(jit->sysroot);
     g_free(jit);
 }
 
@@ -62,10 +63,9 @@ void pl_jit_look_beside(struct jit *jit, const char *recording)
     jit->folder = g_path_get_dirname(path);
 }
 
-void pl_jit_set_machine(struct jit *jit, const char *machine)
+void pl_jit_set_cycle_clock(struct jit *jit, struct cycle_clock clock)
 {
-    if (machine && !jit->arch)
-        jit->arch = pl_arch_by_machine(machine);
+    jit->cycles = clock;
 }
 
 void pl_jit_observe(struct jit *jit, jit_observer *observer, void *data)
@@ -95,17 +95,19 @@ static char *if_exists(char *path)
     return NULL;
 }
 
-/* Under the sysroot, in its place, or beside the recording; NULL if it is in none of them. */
-static char *find_file(const struct jit *jit, const char *recorded)
+/* Under the sysroot, or in its place; NULL if it is in neither. */
+static char *find_in_place(const struct jit *jit, const char *recorded)
+{
+    const char *sysroot = jit->finder->sysroot;
+    char *path = sysroot ? if_exists(g_build_filename(sysroot, recorded, NULL)) : NULL;
+
+    return path ? path : if_exists(g_strdup(recorded));
+}
+
+static char *find_beside(const struct jit *jit, const char *recorded)
 {
     g_autofree char *name = g_path_get_basename(recorded);
-    char *path = jit->sysroot ? if_exists(g_build_filename(jit->sysroot, recorded, NULL)) : NULL;
-
-    if (!path)
-        path = if_exists(g_strdup(recorded));
-    if (!path && jit->folder)
-        path = if_exists(g_build_filename(jit->folder, name, NULL));
-    return path;
+    return jit->folder ? if_exists(g_build_filename(jit->folder, name, NULL)) : NULL;
 }
 
 static void adopt(const struct jit *jit, const GPtrArray *codes)
@@ -116,16 +118,17 @@ static void adopt(const struct jit *jit, const GPtrArray *codes)
 
 static struct jit_dump *open_dump(struct jit *jit, const char *recorded)
 {
-    g_autofree char *found = find_file(jit, recorded);
+    const char *machine = jit->finder->file->machine;
+    const struct pl_arch *arch = machine ? pl_arch_by_machine(machine) : NULL;
+    g_autofree char *found = find_in_place(jit, recorded) ?: find_beside(jit, recorded);
     const char *path = found ? found : recorded;
     struct pl_error error;
     g_autoptr(GBytes) contents = pl_map_file(path, &error);
     struct jit_dump *dump = contents ? pl_jit_dump_read(path, contents, &error) : NULL;
 
     /* Python 3.13.0 leaves the machine at 0. */
-    if (dump && !dump->target.machine && jit->arch &&
-        jit->arch->word_size == dump->target.word_size)
-        dump->target.machine = jit->arch->elf_machine;
+    if (dump && !dump->target.machine && arch && arch->word_size == dump->target.word_size)
+        dump->target.machine = arch->elf_machine;
     if (dump)
         adopt(jit, dump->codes);
     if (!dump && !jit->problem)
@@ -158,7 +161,7 @@ void pl_jit_mapped(struct jit *jit, int32_t pid, struct space *space, const stru
 }
 
 /* Why a dump's times cannot be held against a sample's, or NULL if they can. */
-static const char *clock_problem(const struct announcement *announcement,
+static const char *clock_problem(const struct jit *jit, const struct announcement *announcement,
                                  const struct perf_sample *sample)
 {
     const GArray *placements = announcement->dump->placements;
@@ -168,9 +171,11 @@ static const char *clock_problem(const struct announcement *announcement,
 
     if (!(sample->attributes->sample_type & PERF_SAMPLE_TIME))
         return "the samples have no times";
-    if (announcement->dump->has_cycle_times)
-        return "the dump's times are processor cycles";
-    if (sample->attributes->clock != CLOCK_MONOTONIC)
+    if (announcement->dump->has_cycle_times && sample->attributes->clock >= 0)
+        return "the dump's times are processor cycles; record without -k";
+    if (announcement->dump->has_cycle_times && !jit->cycles.multiplier)
+        return "the dump's times are processor cycles, whose rate was not recorded";
+    if (!announcement->dump->has_cycle_times && sample->attributes->clock != CLOCK_MONOTONIC)
         return "record with -k mono";
     if (!last || first - MIN(first, now) > LONGEST_SILENCE ||
         announcement->time - MIN(announcement->time, last) > LONGEST_SILENCE)
@@ -184,8 +189,11 @@ static void check_clocks(struct jit *jit, const struct perf_sample *sample)
         struct announcement *announcement =
             &g_array_index(jit->announcements, struct announcement, jit->checked);
         struct jit_dump *dump = announcement->dump;
-        const char *problem = dump->placements->len ? clock_problem(announcement, sample) : NULL;
 
+        if (dump->has_cycle_times)
+            pl_jit_dump_convert_times(dump, &jit->cycles);
+        const char *problem =
+            dump->placements->len ? clock_problem(jit, announcement, sample) : NULL;
         dump->is_ready = true;
         if (!problem)
             continue;
@@ -230,13 +238,34 @@ static void place_code(const struct jit *jit, struct space *space, int32_t pid, 
 void pl_jit_reach(struct jit *jit, int32_t pid, struct space *space, uint64_t time)
 {
     jit->time = time;
+    if (!jit->first_time)
+        jit->first_time = time;
     place_code(jit, space, pid, time);
 }
 
-static struct perf_map *open_map(const struct jit *jit, int32_t pid)
+/* A map stays in /tmp after its process, and pids are used again. One that is not in its place was
+ * put beside the recording on purpose, perhaps on another machine. */
+static char *find_map(const struct jit *jit, int32_t pid, const struct space *space)
 {
+    const struct perf_file *file = jit->finder->file;
     g_autofree char *usual = g_strdup_printf("/tmp/perf-%d.map", pid);
-    g_autofree char *path = find_file(jit, usual);
+    g_autofree char *in_place = find_in_place(jit, usual);
+    g_autofree char *beside = find_beside(jit, usual);
+    int64_t stated = pl_stated_time_of_day(file, space->start_time), estimated = stated;
+
+    if (!stated && in_place && pl_finder_may_be_native(jit->finder))
+        estimated = pl_estimated_time_of_day(file, space->start_time, jit->first_time);
+    if (in_place && pl_perf_map_is_trusted(in_place, file->name, estimated))
+        return g_steal_pointer(&in_place);
+    if (beside && g_strcmp0(beside, in_place) != 0 &&
+        pl_perf_map_is_trusted(beside, file->name, stated))
+        return g_steal_pointer(&beside);
+    return NULL;
+}
+
+static struct perf_map *open_map(const struct jit *jit, int32_t pid, const struct space *space)
+{
+    g_autofree char *path = find_map(jit, pid, space);
     struct pl_error error;
     g_autoptr(GBytes) contents = path ? pl_map_file(path, &error) : NULL;
 
@@ -255,7 +284,7 @@ static void name_anonymous_code(struct jit *jit, int32_t pid, struct space *spac
     struct perf_map *map;
 
     if (!g_hash_table_lookup_extended(jit->maps, GINT_TO_POINTER(pid), NULL, (void **)&map)) {
-        map = open_map(jit, pid);
+        map = open_map(jit, pid, space);
         g_hash_table_insert(jit->maps, GINT_TO_POINTER(pid), map);
     }
     space->named_for = pid;

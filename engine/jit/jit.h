@@ -2,17 +2,17 @@
 #ifndef PLUMBLINE_ENGINE_JIT_JIT_H
 #define PLUMBLINE_ENGINE_JIT_JIT_H
 
+#include "engine/perfdata/clock.h"
 #include "engine/perfdata/sample.h"
 #include "engine/space/space.h"
 
 struct jit;
 
-/* sysroot may be NULL. */
-struct jit *pl_jit_new(struct dso_set *dsos, const char *sysroot);
+struct jit *pl_jit_new(struct dso_set *dsos);
 void pl_jit_free(struct jit *jit);
 
-/* Names the recorded machine, as uname does, for a dump that does not; it may be NULL. */
-void pl_jit_set_machine(struct jit *jit, const char *machine);
+/* For a dump whose times count cycles. */
+void pl_jit_set_cycle_clock(struct jit *jit, struct cycle_clock clock);
 
 /* Names the recording, beside which a dump or a map is looked for if it is not in its place. */
 void pl_jit_look_beside(struct jit *jit, const char *recording);

@@ -2,8 +2,41 @@
 
 #include "engine/base/log.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 /* A map gives no code, so its images are of no machine. */
 static const struct jit_target no_target = {.word_size = 8};
+
+/* `sudo perf record` leaves a recording of root's about the processes of the one who ran it. */
+static bool is_our_user(uid_t owner, const char *recording)
+{
+    const char *before_sudo = g_getenv("SUDO_UID");
+    struct stat status;
+
+    return owner == 0 || owner == geteuid() ||
+           (before_sudo && owner == g_ascii_strtoull(before_sudo, NULL, 10)) ||
+           (recording && stat(recording, &status) == 0 && owner == status.st_uid);
+}
+
+bool pl_perf_map_is_trusted(const char *path, const char *recording, int64_t started)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0)
+        return true; /* opening it will say what is wrong */
+    if (!is_our_user(status.st_uid, recording))
+        pl_warn("%s: not used, as it belongs to another user (%u). If it is the right one, copy it "
+                "beside the recording",
+                path, status.st_uid);
+    else if (status.st_mtime < started / 1000000000 - 1) /* some file systems keep only seconds */
+        pl_warn("%s: not used, as it is older than its process, and so was left by another with "
+                "that pid. If it is the right one, touch it",
+                path);
+    else
+        return true;
+    return false;
+}
 
 static bool is_blank(const struct cursor *line)
 {

@@ -3,6 +3,7 @@
 #include "engine/base/file.h"
 
 #include <inttypes.h>
+#include <linux/hw_breakpoint.h>
 
 enum {
     BUILD_ID_ROOM = 20,
@@ -16,6 +17,8 @@ enum {
     FLAG_PRECISE = 15,
     FLAG_SAMPLE_ID_ALL = 18,
     FLAG_USE_CLOCK = 25,
+
+    SAMPLE_BRANCH_COUNTERS = 1 << 19,
 
     ENTRY_OVERHEAD = 256,
     ID_OVERHEAD = 8, /* times its size */
@@ -74,6 +77,19 @@ static char *default_event_name(struct cursor bytes)
     return g_strdup_printf("type-%" PRIu64 "/%#" PRIx64 "%s", type, config, scope);
 }
 
+/* Counters and timers interrupt a little late. Faults, tracepoints and breakpoints on code are
+ * taken at their own instruction. */
+static bool is_precise(struct cursor bytes)
+{
+    uint64_t type = FIELD(bytes, type), config = FIELD(bytes, config);
+
+    return has_flag(bytes, FLAG_PRECISE) || has_flag(bytes, FLAG_PRECISE + 1) ||
+           type == PERF_TYPE_TRACEPOINT ||
+           (type == PERF_TYPE_BREAKPOINT && FIELD(bytes, bp_type) == HW_BREAKPOINT_X) ||
+           (type == PERF_TYPE_SOFTWARE && config != PERF_COUNT_SW_CPU_CLOCK &&
+            config != PERF_COUNT_SW_TASK_CLOCK);
+}
+
 static GBytes *copy_of(struct cursor bytes)
 {
     return g_bytes_new(bytes.at, cursor_left(&bytes));
@@ -93,8 +109,7 @@ bool pl_perf_declare_event(struct perf_file *file, struct cursor attributes, str
             {
                 .name = g_string_chunk_insert(file->strings, name),
                 .index = file->events->len,
-                .precise =
-                    has_flag(attributes, FLAG_PRECISE) || has_flag(attributes, FLAG_PRECISE + 1),
+                .precise = is_precise(attributes),
                 .has_call_graph = sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER),
             },
         .sample_type = sample_type,
@@ -105,6 +120,7 @@ bool pl_perf_declare_event(struct perf_file *file, struct cursor attributes, str
         .period = has_flag(attributes, FLAG_FREQUENCY) ? 1 : FIELD(attributes, sample_period),
         .sample_id_all = has_flag(attributes, FLAG_SAMPLE_ID_ALL),
         .inherit = has_flag(attributes, FLAG_INHERIT),
+        .has_branch_counters = FIELD(attributes, branch_sample_type) & SAMPLE_BRANCH_COUNTERS,
         .clock = has_flag(attributes, FLAG_USE_CLOCK) ? (int32_t)FIELD(attributes, clockid) : -1,
         .raw = copy_of(attributes),
         .ids = copy_of(ids),
@@ -133,8 +149,32 @@ static bool read_text(struct cursor section, char **text)
 
 static void name_event(struct perf_file *file, struct perf_attributes *event, const char *name)
 {
-    if (event && name[0])
-        event->event.name = g_string_chunk_insert_const(file->strings, name);
+    if (!event || !name[0])
+        return;
+    event->event.name = g_string_chunk_insert_const(file->strings, name);
+    event->is_off_cpu = event->sample_type & PERF_SAMPLE_RAW && strcmp(name, "offcpu-time") == 0;
+    event->event.has_call_graph |= event->is_off_cpu;
+}
+
+/* The kernel writes branch counters in the samples of a whole group if any member asks for them. */
+static bool read_groups(struct perf_file *file, struct cursor section)
+{
+    struct perf_attributes **events = (struct perf_attributes **)file->events->pdata;
+    uint64_t end = 0;
+
+    for (uint32_t groups = cursor_u32(&section); groups && !section.failed; groups--) {
+        read_string(&section);
+        uint64_t leader = cursor_u32(&section), count = cursor_u32(&section);
+        bool has_counters = false;
+
+        leader = MAX(leader, end);
+        end = MIN(leader + count, file->events->len);
+        for (uint64_t i = leader; i < end; i++)
+            has_counters |= events[i]->has_branch_counters;
+        for (uint64_t i = leader; i < end; i++)
+            events[i]->has_branch_counters = has_counters;
+    }
+    return !section.failed;
 }
 
 static bool read_event_names(struct perf_file *file, struct cursor section)
@@ -197,8 +237,12 @@ bool pl_perf_declare_feature(struct perf_file *file, uint64_t feature, struct cu
         return read_build_ids(file, section);
     case PERF_FEATURE_EVENT_DESC:
         return read_event_names(file, section);
+    case PERF_FEATURE_GROUP_DESC:
+        return read_groups(file, section);
     case PERF_FEATURE_ARCH:
         return read_text(section, &file->machine);
+    case PERF_FEATURE_HOSTNAME:
+        return read_text(section, &file->host);
     case PERF_FEATURE_OS_RELEASE:
         return read_text(section, &file->os_release);
     default:

@@ -17,7 +17,9 @@ enum perf_feature {
     PERF_FEATURE_OS_RELEASE = 4,
     PERF_FEATURE_ARCH = 6,
     PERF_FEATURE_EVENT_DESC = 12,
+    PERF_FEATURE_GROUP_DESC = 17,
     PERF_FEATURE_DIR_FORMAT = 24,
+    PERF_FEATURE_CLOCK_DATA = 29,
 };
 
 bool pl_perf_declare_event(struct perf_file *file, struct cursor attributes, struct cursor ids);

@@ -145,14 +145,6 @@ static void keep_deferred_chain(struct record_order *order, struct cursor body)
                             g_bytes_new(entries, count * sizeof(uint64_t)));
 }
 
-struct cursor pl_record_order_deferred_chain(const struct record_order *order, uint64_t cookie)
-{
-    GBytes *chain = g_hash_table_lookup(order->deferred_chains, GSIZE_TO_POINTER(cookie));
-
-    return cursor_over(chain ? g_bytes_get_data(chain, NULL) : NULL,
-                       chain ? g_bytes_get_size(chain) : 0, order->file->big_endian);
-}
-
 static void enqueue(struct record_order *order, const struct perf_record *record, uint64_t time)
 {
     GArray *queue = order->queue;
@@ -218,6 +210,17 @@ static struct part *hindmost(const struct record_order *order)
         if (!part->ended && (!found || part->horizon < found->horizon))
             found = part;
     return found;
+}
+
+struct cursor pl_record_order_deferred_chain(struct record_order *order, uint64_t cookie)
+{
+    GBytes *chain;
+
+    while (!(chain = g_hash_table_lookup(order->deferred_chains, GSIZE_TO_POINTER(cookie))) &&
+           order->held_size < MAX_HELD_SIZE / 2 && hindmost(order))
+        advance(order, hindmost(order));
+    return cursor_over(chain ? g_bytes_get_data(chain, NULL) : NULL,
+                       chain ? g_bytes_get_size(chain) : 0, order->file->big_endian);
 }
 
 static void refill(struct record_order *order)

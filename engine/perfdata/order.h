@@ -21,8 +21,9 @@ void pl_record_order_free(struct record_order *order);
 bool pl_record_order_next(struct record_order *order, struct perf_record *record,
                           struct pl_error *error);
 
-/* The user part of a call chain, where the kernel wrote it after the sample that has this cookie.
- * Empty if it has not been read. It lasts until the next record is taken. */
-struct cursor pl_record_order_deferred_chain(const struct record_order *order, uint64_t cookie);
+/* The user part of the call chain of the samples that have this cookie. The kernel writes it when
+ * their thread returns to user mode, which may be many rounds later, so this reads ahead for it.
+ * Empty if it is not found. It lasts until the next record is taken. */
+struct cursor pl_record_order_deferred_chain(struct record_order *order, uint64_t cookie);
 
 #endif

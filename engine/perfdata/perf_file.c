@@ -116,7 +116,7 @@ struct perf_file *pl_perf_file_open(const char *path, struct pl_error *error)
 {
     struct perf_file *file = g_new0(struct perf_file, 1);
 
-    file->name = g_strdup(strcmp(path, "-") ? path : "standard input");
+    file->name = g_strdup(strcmp(path, "-") ? path : STANDARD_INPUT_NAME);
     file->events = g_ptr_array_new_with_free_func(event_free);
     file->events_by_id = g_hash_table_new(hash_wide_key, NULL);
     file->strings = g_string_chunk_new(256);
@@ -139,6 +139,7 @@ void pl_perf_file_close(struct perf_file *file)
     g_string_chunk_free(file->strings);
     g_array_unref(file->build_ids);
     g_free(file->machine);
+    g_free(file->host);
     g_free(file->os_release);
     g_free(file->name);
     g_free(file);

@@ -22,8 +22,10 @@ struct perf_attributes {
     uint64_t period; /* for samples that carry none */
     bool sample_id_all;
     bool inherit;
-    int32_t clock;     /* a clockid_t, or -1 for perf's own */
-    GBytes *raw, *ids; /* its perf_event_attr and its 64-bit ids, as recorded */
+    bool has_branch_counters; /* it, or another event of its group, asked for them */
+    bool is_off_cpu;          /* its raw data describes a sleep */
+    int32_t clock;            /* a clockid_t, or -1 for perf's own */
+    GBytes *raw, *ids;        /* its perf_event_attr and its 64-bit ids, as recorded */
 };
 
 struct perf_build_id {
@@ -38,7 +40,7 @@ struct perf_file {
     GPtrArray *events; /* struct perf_attributes */
     GHashTable *events_by_id;
     GBytes *features[PERF_FEATURE_COUNT]; /* as recorded, or NULL */
-    char *machine, *os_release;           /* uname -m and uname -r, or NULL */
+    char *machine, *os_release, *host;    /* uname -m, -r and -n, or NULL */
     GArray *build_ids;                    /* struct perf_build_id: the host's, not a guest's */
     GStringChunk *strings;
     size_t declared_size; /* roughly, the memory that all these take */

@@ -1,8 +1,12 @@
 /* The order of the fields is that of PERF_RECORD_SAMPLE in <linux/perf_event.h>. */
 #include "engine/perfdata/sample.h"
 
+#include "engine/perfdata/data_source.h"
+
+/* The word before a set of registers is a set of flags. */
 enum {
-    SAMPLE_BRANCH_COUNTERS = 1 << 19
+    REGISTERS_SIMD = 4,
+    KNOWN_REGISTER_FLAGS = PERF_SAMPLE_REGS_ABI_32 | PERF_SAMPLE_REGS_ABI_64 | REGISTERS_SIMD,
 };
 
 static unsigned size_of_fields(uint64_t sample_type, uint64_t fields)
@@ -115,31 +119,85 @@ bool pl_perf_sample_next_counter(struct perf_sample *sample, uint64_t *id, uint6
     return true;
 }
 
-static struct cursor split_branches(struct cursor *body, uint64_t branch_type)
+static struct cursor split_branches(struct cursor *body, const struct perf_attributes *attributes)
 {
     uint64_t count = cursor_u64(body);
 
-    cursor_take(body, size_of_fields(branch_type, PERF_SAMPLE_BRANCH_HW_INDEX));
+    cursor_take(body, size_of_fields(attributes->branch_sample_type, PERF_SAMPLE_BRANCH_HW_INDEX));
     struct cursor branches = split_items(body, count, PERF_BRANCH_SIZE);
-    cursor_take_array(body, count, size_of_fields(branch_type, SAMPLE_BRANCH_COUNTERS));
+    if (attributes->has_branch_counters)
+        cursor_take_array(body, count, sizeof(uint64_t));
     return branches;
 }
 
-/* Nothing is made of these, but a record that lacks room for them is not what it claims to be. */
-static void skip_last_fields(struct cursor *body, const struct perf_attributes *attributes)
+/* Vector registers and then predicates: a count and a width for each, and then their words. */
+static void skip_simd_registers(struct cursor *body)
 {
-    uint64_t type = attributes->sample_type;
+    struct cursor sizes = cursor_split(body, 4 * sizeof(uint64_t));
 
-    if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
-        cursor_u64(body);
-    cursor_take(body, size_of_fields(type, PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
-    if (type & PERF_SAMPLE_REGS_INTR && cursor_u64(body))
-        cursor_take(body, size_of_fields(attributes->interrupt_registers, UINT64_MAX));
+    for (unsigned kind = 0; kind < 2; kind++) {
+        uint64_t count = cursor_u64(&sizes), words = cursor_u64(&sizes);
+        cursor_take_array(body, count, MIN(words, UINT16_MAX) * sizeof(uint64_t));
+    }
+}
+
+/* An unknown flag may add anything to the registers, so nothing after them can be found. */
+static struct cursor split_registers(struct cursor *body, uint64_t mask, struct perf_sample *sample)
+{
+    uint64_t flags = cursor_u64(body);
+    struct cursor registers =
+        split_items(body, flags ? __builtin_popcountll(mask) : 0, sizeof(uint64_t));
+
+    sample->unknown_register_flags = flags & ~(uint64_t)KNOWN_REGISTER_FLAGS;
+    if (flags & REGISTERS_SIMD && !sample->unknown_register_flags)
+        skip_simd_registers(body);
+    return registers;
+}
+
+/* Nothing is made of these, but a record that lacks room for them is not what it claims to be. */
+static void skip_last_fields(struct cursor *body, uint64_t type)
+{
     cursor_take(body,
                 size_of_fields(type, PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |
                                          PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE));
     if (type & PERF_SAMPLE_AUX)
         cursor_take(body, cursor_u64(body));
+}
+
+static void parse_fields_after_registers(struct cursor *body, struct perf_sample *sample)
+{
+    uint64_t type = sample->attributes->sample_type;
+
+    if (type & PERF_SAMPLE_STACK_USER) {
+        struct cursor room = cursor_split(body, cursor_u64(body));
+        uint64_t filled = cursor_left(&room) ? cursor_u64(body) : 0;
+        sample->stack = cursor_split(&room, MIN(filled, cursor_left(&room)));
+    }
+    /* The struct has the access's latency in its low half, and the instruction's above that. */
+    if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
+        sample->public.latency =
+            cursor_u64(body) & (type & PERF_SAMPLE_WEIGHT ? UINT64_MAX : UINT32_MAX);
+    if (type & PERF_SAMPLE_DATA_SRC)
+        sample->public.level = pl_level_of_data_source(cursor_u64(body));
+    cursor_take(body, size_of_fields(type, PERF_SAMPLE_TRANSACTION));
+    if (type & PERF_SAMPLE_REGS_INTR)
+        split_registers(body, sample->attributes->interrupt_registers, sample);
+    if (!sample->unknown_register_flags)
+        skip_last_fields(body, type);
+}
+
+/* `perf record --off-cpu` writes a sample when a thread is switched back in, perhaps from another
+ * thread. The raw data holds the sleeper's ids, how long it slept, and its call chain. */
+static bool parse_off_cpu(struct cursor raw, struct perf_sample *sample)
+{
+    sample->public.pid = (int32_t)cursor_u32(&raw);
+    sample->public.tid = (int32_t)cursor_u32(&raw);
+    sample->public.period = cursor_u64(&raw);
+    sample->callchain = split_items(&raw, cursor_u64(&raw), sizeof(uint64_t));
+    sample->public.address = word_at(sample->callchain, sizeof(uint64_t)); /* after the marker */
+    sample->misc = PERF_RECORD_MISC_USER;
+    sample->registers = sample->stack = (struct cursor){0};
+    return !raw.failed;
 }
 
 static void parse_fixed_fields(struct cursor *body, uint64_t type, struct pl_sample *sample)
@@ -188,20 +246,12 @@ bool pl_perf_sample_parse(const struct perf_file *file, const struct perf_record
         sample->counters = split_counters(&body, attributes->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
         sample->callchain = split_items(&body, cursor_u64(&body), sizeof(uint64_t));
-    if (type & PERF_SAMPLE_RAW)
-        cursor_take(&body, cursor_u32(&body));
+    struct cursor raw = cursor_split(&body, type & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
     if (type & PERF_SAMPLE_BRANCH_STACK)
-        sample->branches = split_branches(&body, attributes->branch_sample_type);
+        sample->branches = split_branches(&body, attributes);
     if (type & PERF_SAMPLE_REGS_USER)
-        sample->register_abi = cursor_u64(&body);
-    if (sample->register_abi)
-        sample->registers =
-            split_items(&body, __builtin_popcountll(attributes->user_registers), sizeof(uint64_t));
-    if (type & PERF_SAMPLE_STACK_USER) {
-        struct cursor room = cursor_split(&body, cursor_u64(&body));
-        uint64_t filled = cursor_left(&room) ? cursor_u64(&body) : 0;
-        sample->stack = cursor_split(&room, MIN(filled, cursor_left(&room)));
-    }
-    skip_last_fields(&body, attributes);
-    return !body.failed;
+        sample->registers = split_registers(&body, attributes->user_registers, sample);
+    if (!sample->unknown_register_flags)
+        parse_fields_after_registers(&body, sample);
+    return !body.failed && (!attributes->is_off_cpu || parse_off_cpu(raw, sample));
 }

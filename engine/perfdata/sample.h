@@ -15,9 +15,9 @@ struct perf_sample {
     struct cursor counters;  /* for pl_perf_sample_next_counter() */
     struct cursor callchain; /* 64-bit entries */
     struct cursor branches;  /* the latest first */
-    uint64_t register_abi;   /* PERF_SAMPLE_REGS_ABI_* */
     struct cursor registers; /* 64-bit entries, for the bits of attributes->user_registers */
     struct cursor stack;
+    uint64_t unknown_register_flags; /* if any, the fields after those registers were not read */
 };
 
 /* Fails if the record is too short for its fields, or names no known event. Leaves comm unset. */

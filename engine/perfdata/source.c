@@ -56,7 +56,7 @@ bool pl_source_open(struct source *source, const char *path, bool allow_pipe,
     struct stat status;
 
     *source =
-        (struct source){.name = g_strdup(is_input ? "standard input" : path), .descriptor = -1};
+        (struct source){.name = g_strdup(is_input ? STANDARD_INPUT_NAME : path), .descriptor = -1};
     if ((is_input ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
         return fail_on(source, error);
     if (is_input && isatty(STDIN_FILENO))

@@ -10,6 +10,8 @@ enum {
     WINDOW_SIZE = 1 << 18
 };
 
+#define STANDARD_INPUT_NAME "standard input"
+
 struct source {
     char *name;           /* for messages */
     struct cursor unread; /* of a pipe, only what has arrived */

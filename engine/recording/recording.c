@@ -57,7 +57,7 @@ struct pl_recording *pl_recording_open(const char *path, const struct pl_recordi
     recording->dsos = pl_dso_set_new(&recording->finder);
     recording->tasks = pl_tasks_new();
     recording->kernel = pl_kernel_new(&recording->finder, recording->dsos);
-    recording->jit = pl_jit_new(recording->dsos, options->sysroot);
+    recording->jit = pl_jit_new(recording->dsos);
     if (strcmp(path, "-") != 0)
         pl_jit_look_beside(recording->jit, path);
     recording->unwinder = pl_unwinder_new(options->tables_only);
@@ -143,6 +143,10 @@ static void give_last_warnings(struct pl_recording *recording)
     if (recording->stray_samples)
         pl_warn("%s: %" PRIu64 " samples are of no event that it declares, and were skipped", name,
                 recording->stray_samples);
+    if (recording->unknown_register_flags)
+        pl_warn("%s: its registers come in a form that is not known (flags %#" PRIx64
+                "), so its stack copies and weights were not read",
+                name, recording->unknown_register_flags);
     pl_dso_set_warn_of_debug_info(recording->dsos);
 }
 
@@ -182,6 +186,15 @@ static bool next_of_group(struct pl_recording *recording)
     return false;
 }
 
+/* AMD's IBS and Arm's SPE follow one instruction, with no flag in the event to say so. */
+static void note_precision(const struct pl_recording *recording, const struct perf_sample *sample)
+{
+    struct perf_attributes *own = recording->file->events->pdata[sample->public.event->index];
+
+    if (sample->misc & PERF_RECORD_MISC_EXACT_IP || sample->public.level)
+        own->event.precise = true;
+}
+
 /* Returns whether there is something to hand out. */
 static bool begin_sample(struct pl_recording *recording)
 {
@@ -190,6 +203,8 @@ static bool begin_sample(struct pl_recording *recording)
         pl_tasks_thread(recording->tasks, (struct task_id){sample->public.pid, sample->public.tid});
 
     sample->public.comm = thread->comm;
+    note_precision(recording, sample);
+    recording->unknown_register_flags |= sample->unknown_register_flags;
     recording->process = thread->process;
     recording->space = thread->process->space;
     pl_jit_advance(recording->jit, sample, recording->space);

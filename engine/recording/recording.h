@@ -33,6 +33,7 @@ struct pl_recording {
     unsigned build_id_count; /* how many of the file's the dsos have been told */
     GHashTable *counters;    /* the last value of each that samples have read */
     uint64_t lost_records, lost_samples, stray_samples;
+    uint64_t unknown_register_flags;
     bool ended;
 
     struct perf_sample sample;

@@ -4,6 +4,8 @@
 #include "engine/recording/recording.h"
 #include "engine/space/vdso.h"
 
+#include <sys/sysmacros.h>
+
 enum {
     IDENTITY_SIZE = 24, /* a device and an inode, or a build id */
     BUILD_ID_OFFSET = 4,
@@ -16,11 +18,15 @@ static struct task_id read_task(struct cursor *body)
     return (struct task_id){pid, (int32_t)cursor_u32(body)};
 }
 
+static struct space *space_of(struct pl_recording *recording, struct task_id task)
+{
+    return pl_tasks_thread(recording->tasks, task)->process->space;
+}
+
 /* Jitted code has to take its turn among a process's other changes. */
 static void reach(struct pl_recording *recording, struct task_id task, uint64_t time)
 {
-    pl_jit_reach(recording->jit, task.pid, pl_tasks_thread(recording->tasks, task)->process->space,
-                 time);
+    pl_jit_reach(recording->jit, task.pid, space_of(recording, task), time);
 }
 
 static struct mapping read_range(uint64_t start, uint64_t size)
@@ -28,14 +34,23 @@ static struct mapping read_range(uint64_t start, uint64_t size)
     return (struct mapping){.start = start, .end = start + MIN(size, UINT64_MAX - start)};
 }
 
-static char *read_identity(struct perf_record *record)
+/* Returns the build id, to be freed. A record has either that or an inode. */
+static char *read_identity(struct perf_record *record, struct inode *inode)
 {
-    const uint8_t *identity = cursor_take(&record->body, IDENTITY_SIZE);
+    struct cursor identity = cursor_split(&record->body, IDENTITY_SIZE);
 
     cursor_take(&record->body, 2 * sizeof(uint32_t)); /* protection and flags */
-    if (!identity || !identity[0] || !(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
-        return NULL;
-    return pl_hex(identity + BUILD_ID_OFFSET, MIN(identity[0], IDENTITY_SIZE - BUILD_ID_OFFSET));
+    if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+        return identity.failed || !identity.at[0]
+                   ? NULL
+                   : pl_hex(identity.at + BUILD_ID_OFFSET,
+                            MIN(identity.at[0], IDENTITY_SIZE - BUILD_ID_OFFSET));
+
+    unsigned major = cursor_u32(&identity), minor = cursor_u32(&identity);
+    inode->device = makedev(major, minor);
+    inode->number = cursor_u64(&identity);
+    inode->generation = cursor_u64(&identity);
+    return NULL;
 }
 
 static const char *vdso_name(const struct perf_file *file, const struct mapping *mapping)
@@ -46,21 +61,20 @@ static const char *vdso_name(const struct perf_file *file, const struct mapping 
 }
 
 static void map_in_process(struct pl_recording *recording, struct task_id task,
-                           struct mapping mapping, const char *name, const char *build_id)
+                           struct mapping mapping, const char *name, const char *build_id,
+                           struct inode inode)
 {
     if (strcmp(name, VDSO_NAME) == 0) {
         name = vdso_name(recording->file, &mapping);
         mapping.offset = 0; /* older kernels give its address */
     }
     if (mapping.executable) {
-        mapping.dso = pl_dso_get(recording->dsos, name, build_id);
+        mapping.dso = pl_dso_get_file(recording->dsos, name, build_id, inode);
         mapping.dso->mapped_size = mapping.end - mapping.start;
     }
     struct space *space = pl_tasks_map(recording->tasks, task, mapping);
-    if (mapping.executable) {
-        pl_jit_set_machine(recording->jit, recording->file->machine);
+    if (mapping.executable)
         pl_jit_mapped(recording->jit, task.pid, space, &mapping);
-    }
 }
 
 static void follow_mmap(struct pl_recording *recording, struct perf_record *record)
@@ -73,7 +87,9 @@ static void follow_mmap(struct pl_recording *recording, struct perf_record *reco
 
     mapping.offset = cursor_u64(body);
     mapping.executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
-    g_autofree char *build_id = record->type == PERF_RECORD_MMAP2 ? read_identity(record) : NULL;
+    struct inode inode = {0};
+    g_autofree char *build_id =
+        record->type == PERF_RECORD_MMAP2 ? read_identity(record, &inode) : NULL;
     const char *name = cursor_string(body);
     unsigned mode = cpu_mode_of(record->misc);
     if (body->failed || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
@@ -84,7 +100,7 @@ static void follow_mmap(struct pl_recording *recording, struct perf_record *reco
         return;
     }
     reach(recording, task, time);
-    map_in_process(recording, task, mapping, name, build_id);
+    map_in_process(recording, task, mapping, name, build_id, inode);
 }
 
 static void follow_kernel_symbol(struct pl_recording *recording, struct cursor *body)
@@ -101,10 +117,13 @@ static void follow_kernel_symbol(struct pl_recording *recording, struct cursor *
 
 static void follow_comm(struct pl_recording *recording, struct perf_record *record)
 {
+    uint64_t time = pl_perf_record_time(recording->file, record);
     struct task_id task = read_task(&record->body);
 
-    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         pl_tasks_exec(recording->tasks, task);
+        space_of(recording, task)->start_time = time;
+    }
     pl_tasks_name(recording->tasks, task, cursor_string(&record->body));
 }
 
@@ -122,6 +141,8 @@ static void follow_fork_or_exit(struct pl_recording *recording, struct perf_reco
     reach(recording, parent, time);
     /* perf makes up a fork for each task that was already running, and then lists its mappings. */
     pl_tasks_fork(recording->tasks, task, parent, !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
+    if (task.pid != parent.pid && task.pid == task.tid)
+        space_of(recording, task)->start_time = time;
 }
 
 bool pl_recording_follow(struct pl_recording *recording, struct perf_record *record)
@@ -140,6 +161,9 @@ bool pl_recording_follow(struct pl_recording *recording, struct perf_record *rec
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         follow_fork_or_exit(recording, record);
+        break;
+    case PERF_RECORD_TIME_CONV:
+        pl_jit_set_cycle_clock(recording->jit, pl_cycle_clock_read(record->body));
         break;
     case PERF_RECORD_LOST:
         cursor_u64(&record->body); /* the event's id */

@@ -81,6 +81,21 @@ static struct pl_image *open_found(const struct finder *finder, char *path, cons
     return image;
 }
 
+/* Distributions link to their programs and libraries by build id, as they do to debug files. */
+static struct pl_image *by_link(const struct finder *finder, const char *build_id)
+{
+    static const char *const folders[] = {"/usr/lib", "/usr/lib/debug"};
+    struct pl_image *image = NULL;
+    struct pl_error ignored;
+
+    for (size_t i = 0; !image && strlen(build_id) > 2 && i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path =
+            g_strdup_printf("%s/.build-id/%.2s/%s", folders[i], build_id, build_id + 2);
+        image = pl_finder_by_path(finder, path, build_id, &ignored);
+    }
+    return image;
+}
+
 struct pl_image *pl_finder_by_build_id(const struct finder *finder, const char *build_id,
                                        const char *kind)
 {
@@ -89,6 +104,8 @@ struct pl_image *pl_finder_by_build_id(const struct finder *finder, const char *
 
     struct pl_image *image =
         open_found(finder, pl_locate_cached_file(build_id, kind, finder->sysroot), build_id);
+    if (!image)
+        image = by_link(finder, build_id);
     if (image || !finder->debuginfod)
         return image;
     return open_found(finder, pl_debuginfod_executable(finder->debuginfod, build_id), build_id);

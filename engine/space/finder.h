@@ -25,7 +25,8 @@ struct pl_image *pl_finder_open(const struct finder *finder, const char *path, c
 struct pl_image *pl_finder_by_path(const struct finder *finder, const char *path,
                                    const char *build_id, struct pl_error *error);
 
-/* From perf's build-id cache, where the file is called kind, or else from debuginfod. */
+/* From perf's build-id cache, where the file is called kind; by the system's links; or else from
+ * debuginfod. */
 struct pl_image *pl_finder_by_build_id(const struct finder *finder, const char *build_id,
                                        const char *kind);
 

@@ -5,6 +5,10 @@
 
 #include <stdatomic.h>
 
+enum {
+    HUGE_PAGE = 2 << 20 /* or a multiple of it */
+};
+
 static uint64_t new_version(void)
 {
     static atomic_uint_fast64_t last;
@@ -99,16 +103,9 @@ static bool clear_range(GTree *tree, uint64_t start, uint64_t end)
     return found;
 }
 
-/* The kernel's names for memory that no lasting file is behind. */
 static bool is_anonymous(const struct mapping *mapping)
 {
-    static const char *const prefixes[] = {"//anon",  "[anon",     "[heap]",         "[stack",
-                                           "/memfd:", "/dev/zero", "/anon_hugepage", "/SYSV"};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(mapping->dso->name, prefixes[i]))
-            return true;
-    return false;
+    return pl_dso_is_anonymous(mapping->dso);
 }
 
 static void cover_jitted(struct space *space, uint64_t start, uint64_t end)
@@ -126,9 +123,21 @@ bool pl_space_has_file(const struct space *space, uint64_t start, uint64_t end)
     return false;
 }
 
+/* A recording does not show that a library was unloaded. So memory that takes the place of its code
+ * is taken for a copy only if it is whole huge pages, all inside that code. */
+static bool is_huge_copy(const struct space *space, const struct mapping *mapping)
+{
+    if (!mapping->executable || (mapping->start | mapping->end) % HUGE_PAGE)
+        return false;
+
+    const struct mapping *old = find(space->mappings, mapping->start);
+    return old && mapping->end <= old->end && !pl_dso_may_be_copy(old->dso) &&
+           pl_dso_may_be_copy(mapping->dso);
+}
+
 void pl_space_map(struct space *space, struct mapping mapping)
 {
-    if (mapping.start >= mapping.end)
+    if (mapping.start >= mapping.end || is_huge_copy(space, &mapping))
         return;
     if (clear_range(space->mappings, mapping.start, mapping.end) || mapping.executable)
         space->version = new_version();
@@ -143,6 +152,8 @@ void pl_space_map(struct space *space, struct mapping mapping)
         space->has_anonymous_code = true;
     else
         clear_range(space->jitted, mapping.start, mapping.end);
+    if (!space->program.dso && !pl_dso_may_be_copy(mapping.dso))
+        space->program = mapping;
 }
 
 struct mapping *pl_space_map_jitted(struct space *space, struct mapping mapping)
@@ -161,6 +172,22 @@ void pl_space_set_named(struct space *space, const struct space *named)
     space->version = new_version();
 }
 
+/* A program is never unloaded, so whatever runs at the addresses of its code is that code, or a
+ * copy that a loader has put on huge pages. */
+static bool is_program_code(const struct space *space, uint64_t address)
+{
+    const struct mapping *program = &space->program;
+    struct pl_image *image = program->dso ? pl_dso_image(program->dso) : NULL;
+    uint64_t linked;
+
+    if (!image || !pl_image_is_program(image) ||
+        !pl_image_address_of_offset(image, address - program->start + program->offset, &linked))
+        return false;
+
+    struct cursor code = pl_image_code(image, linked);
+    return cursor_left(&code);
+}
+
 static const struct mapping *mapping_at(const struct space *space, uint64_t address)
 {
     const struct mapping *mapping = find(space->jitted, address), *named = NULL;
@@ -170,7 +197,11 @@ static const struct mapping *mapping_at(const struct space *space, uint64_t addr
     mapping = find(space->mappings, address);
     if (space->named && (!mapping || is_anonymous(mapping)))
         named = find(space->named->jitted, address);
-    return named ? named : mapping;
+    if (named)
+        return named;
+    return mapping && pl_dso_may_be_copy(mapping->dso) && is_program_code(space, address)
+               ? &space->program
+               : mapping;
 }
 
 /* A call can be the last instruction of its mapping, and a signal trampoline the first. Jitted
@@ -202,14 +233,13 @@ bool pl_space_locate(struct space *space, uint64_t address, bool is_return_addre
     frame->dso = mapping->dso->name;
     frame->file_offset = address - mapping->start + mapping->offset;
 
-    struct pl_image *image = pl_dso_image(mapping->dso);
     if (mapping->is_jitted) {
-        frame->image = image;
+        frame->image = pl_dso_image(mapping->dso);
         frame->image_address = frame->file_offset;
-    } else if (image && pl_image_address_of_offset(image, frame->file_offset - back,
-                                                   &frame->image_address)) {
-        frame->image = image;
-        frame->image_address += back;
+    } else {
+        frame->image =
+            pl_dso_locate(mapping->dso, frame->file_offset - back, &frame->image_address);
+        frame->image_address = frame->image ? frame->image_address + back : 0;
     }
     return true;
 }

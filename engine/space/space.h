@@ -28,6 +28,8 @@ struct space {
     /* Never 0, and new whenever an address comes to mean something else. Two spaces with the same
      * version have the same code in them. */
     uint64_t version;
+    struct mapping program; /* the first file's code that was mapped; without a dso until then */
+    uint64_t start_time;    /* of its process's fork or exec; 0 if that was not recorded */
 
     /* Runtimes map and protect their memory again and again with the code still in it. So jitted
      * code lies over the mappings, and only other code or a file takes its place. */

@@ -42,6 +42,7 @@ struct pl_xray_log {
     struct cursor records;
     uint16_t version;
     uint64_t frequency, start;
+    uint32_t last_ids[PL_XRAY_OBJECT_COUNT];
 
     GPtrArray *threads;
     GHashTable *threads_by_id;
@@ -100,6 +101,9 @@ static bool check_records(struct pl_xray_log *log, struct pl_error *error)
         if (record.type != RECORD_FUNCTION || record.kind > PL_SLED_ENTRY_WITH_ARGUMENT)
             return pl_fail(error, "%s: the record at byte %zu is damaged", log->path, offset);
         log->start = MIN(log->start, record.time);
+
+        uint32_t *last_id = &log->last_ids[PL_XRAY_OBJECT(record.id)];
+        *last_id = MAX(*last_id, PL_XRAY_FUNCTION(record.id));
     }
     if (spare)
         pl_warn("%s: the log is cut short at byte %zu; using what comes before", log->path, offset);
@@ -169,6 +173,11 @@ uint64_t pl_xray_log_frequency(const struct pl_xray_log *log)
 uint64_t pl_xray_log_start(const struct pl_xray_log *log)
 {
     return log->start;
+}
+
+uint32_t pl_xray_log_last_function(const struct pl_xray_log *log, unsigned object)
+{
+    return object < PL_XRAY_OBJECT_COUNT ? log->last_ids[object] : 0;
 }
 
 static struct thread *thread_of(struct pl_xray_log *log, const struct record *record)

@@ -6,6 +6,7 @@
 
 #include "engine/base/sorted.h"
 #include "engine/image/relocations.h"
+#include "engine/image/symbols.h"
 
 enum {
     ENTRY_WORDS = 4,
@@ -86,6 +87,16 @@ static char *read_entries(struct loaded_map *map, struct pl_image *image)
     return NULL;
 }
 
+static bool holds_runtime(struct pl_image *image)
+{
+    const GArray *symbols = pl_image_symbols(image)->code;
+
+    for (unsigned i = 0; i < symbols->len; i++)
+        if (strcmp(g_array_index(symbols, struct symbol, i).name, "__xray_init") == 0)
+            return true;
+    return false;
+}
+
 static void *map_load(struct pl_image *image)
 {
     struct loaded_map *map = g_new0(struct loaded_map, 1);
@@ -99,7 +110,9 @@ static void *map_load(struct pl_image *image)
     struct pl_xray_function *functions = (struct pl_xray_function *)map->functions->data;
     for (size_t i = 0, first = 0; i < map->functions->len; first += functions[i++].sled_count)
         functions[i].sleds = &g_array_index(map->sleds, struct pl_sled, first);
-    map->public = (struct pl_xray_map){map->functions->len, functions};
+    map->public = (struct pl_xray_map){map->functions->len, functions,
+                                       pl_image_is_program(image) ||
+                                           (map->functions->len && holds_runtime(image))};
     return map;
 }
 

@@ -170,7 +170,7 @@ static enum exit_status annotate_recording(struct job *job, const Input *input, 
     if (!recording)
         return fail_with(&error);
     job->input_name = input->path ? input->path : "perf.data";
-    if (!profile_read(&job->profile, recording, event, &error))
+    if (!profile_read(&job->profile, recording, event, job->options.skid, &error))
         fail_with(&error);
     else if (event && !job->profile.events->len)
         say("%s: it has no sample of an event called %s", job->input_name, event);
@@ -203,6 +203,7 @@ static enum exit_status run(const struct command *command, char **arguments)
          "Leave out source lines and inlined functions", NULL},
         {"types", 0, 0, G_OPTION_ARG_NONE, &job.options.types,
          "Show the type and member that each instruction touches", NULL},
+        SKID_OPTIONS(job.options.skid),
         {0},
     };
     g_auto(GStrv) names = parse_options(command, arguments, entries);
@@ -212,6 +213,9 @@ static enum exit_status run(const struct command *command, char **arguments)
         return EXIT_TROUBLE;
     if (binary && (input.path || event || job.top != UNSET))
         return fail_usage(command, "-e does not go with -i, --event or --top");
+    if (job.options.skid.always && job.options.skid.never)
+        return fail_usage(command, SKID_CONFLICT);
+    job.options.skid.never |= !job.options.types && !job.options.skid.always;
 
     const char *no_colour = g_getenv("NO_COLOR");
     g_autoptr(GHashTable) sources G_GNUC_UNUSED = job.options.sources = sources_new();

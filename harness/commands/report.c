@@ -66,6 +66,8 @@ static const char *conflict_in(const Report *report)
         return "choose one of --json, --folded and --flamegraph";
     if (report->children && report->no_children)
         return "choose one of --children and --no-children";
+    if (report->profile.skid.always && report->profile.skid.never)
+        return SKID_CONFLICT;
     if (report->callers && report->callees)
         return "choose one of --callers and --callees";
     if (wants_whole_stacks(report) && (report->sort || graphs))
@@ -84,7 +86,7 @@ static bool settle_table(Report *report, struct pl_error *error)
 
     if (has_types && report->children)
         return pl_fail(error, "--children cannot go with a type key, as a caller touches nothing");
-    if (report->profile.skid && !has_types)
+    if (report->profile.skid.always && !has_types)
         return pl_fail(error, "--skid needs one of the sort keys type, typeoff and typecln");
 
     table->children = report->children || !(report->no_children || report->json || has_types);
@@ -116,13 +118,15 @@ static bool settle(Report *report, struct pl_error *error)
 static bool show_stacks(const Report *report, const GArray *trees, struct pl_error *error)
 {
     const struct tree *first = (const struct tree *)trees->data;
+    bool by_period =
+        first->root->total.period && (report->table.show_period || !report->table.show_samples);
 
     if (trees->len > 1)
         say("warning: showing only %s, the first of %u events; --event chooses another",
             first->event->name, trees->len);
     if (report->flame_graph)
-        return write_flame_graph(first, report->table.show_period, report->flame_graph, error);
-    print_folded(first, report->table.show_period);
+        return write_flame_graph(first, by_period, report->flame_graph, error);
+    print_folded(first, by_period);
     return true;
 }
 
@@ -169,7 +173,7 @@ static enum exit_status run(const struct command *command, char **arguments)
         INPUT_OPTIONS(report.input),
         {"sort", 's', 0, G_OPTION_ARG_FILENAME, &report.sort,
          "Group by these (" DEFAULT_KEYS "): comm, pid, tid, cpu, dso, symbol, symoff, srcfile, "
-         "srcline, type, typeoff, typecln",
+         "srcline, type, typeoff, typecln, level",
          "KEYS"},
         {"children", 0, 0, G_OPTION_ARG_NONE, &report.children,
          "Also count samples for their callers (the default for text)", NULL},
@@ -184,9 +188,9 @@ static enum exit_status run(const struct command *command, char **arguments)
         {"percent-limit", 0, 0, G_OPTION_ARG_DOUBLE, &report.table.limit,
          "Leave out rows below this percentage", "N"},
         {"show-nr-samples", 'n', 0, G_OPTION_ARG_NONE, &report.table.show_samples,
-         "Add a column of samples", NULL},
+         "Add a column of samples; weigh folded stacks and flame graphs by samples", NULL},
         {"show-total-period", 0, 0, G_OPTION_ARG_NONE, &report.table.show_period,
-         "Add a column of periods; weigh folded stacks and flame graphs by period", NULL},
+         "Add a column of periods", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &report.json, "One JSON object for each row", NULL},
         {"folded", 0, 0, G_OPTION_ARG_NONE, &report.folded, "One line for each distinct stack",
          NULL},
@@ -196,8 +200,7 @@ static enum exit_status run(const struct command *command, char **arguments)
          "Leave out inlined frames", NULL},
         {"max-stack", 0, 0, G_OPTION_ARG_INT, &report.profile.max_stack,
          "Use at most N frames of a sample, inlined ones included", "N"},
-        {"skid", 0, 0, G_OPTION_ARG_NONE, &report.profile.skid,
-         "For types, go by the instruction before, where that is certain", NULL},
+        SKID_OPTIONS(report.profile.skid),
         {"stdio", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &report.ignored, "", NULL},
         FILTER_OPTIONS(report.filter),
         {0},

@@ -11,7 +11,8 @@
 #include <stdio.h>
 
 struct types {
-    gboolean json, stat, skid;
+    gboolean json, stat;
+    struct skid skid;
     char *binary, *explain, *html;
     uint64_t explained; /* the address in explain */
     GStrv names;
@@ -127,7 +128,8 @@ static void add_instruction(void *data, uint64_t address G_GNUC_UNUSED,
     struct types *types = data;
 
     coverage_add(&types->coverage, accesses->items, 1);
-    histogram_add(types->histogram, types->image, types->binary, accesses->items, 0, 1, 1);
+    histogram_add(types->histogram, types->image, types->binary, accesses->items, 0,
+                  (struct tally){.samples = 1, .period = 1});
 }
 
 static enum exit_status run_on_binary(struct types *types, const Input *input)
@@ -143,7 +145,7 @@ static enum exit_status run_on_binary(struct types *types, const Input *input)
     } else if (types->explain) {
         explain(types, types->image, types->explained);
     } else {
-        histogram_name_event(types->histogram, 0, "instructions");
+        histogram_name_event(types->histogram, 0, "instructions", false);
         pl_image_visit_accesses(types->image, add_instruction, types);
         print_results(types, "memory instructions");
     }
@@ -166,7 +168,7 @@ static bool explain_sample(const struct types *types, struct pl_recording *recor
         uint64_t address = frame->image_address;
         if (frame->address == types->explained || address == types->explained) {
             explain(types, frame->image,
-                    types->skid ? pl_image_skid(frame->image, address) : address);
+                    types->skid.always ? pl_image_skid(frame->image, address) : address);
             return true;
         }
     }
@@ -176,16 +178,11 @@ static bool explain_sample(const struct types *types, struct pl_recording *recor
 static bool read_samples(struct types *types, struct pl_recording *recording,
                          struct pl_error *error)
 {
-    const struct pl_event *imprecise;
-
     if (types->explain)
         return explain_sample(types, recording, error);
-    if (!tally_samples(recording, types->skid, types->histogram, &types->coverage, &imprecise,
-                       error))
+    if (!tally_samples(recording, types->skid, types->histogram, &types->coverage, error))
         return false;
     print_results(types, "samples");
-    if (imprecise && !types->skid)
-        say("%s is not a precise event, so its samples land late; try --skid", imprecise->name);
     return true;
 }
 
@@ -205,7 +202,9 @@ static const char *usage_problem(struct types *types, const Input *input)
 {
     if (types->binary && input->path)
         return "give -i or -e, not both";
-    if (types->binary && types->skid)
+    if (types->skid.always && types->skid.never)
+        return SKID_CONFLICT;
+    if (types->binary && types->skid.always)
         return "--skid is for recordings, not -e";
     if (types->explain && !parse_address(types->explain, &types->explained))
         return "--explain takes a hexadecimal address";
@@ -234,8 +233,7 @@ static enum exit_status run(const struct command *command, char **arguments)
          "Count what got a type, and the reasons for the rest", NULL},
         {"explain", 0, 0, G_OPTION_ARG_FILENAME, &types.explain,
          "Show how the instruction at ADDRESS gets its type", "ADDRESS"},
-        {"skid", 0, 0, G_OPTION_ARG_NONE, &types.skid,
-         "Charge each sample to the instruction before, where that is certain", NULL},
+        SKID_OPTIONS(types.skid),
         {0},
     };
     g_auto(GStrv) names = types.names = parse_options(command, arguments, entries);

@@ -136,3 +136,36 @@ assert_map() {
     assert_output "$(plumbline xray -e program --json |
         jq -r 'select(.function == "tail_caller").sleds[] | "\(.address) \(.kind)"')"
 }
+
+# calls_log ID...: a log with one call of each.
+calls_log() {
+    local id kind
+    printf '\3\0\0\0\0\0\0\0\1' && head -c 23 /dev/zero
+    for id in "$@"; do
+        for kind in 0 1; do
+            printf '\0\0\0%b%b\0\0%b' "\\$kind" "\\${id#*:}" "\\${id%:*}" && head -c 24 /dev/zero
+        done
+    done
+}
+
+@test "a library names only the calls of its own object" {
+    require clang
+    local name
+    for name in main one two; do
+        echo "int $name(void) { return 0; }" |
+            clang -fxray-instrument -fxray-instruction-threshold=1 -fPIC -c -x c - -o $name.o
+    done
+    gcc main.o -o program && gcc -shared one.o -o one.so && gcc -shared two.o -o two.so
+    names() {
+        plumbline xray --log xray.log --json "$@" | jq -r '"\(.object):\(.function)"' | xargs
+    }
+    calls_log 0:1 1:1 >xray.log
+    assert_equal "$(names -e program)" "0:main 1:null"
+    assert_equal "$(names -e one.so)" "0:null 1:one"
+    calls_log 0:1 1:1 2:1 >xray.log
+    run names -e one.so
+    assert_line --partial "one.so could be any of several libraries"
+    assert_line "0:null 1:null 2:null"
+    assert_equal "$(names -e program --object 2=two.so --object 1=one.so)" "0:main 1:one 2:two"
+    run -2 plumbline xray --log xray.log --object two.so
+}

@@ -175,18 +175,40 @@ static void add_feature(struct builder *self, GString *body G_GNUC_UNUSED, unsig
     put_counted_text(self, section, word(self));
 }
 
+static void add_group(struct builder *self, GString *body G_GNUC_UNUSED,
+                      unsigned unused G_GNUC_UNUSED)
+{
+    GString *section = feature(self, 17);
+
+    put(self, section, 4, 1);
+    put_counted_text(self, section, "{anon_group}");
+    put(self, section, 4, number(self));
+    put(self, section, 4, number(self));
+}
+
+static void put_id_size(const struct builder *self, GString *out, const char *digits)
+{
+    put(self, out, 1, MIN(strlen(digits) / 2, 20));
+    put_zeros(out, 3);
+}
+
+static void put_id(const struct builder *self, GString *out, const char *digits)
+{
+    size_t size = MIN(strlen(digits) / 2, 20);
+
+    for (size_t i = 0; i < size; i++)
+        put(self, out, 1,
+            16 * g_ascii_xdigit_value(digits[2 * i]) + g_ascii_xdigit_value(digits[2 * i + 1]));
+    put_zeros(out, 20 - size);
+}
+
 static void add_build_id(struct builder *self, GString *body, unsigned unused G_GNUC_UNUSED)
 {
     const char *name = word(self), *digits = word(self);
-    size_t size = MIN(strlen(digits) / 2, 20);
 
     put(self, body, 4, -1);
-    for (size_t i = 0; i < size; i++)
-        put(self, body, 1,
-            16 * g_ascii_xdigit_value(digits[2 * i]) + g_ascii_xdigit_value(digits[2 * i + 1]));
-    put_zeros(body, 20 - size);
-    put(self, body, 1, size);
-    put_zeros(body, 3);
+    put_id(self, body, digits);
+    put_id_size(self, body, digits);
     put_text(body, name);
     put_record(self, self->form.pipe ? self->records : feature(self, 2), 67,
                1 << 15 | PERF_RECORD_MISC_USER, body);
@@ -225,6 +247,25 @@ static void add_mmap(struct builder *self, GString *body, unsigned misc)
         put(self, body, 8, number(self));
     put_text(body, word(self));
     add_sideband(self, PERF_RECORD_MMAP, misc, body);
+}
+
+static void add_mmap2(struct builder *self, GString *body, unsigned misc)
+{
+    put_task(self, body);
+    for (unsigned i = 0; i < 3; i++)
+        put(self, body, 8, number(self));
+
+    g_autofree char *name = g_strcompress(word(self));
+    if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+        put_id_size(self, body, *self->words);
+        put_id(self, body, word(self));
+    } else {
+        for (unsigned i = 0; i < 4; i++)
+            put(self, body, i < 2 ? 4 : 8, number(self));
+    }
+    put_zeros(body, 8);
+    put_text(body, name);
+    add_sideband(self, PERF_RECORD_MMAP2, misc, body);
 }
 
 static void add_kernel_symbol(struct builder *self, GString *body, unsigned unused G_GNUC_UNUSED)
@@ -298,6 +339,8 @@ static const struct {
     {"record", add_raw, false},
     {"sideband", add_raw, true},
     {"event", add_event, 0},
+    {"group", add_group, 0},
+    {"host", add_feature, 3},
     {"release", add_feature, 4},
     {"machine", add_feature, 6},
     {"feature", add_feature, 0},
@@ -312,6 +355,8 @@ static const struct {
     {"running", add_fork_or_exit, PERF_RECORD_MISC_FORK_EXEC},
     {"mmap", add_mmap, PERF_RECORD_MISC_USER},
     {"data", add_mmap, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA},
+    {"inode_mmap", add_mmap2, PERF_RECORD_MISC_USER},
+    {"id_mmap", add_mmap2, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_BUILD_ID},
     {"kmap", add_mmap, PERF_RECORD_MISC_KERNEL},
     {"ksymbol", add_kernel_symbol, 0},
     {"bytes", add_zeros, 0},

@@ -3,11 +3,14 @@
  * Numbers are written as in C.
  *
  *   event NAME [SAMPLE-TYPE [READ-FORMAT [BRANCH-TYPE [USER-REGISTERS]]]]    ids count from 100
- *   machine NAME | release NAME | build_id FILE HEX | feature NUMBER TEXT
+ *   group FIRST-EVENT-INDEX COUNT
+ *   host NAME | machine NAME | release NAME | build_id FILE HEX | feature NUMBER TEXT
  *   as PID TID | at TIME | of EVENT-INDEX    for the records that follow, which are 1 ns apart
  *   comm NAME | exec NAME | exit | fork PID TID
  *   running PID TID                          a task as perf makes it up
  *   mmap|data|kmap START SIZE OFFSET NAME | ksymbol START SIZE NAME [FLAGS]
+ *   inode_mmap START SIZE OFFSET NAME MAJOR MINOR INODE GENERATION    in NAME, \040 is a space
+ *   id_mmap START SIZE OFFSET NAME BUILD-ID
  *   user|kernel|guest ADDRESS [CHAIN-ENTRY...]   a sample
  *   record TYPE MISC [WORD...]       as it stands; a word is 64 bits, or FIRST:SECOND
  *   sideband TYPE MISC [WORD...]     the same, then the task, the time and the event's id

@@ -176,8 +176,8 @@ static void damage_never_spoils_an_image(void **state G_GNUC_UNUSED)
             const struct jit_code *code = dump->codes->pdata[i];
             struct pl_image *image = image_of(dump, i);
             struct cursor text = pl_image_code(image, pl_jit_text_offset(code->target));
-            assert_int_equal(cursor_left(&text), code->size);
-            assert_memory_equal(text.at, code->bytes, code->size);
+            assert_int_equal(cursor_left(&text), code->bytes ? code->size : 0);
+            assert_memory_equal(text.at, code->bytes, cursor_left(&text));
         }
         pl_jit_dump_free(dump);
     }
@@ -210,7 +210,7 @@ static void code_follows_time_forks_and_mappings(void **state G_GNUC_UNUSED)
     g_autofree char *path = g_build_filename(folder, "jit-7.dump", NULL);
     g_auto(Bytes) bytes = dump_new(EM_X86_64, false);
     struct dso_set *dsos = pl_dso_set_new(NULL);
-    struct jit *jit = pl_jit_new(dsos, NULL);
+    struct jit *jit = pl_jit_new(dsos);
     struct space *parent = pl_space_new(NULL);
 
     add_load(&bytes, 30, PID, CODE, "after the fork");
@@ -238,6 +238,73 @@ static void code_follows_time_forks_and_mappings(void **state G_GNUC_UNUSED)
     assert_int_equal(remove(path) | remove(folder), 0);
 }
 
+/* Makes the last record, which starts at that offset, end at size. */
+static void resize_load(Bytes *bytes, size_t record, size_t size)
+{
+    while (bytes_size(bytes) < size)
+        bytes_number(bytes, 1, 0);
+    g_string_truncate(bytes->data, size);
+    bytes_set(bytes, record + 4, 4, size - record);
+}
+
+static void an_odd_field_or_record_costs_only_itself(void **state G_GNUC_UNUSED)
+{
+    g_auto(Bytes) bytes = dump_new(EM_X86_64, false);
+    size_t record = bytes_size(&bytes);
+
+    bytes_set(&bytes, 8, 4, 8); /* the header's size, as Mono gives it */
+    add_load(&bytes, 1, PID, CODE, "no bytes");
+    resize_load(&bytes, record, bytes_size(&bytes) - SIZE);
+    begin_record(&bytes, 0, 0, 2); /* a load with no fields */
+    begin_record(&bytes, 3, 0, 2); /* a close */
+    for (unsigned padding_first = 0; padding_first < 2; padding_first++) {
+        record = bytes_size(&bytes);
+        add_load(&bytes, 3, PID, CODE, "padded");
+        resize_load(&bytes, record, bytes_size(&bytes) + 3);
+        memset(bytes.data->str + bytes_size(&bytes) - SIZE - (padding_first ? 0 : 3), 0x90, SIZE);
+    }
+
+    struct jit_dump *dump = read_dump(&bytes, bytes_size(&bytes));
+    struct jit_code **codes = (struct jit_code **)dump->codes->pdata;
+    assert_int_equal(dump->codes->len, 3);
+    assert_null(codes[0]->bytes);
+    assert_string_equal(
+        pl_image_symbol_place(image_of(dump, 0), pl_jit_text_offset(&dump->target))->symbol,
+        "no bytes");
+    assert_true(!memchr(codes[1]->bytes, 0, SIZE) && !memchr(codes[2]->bytes, 0, SIZE));
+    pl_jit_dump_free(dump);
+}
+
+static void cycles_become_the_time_of_the_recording(void **state G_GNUC_UNUSED)
+{
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *path = g_build_filename(folder, "jit-7.dump", NULL);
+    g_auto(Bytes) bytes = dump_new(EM_X86_64, false), conversion = bytes_new(false, 8);
+    struct dso_set *dsos = pl_dso_set_new(NULL);
+    struct jit *jit = pl_jit_new(dsos);
+    struct space *space = pl_space_new(NULL);
+    struct perf_attributes own_clock = {.sample_type = PERF_SAMPLE_TIME, .clock = -1};
+
+    bytes_word(&conversion, 2); /* a time is 1000 + cycles * 3 / 4 */
+    bytes_word(&conversion, 3);
+    bytes_word(&conversion, 1000);
+    bytes_set(&bytes, 32, 8, 1);
+    add_load(&bytes, 400, PID, CODE, "first");
+    add_load(&bytes, 802, PID, CODE, "second");
+    assert_true(g_file_set_contents(path, bytes.data->str, bytes_size(&bytes), NULL));
+    pl_jit_set_cycle_clock(jit, pl_cycle_clock_read(cursor_over(conversion.data->str, 24, false)));
+    pl_jit_mapped(jit, PID, space, &(struct mapping){.dso = pl_dso_get(dsos, path, NULL)});
+    pl_jit_advance(jit, &(struct perf_sample){.public.pid = PID, .attributes = &own_clock}, space);
+
+    assert_string_equal(name_at(jit, space, PID, 1299, CODE), "none");
+    assert_string_equal(name_at(jit, space, PID, 1600, CODE), "first");
+    assert_string_equal(name_at(jit, space, PID, 1601, CODE), "second");
+    pl_space_free(space);
+    pl_jit_free(jit);
+    pl_dso_set_free(dsos);
+    assert_int_equal(remove(path) | remove(folder), 0);
+}
+
 static void a_map_keeps_just_its_good_lines(void **state G_GNUC_UNUSED)
 {
     static const char text[] = "0x10 0X8 two words\r\n\n20 8\n30 8g bad\n-40 8 bad\n"
@@ -260,6 +327,8 @@ int main(void)
         cmocka_unit_test(frames_are_pointed_at_the_code),
         cmocka_unit_test(damage_never_spoils_an_image),
         cmocka_unit_test(code_follows_time_forks_and_mappings),
+        cmocka_unit_test(an_odd_field_or_record_costs_only_itself),
+        cmocka_unit_test(cycles_become_the_time_of_the_recording),
         cmocka_unit_test(a_map_keeps_just_its_good_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -144,6 +144,54 @@ static void test_deferred_call_chain(void **state G_GNUC_UNUSED)
            frames, "p [kernel.kallsyms]+9001 [a]+3 <[a]+4;p [kernel.kallsyms]+9002;");
 }
 
+static void test_deferred_call_chain_many_rounds_later(void **state G_GNUC_UNUSED)
+{
+    expect(
+        USUAL "comm p\n mmap 0x1000 0x100 0 [a]\n kernel 0x9001 -128 0x9001 -640 7\n"
+              "repeat 3 round\n user 0x1001\n repeat 3 round\n kernel 0x9002 -128 0x9002 -640 7\n"
+              "repeat 3 round\n user 0x1002\n repeat 3 round\n sideband 22 0 7 1 0x1003\n round",
+        frames, "p [kernel.kallsyms]+9001 [a]+3;p [a]+1;p [kernel.kallsyms]+9002 [a]+3;p [a]+2;");
+}
+
+static void memory(GString *out, struct pl_recording *recording G_GNUC_UNUSED,
+                   const struct pl_sample *sample)
+{
+    g_string_append_printf(out, "%" PRIu64 " %s", sample->latency,
+                           pl_memory_level_name(sample->level));
+}
+
+/* Each sample has an id, a weight and a data source. */
+static void test_latency_and_level(void **state G_GNUC_UNUSED)
+{
+    expect("event loads 0x1c000\n record 9 2 100 0x100000005 0x142\n" /* old flags: a hit */
+           "record 9 2 100 6 0x184\n"                                 /* a store that missed */
+           "record 9 2 100 7 0x1a00000042\n"                          /* by number */
+           "record 9 2 100 8 0x3a00000042\n"                          /* and remote */
+           "record 9 2 100 9 0x82400000042\n"                         /* another core, same node */
+           "record 9 2 100 0 0x1e05080021",                           /* not available */
+           memory, "4294967301 L1;6 L1 miss;7 RAM;8 remote RAM;9 L2;0 unknown;");
+    expect("event loads 0x1018000\n record 9 2 100 0x7000900000005 0x842", memory, "5 L3;");
+}
+
+/* The leader's samples have a branch, its counters, and a weight. */
+static void test_branch_counters_of_a_group(void **state G_GNUC_UNUSED)
+{
+    expect("event leader 0x14800 0 8\n event member 0x14800 0 0x80008\n event lone 0x14800 0 8\n"
+           "group 0 2\n record 9 2 100 1 0x10 0x20 0 0xc 5\n record 9 2 102 1 0x10 0x20 0 6",
+           memory, "5 unknown;6 unknown;");
+}
+
+/* Each sample has two registers, and then a weight. */
+static void test_register_flags(void **state G_GNUC_UNUSED)
+{
+    expect("event e 0x15000 0 0 3\n record 9 2 100 2 0xa 0xb 5\n"
+           "record 9 2 100 6 0xa 0xb 1 2 1 1 0xc 0xc 0xd 6",
+           memory, "5 unknown;6 unknown;");
+    assert_string_equal(warnings->str, "");
+    expect("event e 0x15000 0 0 3\n record 9 2 100 0x12 0xa 0xb 0xbad 7", memory, "0 unknown;");
+    assert_holds(warnings->str, "registers come in a form that is not known (flags 0x10)");
+}
+
 static void test_branch_call_stack(void **state G_GNUC_UNUSED)
 {
     expect("event lbr 0x10827 0 0x800\n comm p\n mmap 0x1000 0x100 0 [a]\n"
@@ -180,6 +228,18 @@ static void test_every_sample_field(void **state G_GNUC_UNUSED)
     expect(ALL_BUT_THE_LAST_WORD " 0", fields, "4/5 77 cpu 3 900 at da7a :5 ?+10 <?+20;");
     expect(ALL_BUT_THE_LAST_WORD, fields,
            PATH ": a sample is damaged: its fields do not fit in it");
+}
+
+/* The raw data starts in the middle of a word, after its size. */
+static void test_off_cpu_sample(void **state G_GNUC_UNUSED)
+{
+    build_recording(PATH,
+                    "event offcpu-time 0x10507\n as 4 5\n comm sleeper\n mmap 0x1000 0x100 0 [a]\n"
+                    "record 9 1 100 0x9000 1:1 77 1 60:4 5:900 0:3 0:0xfffffe00 0xffffffff:0x1010 "
+                    "0:0x1020 0:0 0:0",
+                    forms[0]);
+    g_autofree char *found = read_all(PATH, fields);
+    assert_string_equal(found, "4/5 77 cpu -1 900 at 0 sleeper [a]+10 <[a]+20;");
 }
 
 static void test_unknown_things_are_skipped(void **state G_GNUC_UNUSED)
@@ -354,6 +414,11 @@ int main(void)
         cmocka_unit_test(test_exit),
         cmocka_unit_test(test_call_chain_contexts),
         cmocka_unit_test(test_deferred_call_chain),
+        cmocka_unit_test(test_deferred_call_chain_many_rounds_later),
+        cmocka_unit_test(test_latency_and_level),
+        cmocka_unit_test(test_branch_counters_of_a_group),
+        cmocka_unit_test(test_register_flags),
+        cmocka_unit_test(test_off_cpu_sample),
         cmocka_unit_test(test_branch_call_stack),
         cmocka_unit_test(test_group_gives_each_member_its_increase),
         cmocka_unit_test(test_every_sample_field),

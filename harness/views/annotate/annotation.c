@@ -110,7 +110,10 @@ bool annotation_init(struct annotation *self, const struct annotate_options *opt
     };
     for (unsigned i = 0; i < subject->hits->len; i++) {
         const struct hit *hit = subject->hits->pdata[i];
-        const struct pl_listed_instruction *found = pl_listing_find(listing, hit->address);
+        uint64_t address = annotation_event(self, hit->event)->is_corrected
+                               ? pl_image_skid(subject->image, hit->address)
+                               : hit->address;
+        const struct pl_listed_instruction *found = pl_listing_find(listing, address);
 
         cost_add(&self->whole[hit->event], hit->cost);
         if (!found)

@@ -7,6 +7,7 @@
 
 struct annotate_options {
     gboolean json, no_source, types;
+    struct skid skid; /* counts only with types */
     bool colour;
     GHashTable *sources; /* see source_line() */
 };
@@ -63,6 +64,8 @@ char *readable_symbol(const char *symbol);
 
 void print_annotation_text(const struct annotation *annotation);
 void print_annotation_json(const struct annotation *self);
+
+/* For the page: the same object, with the text of each instruction's line as its `source`. */
 json_t *annotation_json(const struct annotation *self);
 
 /* Something to say about an instruction. To add one, add a row to the table in remarks.c. */

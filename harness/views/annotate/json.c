@@ -3,8 +3,10 @@
 
 static json_t *json_cost(struct cost cost, struct cost whole)
 {
-    return json_pack("{sI sI sf}", "samples", (json_int_t)cost.samples, "period",
-                     (json_int_t)cost.period, "percent", cost_percent(cost, whole));
+    return with_memory_json(json_pack("{sI sI sf}", "samples", (json_int_t)cost.samples, "period",
+                                      (json_int_t)cost.period, "percent",
+                                      cost_percent(cost, whole)),
+                            &cost.memory);
 }
 
 static json_t *json_events(const struct annotation *self, const struct cost *costs, bool is_whole)
@@ -17,6 +19,8 @@ static json_t *json_events(const struct annotation *self, const struct cost *cos
 
         json_object_update_new(entry,
                                json_cost(costs[i], is_whole ? event->total : self->whole[i]));
+        if (is_whole && event->is_corrected)
+            json_object_set_new(entry, "skid_corrected", json_true());
         json_array_append_new(events, entry);
     }
     return events;
@@ -33,7 +37,7 @@ static json_t *with_costs(const struct annotation *self, const struct cost *cost
                                     json_real(cost_percent(costs[0], *self->whole)));
     if (self->event_count > 1)
         json_object_set_new_nocheck(object, "events", json_events(self, costs, false));
-    return object;
+    return with_memory_json(object, &sum.memory);
 }
 
 static void add_source(json_t *object, const struct pl_place *place)
@@ -133,12 +137,14 @@ static GString *json_text_of(const struct annotation *self)
     GString *out = g_string_new(NULL);
     struct cost sum = annotation_sum(self, self->whole);
 
-    append_json(out,
-                json_pack("{so so so so sI sI so}", "function", json_text(name), "symbol",
-                          json_text(subject->function.symbol), "address",
-                          json_address(subject->function.address), "dso", json_text(subject->dso),
-                          "samples", (json_int_t)sum.samples, "period", (json_int_t)sum.period,
-                          "events", json_events(self, self->whole, true)));
+    append_json(
+        out, with_memory_json(json_pack("{so so so so sI sI so}", "function", json_text(name),
+                                        "symbol", json_text(subject->function.symbol), "address",
+                                        json_address(subject->function.address), "dso",
+                                        json_text(subject->dso), "samples", (json_int_t)sum.samples,
+                                        "period", (json_int_t)sum.period, "events",
+                                        json_events(self, self->whole, true)),
+                              &sum.memory));
     g_string_truncate(out, out->len - 1);
     append_list(out, self, "instructions", self->listing->instruction_count, json_instruction);
     append_list(out, self, "blocks", self->listing->block_count, json_block);
@@ -156,5 +162,17 @@ void print_annotation_json(const struct annotation *self)
 json_t *annotation_json(const struct annotation *self)
 {
     g_autoptr(GString) out = json_text_of(self);
-    return json_loadb(out->str, out->len, 0, NULL);
+    json_t *function = json_loadb(out->str, out->len, 0, NULL);
+    const json_t *instructions = json_object_get(function, "instructions");
+
+    for (size_t i = 0; !self->options->no_source && i < json_array_size(instructions); i++) {
+        const struct pl_location *location =
+            pl_image_symbolize(self->subject->image, self->listing->instructions[i].address)
+                ->locations;
+        if (location->file)
+            json_object_set_new(
+                json_array_get(instructions, i), "source",
+                json_text(source_line(self->options->sources, location->file, location->line)));
+    }
+    return function;
 }

@@ -3,6 +3,8 @@
 
 #include "harness/support/page.h"
 #include "harness/views/annotate/arrows.h"
+#include "harness/views/memory.h"
+#include "harness/views/skid.h"
 
 #include <inttypes.h>
 
@@ -27,6 +29,7 @@ struct listing {
     GHashTable *rows;    /* from an address, as text, to its row plus 1 */
     GHashTable *leaders; /* the addresses at which blocks start */
     double whole, hottest;
+    bool has_types, has_text; /* some instruction has an access; has its line's text */
 };
 
 /* Periods of different events do not add up, and `percent` is then of the first event. */
@@ -71,6 +74,8 @@ static GArray *survey(struct listing *listing)
         const json_t *instruction = json_array_get(listing->instructions, row);
         g_hash_table_insert(listing->rows, (char *)field_text(instruction, "address", ""),
                             GUINT_TO_POINTER(row + 1));
+        listing->has_types |= json_object_get(instruction, "access") != NULL;
+        listing->has_text |= field_text(instruction, "source", NULL) != NULL;
         listing->whole += weight_of(instruction);
         listing->hottest = MAX(listing->hottest, weight_of(instruction));
     }
@@ -122,6 +127,20 @@ static void add_counts(GString *page, const struct listing *listing, const json_
                  percent_of(weight_of(instruction), listing->whole), samples);
     else
         g_string_append(page, "<td></td><td></td>");
+    if (has_memory_json(listing->function))
+        page_add_memory_cells(page, instruction, true);
+}
+
+static void add_access(GString *page, const json_t *access)
+{
+    const char *type = field_text(access, "type", NULL);
+    const char *member = field_text(access, "member", NULL);
+
+    page_add(page, "<td class=\"%s\"><div>%s", type ? "access" : "note",
+             type ? type : field_text(access, "reason", ""));
+    if (member)
+        page_add(page, " +%" PRIu64 " (%s)", field_count(access, "offset"), member);
+    page_add(page, "</div></td>");
 }
 
 /* *last_source is that of the row above, which is not repeated. */
@@ -132,6 +151,7 @@ static void add_instruction(GString *page, const struct listing *listing, unsign
     const char *address = field_text(instruction, "address", "");
     const char *text = field_text(instruction, "text", "");
     char *source = describe_source(instruction);
+    bool is_new = g_strcmp0(source, *last_source) != 0;
     unsigned target;
 
     page_add(page, "<tr id=\"row-%zu-%u\" class=\"%s\">", listing->number, row,
@@ -143,10 +163,29 @@ static void add_instruction(GString *page, const struct listing *listing, unsign
         page_add(page, "<a href=\"#row-%zu-%u\">%s</a>", listing->number, target, text);
     else
         page_add(page, "%s", text);
-    page_add(page, "</div></td><td class=\"note\"><div>%s</div></td></tr>\n",
-             g_strcmp0(source, *last_source) == 0 ? "" : source);
+    page_add(page, "</div></td>");
+    if (listing->has_types)
+        add_access(page, json_object_get(instruction, "access"));
+    page_add(page, "<td class=\"note\"><div>%s</div></td>", is_new ? source : "");
+    if (listing->has_text)
+        page_add(page, "<td class=\"source\"><div>%.200s</div></td>",
+                 is_new ? field_text(instruction, "source", "") : "");
+    page_add(page, "</tr>\n");
     g_free(*last_source);
     *last_source = source;
+}
+
+static void add_titles(GString *page, const struct listing *listing)
+{
+    page_add(page, "<thead><tr><th><div>jumps in</div></th><th><div>share</div></th>"
+                   "<th><div>samples</div></th>");
+    if (has_memory_json(listing->function))
+        page_add_memory_titles(page, true);
+    page_add(page, "<th><div>address</div></th><th><div>instruction</div></th>");
+    if (listing->has_types)
+        page_add(page, "<th><div>type</div></th>");
+    page_add(page, "<th colspan=\"%d\"><div>source</div></th></tr></thead>\n",
+             1 + listing->has_text);
 }
 
 static void add_function(GString *page, const json_t *function, size_t number)
@@ -168,13 +207,13 @@ static void add_function(GString *page, const json_t *function, size_t number)
              number, field_text(function, "function", "?"), field_text(function, "dso", "?"),
              field_text(function, "address", "?"), field_count(function, "samples"));
     if (json_array_size(events))
-        page_add(page, "; heat by <bdi>%s</bdi>",
-                 field_text(json_array_get(events, 0), "event", "?"));
+        page_add(page, "; heat by <bdi>%s</bdi>%s",
+                 field_text(json_array_get(events, 0), "event", "?"),
+                 json_object_get(json_array_get(events, 0), "skid_corrected") ? SKID_NOTE : "");
     page_add(page, "</p>\n<div class=\"listing\">\n");
     unsigned left_out = page_add_arrows(page, jumps, json_array_size(listing.instructions));
-    page_add(page, "<table class=\"code\"><thead><tr><th><div>jumps in</div></th>"
-                   "<th><div>share</div></th><th><div>samples</div></th><th><div>address</div></th>"
-                   "<th><div>instruction</div></th><th><div>source</div></th></tr></thead>\n");
+    page_add(page, "<table class=\"code\">");
+    add_titles(page, &listing);
     for (unsigned row = 0; row < json_array_size(listing.instructions); row++)
         add_instruction(page, &listing, row, &last_source);
     page_add(page, "</table>\n</div>\n");

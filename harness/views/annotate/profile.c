@@ -90,7 +90,7 @@ static void order_events(struct profile *profile, unsigned *columns)
     g_array_set_size(profile->events, kept);
 }
 
-static void gather(struct profile *profile)
+static void gather(struct profile *profile, struct skid skid)
 {
     g_autofree unsigned *columns = g_new(unsigned, profile->events->len + 1);
     GHashTableIter iterator;
@@ -103,6 +103,10 @@ static void gather(struct profile *profile)
         struct pl_function function;
 
         hit->event = columns[hit->event];
+
+        struct profiled_event *event =
+            &g_array_index(profile->events, struct profiled_event, hit->event);
+        event->is_corrected = corrects_skid(skid, event->event);
         if (!pl_image_function_at(hit->image, hit->address, &function)) {
             profile->strays += hit->cost.samples;
             continue;
@@ -110,8 +114,7 @@ static void gather(struct profile *profile)
 
         struct subject *subject = profile_subject(profile, hit->image, &function);
         g_ptr_array_add(subject->hits, hit);
-        subject->share += cost_percent(
-            hit->cost, g_array_index(profile->events, struct profiled_event, hit->event).total);
+        subject->share += cost_percent(hit->cost, event->total);
     }
 }
 
@@ -119,8 +122,9 @@ static void add_sample(struct profile *profile, const struct pl_sample *sample,
                        const struct pl_frame *frame)
 {
     struct hit wanted = {frame->image, frame->image_address, sample->event->index, {0}};
-    struct cost cost = {1, sample->period};
+    struct cost cost = {.samples = 1, .period = sample->period};
 
+    memory_add_sample(&cost.memory, sample);
     while (profile->events->len <= wanted.event)
         g_array_append_vals(profile->events, &(struct profiled_event){0}, 1);
 
@@ -149,13 +153,13 @@ static bool is_named(const struct pl_event *event, const char *name)
 }
 
 bool profile_read(struct profile *profile, struct pl_recording *recording, const char *event,
-                  struct pl_error *error)
+                  struct skid skid, struct pl_error *error)
 {
     const struct pl_sample *sample;
 
     while (pl_recording_next(recording, &sample, error)) {
         if (!sample) {
-            gather(profile);
+            gather(profile, skid);
             return true;
         }
         if (!event || is_named(sample->event, event))

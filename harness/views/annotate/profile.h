@@ -2,12 +2,12 @@
 #ifndef PLUMBLINE_HARNESS_VIEWS_ANNOTATE_PROFILE_H
 #define PLUMBLINE_HARNESS_VIEWS_ANNOTATE_PROFILE_H
 
-#include "engine/plumbline.h"
-
-#include <glib.h>
+#include "harness/views/memory.h"
+#include "harness/views/skid.h"
 
 struct cost {
     uint64_t samples, period;
+    struct memory_cost memory;
 };
 
 /* The samples of one event at one address. */
@@ -21,6 +21,7 @@ struct hit {
 struct profiled_event {
     const struct pl_event *event;
     struct cost total;
+    bool is_corrected; /* for skid */
 };
 
 /* A function to annotate. */
@@ -49,7 +50,7 @@ void profile_add_image(struct profile *profile, struct pl_image *image, const ch
 /* Takes the samples of the event of that name, or of all if it is NULL. The recording must outlast
  * the profile. */
 bool profile_read(struct profile *profile, struct pl_recording *recording, const char *event,
-                  struct pl_error *error);
+                  struct skid skid, struct pl_error *error);
 
 /* The subject for a function, which has no hits if it was not sampled. */
 struct subject *profile_subject(struct profile *profile, struct pl_image *image,
@@ -62,6 +63,7 @@ static inline void cost_add(struct cost *sum, struct cost more)
 {
     sum->samples += more.samples;
     sum->period += more.period;
+    memory_add(&sum->memory, &more.memory);
 }
 
 /* By period, or by samples where that is 0. */

@@ -46,9 +46,15 @@ static void append_spaces(GString *out, int count)
         memset(g_string_set_size(out, start + count)->str + start, ' ', count);
 }
 
-static int column_width(const struct page *page)
+static bool has_memory(const struct page *page, unsigned event)
 {
-    return PERCENT_WIDTH + page->samples_width + page->period_width + 2;
+    return page->annotation->whole[event].memory.samples;
+}
+
+static int column_width(const struct page *page, unsigned event)
+{
+    return PERCENT_WIDTH + page->samples_width + page->period_width + 2 +
+           has_memory(page, event) * LATENCY_WIDTH;
 }
 
 static void append_costs(struct page *page, const struct cost *costs)
@@ -57,7 +63,7 @@ static void append_costs(struct page *page, const struct cost *costs)
 
     for (unsigned i = 0; i < annotation->event_count; i++) {
         if (!costs || !costs[i].samples) {
-            append_spaces(page->out, column_width(page));
+            append_spaces(page->out, column_width(page, i));
             continue;
         }
 
@@ -66,6 +72,8 @@ static void append_costs(struct page *page, const struct cost *costs)
         g_string_append_printf(page->out, "%*.2f %*" PRIu64 " %*" PRIu64, PERCENT_WIDTH, percent,
                                page->samples_width, costs[i].samples, page->period_width,
                                costs[i].period);
+        if (has_memory(page, i))
+            append_latency(page->out, &costs[i].memory);
         end_colour(page);
     }
     g_string_append(page->out, "  ");
@@ -79,12 +87,13 @@ static void append_heading(struct page *page, const char *rest)
     set_colour(page, BOLD);
     for (unsigned i = 0; annotation->event_count > 1 && i < annotation->event_count; i++) {
         g_autofree char *name = printable(annotation_event(annotation, i)->event->name);
-        g_string_append_printf(page->out, " %*s%s", column_width(page) - 1, name,
+        g_string_append_printf(page->out, " %*s%s", column_width(page, i) - 1, name,
                                i + 1 == annotation->event_count ? "\n" : "");
     }
     for (unsigned i = 0; i < annotation->event_count; i++)
-        g_string_append_printf(page->out, "%*s %*s %*s", PERCENT_WIDTH, "Percent",
-                               page->samples_width, "Samples", page->period_width, "Period");
+        g_string_append_printf(page->out, "%*s %*s %*s%s", PERCENT_WIDTH, "Percent",
+                               page->samples_width, "Samples", page->period_width, "Period",
+                               has_memory(page, i) ? LATENCY_TITLES : "");
     g_string_append_printf(page->out, "  %s", rest);
     end_colour(page);
     g_string_append_c(page->out, '\n');
@@ -108,9 +117,9 @@ static void append_title(struct page *page)
 
         append_printable(g_string_append(page->out, "  "), event->event->name);
         g_string_append_printf(
-            page->out, ": %" PRIu64 " sample%s, period %" PRIu64 ", %.2f%% of the recording\n",
+            page->out, ": %" PRIu64 " sample%s, period %" PRIu64 ", %.2f%% of the recording%s\n",
             cost.samples, cost.samples == 1 ? "" : "s", cost.period,
-            cost_percent(cost, event->total));
+            cost_percent(cost, event->total), event->is_corrected ? SKID_NOTE : "");
     }
 }
 
@@ -237,6 +246,13 @@ static void word_remarks(struct page *page, size_t index)
         if (words->len == length + 1)
             g_string_truncate(words, length);
         json_decref(value);
+    }
+    for (unsigned i = 0; i < page->annotation->event_count; i++) {
+        const struct memory_cost *memory = &costs_of_instruction(page->annotation, index)[i].memory;
+        if (memory->levels[PL_LEVEL_UNKNOWN] < memory->samples) {
+            append_levels(g_string_append(words, " ["), memory);
+            g_string_append_c(words, ']');
+        }
     }
     if (index == block->first + block->count - 1)
         word_labels(page, block);

@@ -49,6 +49,16 @@ static json_t *cpu_fields(const struct subject *subject)
     return json_pack("{so}", "cpu", cpu < 0 ? json_null() : json_integer(cpu));
 }
 
+static void level_text(GString *out, const struct subject *subject)
+{
+    g_string_append(out, pl_memory_level_name(subject->sample->level));
+}
+
+static json_t *level_fields(const struct subject *subject)
+{
+    return json_pack("{ss}", "level", pl_memory_level_name(subject->sample->level));
+}
+
 static void dso_text(GString *out, const struct subject *subject)
 {
     g_string_append(out, or_unknown(subject->frame->dso));
@@ -201,6 +211,7 @@ static const struct key all_keys[] = {
     {"type", NULL, "Data Type", KEY_OF_ACCESS, false, type_text, type_fields},
     {"typeoff", NULL, "Data Type Offset", KEY_OF_ACCESS, false, typeoff_text, typeoff_fields},
     {"typecln", NULL, "Data Type Cacheline", KEY_OF_ACCESS, false, typecln_text, typecln_fields},
+    {"level", "mem", "Memory Level", KEY_OF_SAMPLE, false, level_text, level_fields},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(all_keys) <= MAX_KEYS);
 

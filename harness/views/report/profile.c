@@ -15,6 +15,7 @@ struct profile {
     GStringChunk *names;
     struct frame_cache *chains;       /* a GPtrArray of labels, innermost first */
     struct frame_cache *instructions; /* a label */
+    struct frame_cache *corrected;    /* the label of the instruction before */
     struct label *task;               /* the last, kept while no key looks at samples */
     GPtrArray *stack;
     GString *text;
@@ -106,8 +107,14 @@ static void *label_instruction(void *data, const struct pl_frame *frame)
     if (has_scope(&options->keys, KEY_OF_SOURCE))
         subject.location = pl_frame_place(frame, true)->locations;
     if (has_scope(&options->keys, KEY_OF_ACCESS))
-        subject.access = pl_frame_accesses(frame, options->skid)->items;
+        subject.access = pl_frame_accesses(frame, false)->items;
     return label_of(profile, LABEL_INSTRUCTION, NULL, &subject);
+}
+
+static void *label_corrected(void *data, const struct pl_frame *frame)
+{
+    struct pl_frame before = frame_before_skid(*frame);
+    return label_instruction(data, &before);
 }
 
 /* Code without a name goes by that of its file, in brackets. */
@@ -175,6 +182,7 @@ struct profile *profile_new(const struct profile_options *options)
         .names = g_string_chunk_new(4096),
         .chains = frame_cache_new(label_chain, profile, (GDestroyNotify)g_ptr_array_unref),
         .instructions = frame_cache_new(label_instruction, profile, NULL),
+        .corrected = frame_cache_new(label_corrected, profile, NULL),
         .stack = g_ptr_array_new(),
         .text = g_string_new(NULL),
     };
@@ -187,8 +195,11 @@ void profile_free(struct profile *profile)
 {
     for (size_t i = 0; i < profile->options->keys.count; i++)
         g_hash_table_unref(profile->cells[i]);
-    for (unsigned i = 0; i < profile->trees->len; i++)
-        g_free(g_array_index(profile->trees, struct tree, i).root);
+    for (unsigned i = 0; i < profile->trees->len; i++) {
+        struct tree *tree = &g_array_index(profile->trees, struct tree, i);
+        g_free(tree->root);
+        g_clear_pointer(&tree->memory, g_hash_table_unref);
+    }
     g_array_unref(profile->trees);
     g_hash_table_unref(profile->labels);
     g_hash_table_unref(profile->nodes);
@@ -196,20 +207,36 @@ void profile_free(struct profile *profile)
     g_string_chunk_free(profile->names);
     frame_cache_free(profile->chains);
     frame_cache_free(profile->instructions);
+    frame_cache_free(profile->corrected);
     g_ptr_array_unref(profile->stack);
     g_string_free(profile->text, TRUE);
     g_free(profile);
 }
 
-static struct node *root_of(struct profile *profile, const struct pl_event *event)
+static struct tree *tree_of(struct profile *profile, const struct pl_event *event)
 {
     if (event->index >= profile->trees->len)
         g_array_set_size(profile->trees, event->index + 1);
 
     struct tree *tree = &g_array_index(profile->trees, struct tree, event->index);
     if (!tree->root)
-        *tree = (struct tree){event, g_new0(struct node, 1)};
-    return tree->root;
+        *tree = (struct tree){.event = event, .root = g_new0(struct node, 1)};
+    tree->is_corrected = corrects_skid(profile->options->skid, event) &&
+                         has_scope(&profile->options->keys, KEY_OF_ACCESS);
+    return tree;
+}
+
+static void add_memory(struct tree *tree, struct node *node, const struct pl_sample *sample)
+{
+    if (!tree->memory)
+        tree->memory = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+    struct memory_cost *cost = g_hash_table_lookup(tree->memory, node);
+    if (!cost) {
+        cost = g_new0(struct memory_cost, 1);
+        g_hash_table_insert(tree->memory, node, cost);
+    }
+    memory_add_sample(cost, sample);
 }
 
 static struct node *keep_node(struct profile *profile, struct node node)
@@ -259,11 +286,14 @@ bool profile_add(void *data, struct pl_recording *recording, const struct pl_sam
     unsigned limit = stacks ? MIN(options->max_stack, MAX_REPORTED_FRAMES) : 1;
     const struct pl_backtrace *backtrace = pl_recording_backtrace(recording, limit);
     const struct weight weight = {1, sample->period};
-    struct node *node = root_of(profile, sample->event);
+    struct tree *tree = tree_of(profile, sample->event);
+    struct node *node = tree->root;
     GPtrArray *stack = profile->stack;
 
     stack->len = 0;
-    g_ptr_array_add(stack, frame_cache_get(profile->instructions, backtrace->frames));
+    g_ptr_array_add(stack,
+                    frame_cache_get(tree->is_corrected ? profile->corrected : profile->instructions,
+                                    backtrace->frames));
     if (stacks)
         push_frames(profile, backtrace, limit);
     if (!profile->task || has_scope(&options->keys, KEY_OF_SAMPLE))
@@ -275,6 +305,8 @@ bool profile_add(void *data, struct pl_recording *recording, const struct pl_sam
         node = child_of(profile, node, stack->pdata[i]);
         add_weight(&node->total, weight);
     }
+    if (is_memory_sample(sample))
+        add_memory(tree, node, sample);
     return true;
 }
 

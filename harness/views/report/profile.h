@@ -9,7 +9,9 @@
 #ifndef PLUMBLINE_HARNESS_VIEWS_REPORT_PROFILE_H
 #define PLUMBLINE_HARNESS_VIEWS_REPORT_PROFILE_H
 
+#include "harness/views/memory.h"
 #include "harness/views/report/keys.h"
+#include "harness/views/skid.h"
 
 /* Frames beyond this many, inlined ones included, are dropped. It bounds recursion over a tree. */
 enum {
@@ -26,7 +28,8 @@ struct profile_options {
     struct key_list keys;
     enum stacks stacks;
     bool names_only; /* frames with the same name are the same, inlined or not */
-    gboolean no_inline, skid;
+    gboolean no_inline;
+    struct skid skid; /* counts only with a type key */
     int max_stack;
 };
 
@@ -66,6 +69,8 @@ struct node {
 struct tree {
     const struct pl_event *event;
     struct node *root;
+    bool is_corrected;  /* for skid */
+    GHashTable *memory; /* the struct memory_cost of a sampled instruction's node; NULL if none */
 };
 
 struct profile;

@@ -10,10 +10,35 @@ enum {
 
 struct table {
     const struct table_options *options;
+    const struct tree *tree;
     struct weight whole;
     bool children;
     int widths[MAX_KEYS];
+    int levels_width;
 };
+
+#define LEVELS_TITLE "Served by"
+
+/* Of the samples that fell in the row itself. */
+static struct memory_cost memory_of(const struct tree *tree, const struct row *row)
+{
+    struct memory_cost sum = {0};
+
+    for (unsigned i = 0; tree->memory && i < row->sampled->len; i++) {
+        const struct memory_cost *cost = g_hash_table_lookup(tree->memory, row->sampled->pdata[i]);
+        if (cost)
+            memory_add(&sum, cost);
+    }
+    return sum;
+}
+
+static char *levels_text(const struct memory_cost *cost)
+{
+    GString *text = g_string_new(NULL);
+
+    append_levels(text, cost);
+    return g_string_free(text, FALSE);
+}
 
 static GPtrArray *rows_to_show(const struct tree *tree, bool children, double limit)
 {
@@ -35,6 +60,12 @@ static void measure(struct table *table, const GPtrArray *rows)
             width = MAX(width, g_utf8_strlen(((struct row *)rows->pdata[j])->cells[i]->shown, -1));
         table->widths[i] = (int)MIN(width, MAX_COLUMN_WIDTH);
     }
+    table->levels_width = strlen(LEVELS_TITLE);
+    for (unsigned i = 0; table->tree->memory && i < rows->len; i++) {
+        struct memory_cost cost = memory_of(table->tree, rows->pdata[i]);
+        g_autofree char *levels = levels_text(&cost);
+        table->levels_width = MAX(table->levels_width, (int)strlen(levels));
+    }
 }
 
 static void append_cell(GString *out, const struct table *table, size_t index, const char *text)
@@ -52,12 +83,18 @@ static void append_titles(GString *out, const struct table *table)
     g_string_append(out, table->children ? "# Children      Self" : "# Overhead");
     g_string_append(out, options->show_samples ? "       Samples" : "");
     g_string_append(out, options->show_period ? "        Period" : "");
+    if (table->tree->memory)
+        g_string_append_printf(out, LATENCY_TITLES "  %-*s", table->levels_width, LEVELS_TITLE);
     for (size_t i = 0; i < options->keys->count; i++)
         append_cell(out, table, i, options->keys->items[i]->title);
 
     g_string_append(out, table->children ? "\n# ........  ........" : "\n# ........");
     for (int i = 0; i < options->show_samples + options->show_period; i++)
         g_string_append(out, "  ............");
+    if (table->tree->memory) {
+        g_autofree char *dots = g_strnfill(table->levels_width, '.');
+        g_string_append_printf(out, "  ..........  ........  %s", dots);
+    }
     for (size_t i = 0; i < options->keys->count; i++) {
         g_autofree char *dots = g_strnfill(table->widths[i], '.');
         append_cell(out, table, i, dots);
@@ -74,6 +111,12 @@ static void append_row(GString *out, const struct table *table, const struct row
         g_string_append_printf(out, "%14" PRIu64, row->self.samples);
     if (table->options->show_period)
         g_string_append_printf(out, "  %12" PRIu64, row->self.period);
+    if (table->tree->memory) {
+        struct memory_cost cost = memory_of(table->tree, row);
+        g_autofree char *levels = levels_text(&cost);
+        append_latency(out, &cost);
+        g_string_append_printf(out, "  %-*s", table->levels_width, levels);
+    }
     for (size_t i = 0; i < table->options->keys->count; i++)
         append_cell(out, table, i, row->cells[i]->shown);
     g_string_append_c(out, '\n');
@@ -82,14 +125,15 @@ static void append_row(GString *out, const struct table *table, const struct row
 void print_table(const struct tree *tree, const struct table_options *options)
 {
     struct table table = {.options = options,
+                          .tree = tree,
                           .whole = tree->root->total,
                           .children = options->children && tree->event->has_call_graph};
     g_autoptr(GPtrArray) rows = rows_to_show(tree, table.children, options->limit);
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *event = printable(tree->event->name);
 
-    printf("# Samples: %" PRIu64 " of event '%s'\n# Event count (approx.): %" PRIu64 "\n#\n",
-           table.whole.samples, event, table.whole.period);
+    printf("# Samples: %" PRIu64 " of event '%s'%s\n# Event count (approx.): %" PRIu64 "\n#\n",
+           table.whole.samples, event, tree->is_corrected ? SKID_NOTE : "", table.whole.period);
     measure(&table, rows);
     append_titles(out, &table);
     fputs(out->str, stdout);
@@ -122,6 +166,10 @@ void print_table_json(const struct tree *tree, const struct table_options *optio
         }
         for (size_t j = 0; j < options->keys->count; j++)
             json_object_update(object, row->cells[j]->fields);
-        print_json(object);
+        if (tree->is_corrected)
+            json_object_set_new(object, "skid_corrected", json_true());
+
+        struct memory_cost cost = memory_of(tree, row);
+        print_json(with_memory_json(object, &cost));
     }
 }

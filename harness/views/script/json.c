@@ -1,5 +1,6 @@
 /* script --json. */
 #include "harness/views/digits.h"
+#include "harness/views/memory.h"
 #include "harness/views/script/printer.h"
 #include "harness/views/types/access.h"
 
@@ -55,6 +56,11 @@ static void append_sample(struct printer *printer, const struct pl_sample *sampl
     g_string_append(out, ", \"event\": ");
     printer_append(printer, printer_name(printer, sample->event->name));
     append_digits(g_string_append(out, ", \"period\": "), sample->period, 10, 0, 0);
+
+    if (is_memory_sample(sample)) {
+        append_digits(g_string_append(out, ", \"latency\": "), sample->latency, 10, 0, 0);
+        g_string_append_printf(out, ", \"level\": \"%s\"", pl_memory_level_name(sample->level));
+    }
 
     g_string_append(out, ", \"frames\": [");
     enum pl_stack_end end = printer_append_frames(printer, backtrace);

@@ -1,6 +1,7 @@
 #include "harness/views/types/coverage.h"
 
 #include "harness/support/text.h"
+#include "harness/views/skid.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -30,10 +31,11 @@ static json_t *coverage_json(const struct coverage *coverage, const char *unit)
     for (int i = 0; i < PL_REASON_COUNT; i++)
         if (coverage->reasons[i])
             json_object_set_new(reasons, pl_type_reason_name(i), json_known(coverage->reasons[i]));
-    return json_pack("{ss sI sI sI sI so so}", "unit", unit, "total", (json_int_t)coverage->total,
-                     "typed", (json_int_t)coverage->typed, "non_stack",
+    return json_pack("{ss sI sI sI sI so so so*}", "unit", unit, "total",
+                     (json_int_t)coverage->total, "typed", (json_int_t)coverage->typed, "non_stack",
                      (json_int_t)coverage->non_stack, "non_stack_typed",
-                     (json_int_t)coverage->non_stack_typed, "via", sources, "reasons", reasons);
+                     (json_int_t)coverage->non_stack_typed, "via", sources, "reasons", reasons,
+                     "skid_corrected", coverage->is_corrected ? json_true() : NULL);
 }
 
 static void print_row(uint64_t count, uint64_t whole, const char *prefix, const char *label)
@@ -50,7 +52,7 @@ void print_coverage(const struct coverage *coverage, const char *unit, bool as_j
         print_json(coverage_json(coverage, unit));
         return;
     }
-    print_row(total, total, "", unit);
+    print_row(total, total, unit, coverage->is_corrected ? SKID_NOTE : "");
     print_row(coverage->typed, total, "", "typed");
     for (int i = 0; i < PL_SOURCE_COUNT; i++)
         if (coverage->sources[i])

@@ -10,6 +10,7 @@ struct coverage {
     uint64_t non_stack, non_stack_typed;
     uint64_t sources[PL_SOURCE_COUNT];
     uint64_t reasons[PL_REASON_COUNT];
+    bool is_corrected; /* for skid */
 };
 
 void coverage_add(struct coverage *coverage, const struct pl_access *access, uint64_t count);

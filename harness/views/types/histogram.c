@@ -43,6 +43,7 @@ struct histogram *histogram_new(void)
     histogram->types = g_ptr_array_new_with_free_func(type_free);
     histogram->events = g_ptr_array_new_with_free_func(g_free);
     histogram->periods = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+    histogram->corrected = g_array_new(FALSE, TRUE, sizeof(bool));
     return histogram;
 }
 
@@ -52,15 +53,19 @@ void histogram_free(struct histogram *histogram)
     g_ptr_array_unref(histogram->types);
     g_ptr_array_unref(histogram->events);
     g_array_unref(histogram->periods);
+    g_array_unref(histogram->corrected);
     g_free(histogram);
 }
 
-void histogram_name_event(struct histogram *histogram, size_t event, const char *name)
+void histogram_name_event(struct histogram *histogram, size_t event, const char *name,
+                          bool is_corrected)
 {
     if (event >= histogram->events->len) {
         g_ptr_array_set_size(histogram->events, (int)event + 1);
         g_array_set_size(histogram->periods, event + 1);
+        g_array_set_size(histogram->corrected, event + 1);
     }
+    g_array_index(histogram->corrected, bool, event) = is_corrected;
     if (!histogram->events->pdata[event])
         histogram->events->pdata[event] = g_strdup(name ?: "[unknown]");
 }
@@ -81,10 +86,19 @@ static struct type_tally *type_tally(struct histogram *histogram, struct type_ta
     return type;
 }
 
-void histogram_add(struct histogram *histogram, struct pl_image *image, const char *dso,
-                   const struct pl_access *access, size_t event, uint64_t samples, uint64_t period)
+static void tally_add(struct tally *sum, const struct tally *more)
 {
-    g_array_index(histogram->periods, uint64_t, event) += period;
+    sum->samples += more->samples;
+    sum->period += more->period;
+    sum->loads += more->loads;
+    sum->stores += more->stores;
+    memory_add(&sum->memory, &more->memory);
+}
+
+void histogram_add(struct histogram *histogram, struct pl_image *image, const char *dso,
+                   const struct pl_access *access, size_t event, struct tally tally)
+{
+    g_array_index(histogram->periods, uint64_t, event) += tally.period;
     if (!access->type)
         return;
 
@@ -97,10 +111,9 @@ void histogram_add(struct histogram *histogram, struct pl_image *image, const ch
         g_hash_table_add(type->index, offset);
         g_ptr_array_add(type->offsets, offset);
     }
-    offset->tally.samples += samples;
-    offset->tally.period += period;
-    offset->tally.loads += access->loads ? samples : 0;
-    offset->tally.stores += access->stores ? samples : 0;
+    tally.loads = access->loads ? tally.samples : 0;
+    tally.stores = access->stores ? tally.samples : 0;
+    tally_add(&offset->tally, &tally);
 }
 
 struct tally tally_sum(const GPtrArray *offsets, size_t event)
@@ -109,12 +122,8 @@ struct tally tally_sum(const GPtrArray *offsets, size_t event)
 
     for (unsigned i = 0; i < offsets->len; i++) {
         const struct offset_tally *offset = offsets->pdata[i];
-        if (offset->event != event)
-            continue;
-        sum.samples += offset->tally.samples;
-        sum.period += offset->tally.period;
-        sum.loads += offset->tally.loads;
-        sum.stores += offset->tally.stores;
+        if (offset->event == event)
+            tally_add(&sum, &offset->tally);
     }
     return sum;
 }
@@ -155,13 +164,14 @@ static json_t *offsets_json(const struct type_tally *type, size_t event)
         const struct offset_tally *offset = type->offsets->pdata[i];
         const struct tally *tally = &offset->tally;
 
-        if (offset->event == event)
-            json_array_append_new(
-                offsets,
-                json_pack("{sI so sI sI sI sI sI}", "offset", (json_int_t)offset->offset, "member",
-                          json_text(offset->member), "size", (json_int_t)offset->size, "samples",
-                          (json_int_t)tally->samples, "period", (json_int_t)tally->period, "loads",
-                          (json_int_t)tally->loads, "stores", (json_int_t)tally->stores));
+        if (offset->event != event)
+            continue;
+        json_t *object =
+            json_pack("{sI so sI sI sI sI sI}", "offset", (json_int_t)offset->offset, "member",
+                      json_text(offset->member), "size", (json_int_t)offset->size, "samples",
+                      (json_int_t)tally->samples, "period", (json_int_t)tally->period, "loads",
+                      (json_int_t)tally->loads, "stores", (json_int_t)tally->stores);
+        json_array_append_new(offsets, with_memory_json(object, &tally->memory));
     }
     return offsets;
 }
@@ -172,10 +182,14 @@ json_t *type_json(const struct histogram *histogram, const struct type_tally *ty
 
     if (!sum.samples)
         return NULL;
-    return json_pack("{so sI so so sI sI so}", "type", json_text(pl_type_name(type->type)), "size",
-                     (json_int_t)pl_type_size(type->type), "dso", json_text(type->dso), "event",
-                     json_text(histogram->events->pdata[event]), "samples", (json_int_t)sum.samples,
-                     "period", (json_int_t)sum.period, "offsets", offsets_json(type, event));
+    json_t *object =
+        json_pack("{so sI so so sI sI so}", "type", json_text(pl_type_name(type->type)), "size",
+                  (json_int_t)pl_type_size(type->type), "dso", json_text(type->dso), "event",
+                  json_text(histogram->events->pdata[event]), "samples", (json_int_t)sum.samples,
+                  "period", (json_int_t)sum.period, "offsets", offsets_json(type, event));
+    if (g_array_index(histogram->corrected, bool, event))
+        json_object_set_new(object, "skid_corrected", json_true());
+    return with_memory_json(object, &sum.memory);
 }
 
 void print_type_json(const struct histogram *histogram, const struct type_tally *type)

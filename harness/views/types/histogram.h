@@ -2,13 +2,11 @@
 #ifndef PLUMBLINE_HARNESS_VIEWS_TYPES_HISTOGRAM_H
 #define PLUMBLINE_HARNESS_VIEWS_TYPES_HISTOGRAM_H
 
-#include "engine/plumbline.h"
-
-#include <glib.h>
-#include <jansson.h>
+#include "harness/views/memory.h"
 
 struct tally {
     uint64_t samples, period, loads, stores;
+    struct memory_cost memory;
 };
 
 struct offset_tally {
@@ -32,17 +30,20 @@ struct histogram {
     GPtrArray *types;  /* struct type_tally */
     GPtrArray *events; /* names */
     GArray *periods;   /* uint64_t: of each event, typed or not */
+    GArray *corrected; /* bool: whether each event's samples were corrected for skid */
 };
 
 struct histogram *histogram_new(void);
 void histogram_free(struct histogram *histogram);
 
 /* An event that has not been named is not shown. */
-void histogram_name_event(struct histogram *histogram, size_t event, const char *name);
+void histogram_name_event(struct histogram *histogram, size_t event, const char *name,
+                          bool is_corrected);
 
-/* image and dso are where the instruction is. */
+/* image and dso are where the instruction is. The access says whether the samples are loads and
+ * stores. */
 void histogram_add(struct histogram *histogram, struct pl_image *image, const char *dso,
-                   const struct pl_access *access, size_t event, uint64_t samples, uint64_t period);
+                   const struct pl_access *access, size_t event, struct tally tally);
 
 /* Puts the heaviest type first. */
 void histogram_sort(struct histogram *histogram);

@@ -2,6 +2,8 @@
 #include "harness/views/types/page.h"
 
 #include "harness/support/page.h"
+#include "harness/views/memory.h"
+#include "harness/views/skid.h"
 
 #include <inttypes.h>
 
@@ -215,13 +217,16 @@ static void add_map(GString *page, struct layout *layout)
     page_add(page, "</table>\n");
 }
 
-static void add_offsets(GString *page, const struct layout *layout, const GPtrArray *offsets)
+static void add_offsets(GString *page, const struct layout *layout, const GPtrArray *offsets,
+                        bool has_memory)
 {
     static const char *const columns[] = {"samples", "loads", "stores", "offset", "size"};
 
     page_add(page, "<table class=\"offsets code\"><thead><tr><th>share</th>");
     for (size_t column = 0; column < G_N_ELEMENTS(columns); column++)
         page_add(page, "<th>%s</th>", columns[column]);
+    if (has_memory)
+        page_add_memory_titles(page, false);
     page_add(page, "<th>member</th></tr></thead>\n");
     for (unsigned i = 0; i < offsets->len; i++) {
         double samples = (double)field_count(offsets->pdata[i], "samples");
@@ -232,6 +237,8 @@ static void add_offsets(GString *page, const struct layout *layout, const GPtrAr
         for (size_t column = 0; column < G_N_ELEMENTS(columns); column++)
             page_add(page, "<td class=\"number\">%" PRIu64 "</td>",
                      field_count(offsets->pdata[i], columns[column]));
+        if (has_memory)
+            page_add_memory_cells(page, offsets->pdata[i], false);
         page_add(page, "<td><bdi>%s</bdi></td></tr>\n",
                  field_text(offsets->pdata[i], "member", ""));
     }
@@ -260,11 +267,11 @@ static void add_type(GString *page, const json_t *type, size_t number)
              layout.size, layout.line_size, field_count(type, "samples"));
     if (field_text(type, "event", NULL))
         page_add(page, " of <bdi>%s</bdi>", field_text(type, "event", ""));
-    page_add(page, "</p>\n");
+    page_add(page, "%s</p>\n", json_object_get(type, "skid_corrected") ? SKID_NOTE : "");
     if (layout.size)
         add_map(page, &layout);
     if (offsets->len)
-        add_offsets(page, &layout, offsets);
+        add_offsets(page, &layout, offsets, has_memory_json(type));
     page_add(page, "</section>\n");
 }
 

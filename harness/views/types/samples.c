@@ -3,20 +3,20 @@
 /* The samples of one event at one instruction. */
 struct spot {
     struct pl_frame frame;
-    size_t event;
-    uint64_t samples, period;
+    const struct pl_event *event;
+    struct tally tally;
 };
 
 /* The instructions of one image that have samples. */
 struct job {
     struct pl_image *image;
-    GArray *addresses;
+    GArray *addresses[2]; /* without and with correction for skid */
 };
 
 static unsigned spot_hash(const void *key)
 {
     const struct spot *spot = key;
-    return (unsigned)(spot->frame.image_address * 31 + spot->event) ^
+    return (unsigned)(spot->frame.image_address * 31 + spot->event->index) ^
            g_direct_hash(spot->frame.image);
 }
 
@@ -31,103 +31,114 @@ static gboolean spot_equal(const void *left, const void *right)
 static void add_sample(GHashTable *index, GPtrArray *spots, const struct pl_sample *sample,
                        const struct pl_frame *frame)
 {
-    struct spot key = {.frame = *frame, .event = sample->event->index};
+    struct spot key;
 
+    key.frame = *frame;
+    key.event = sample->event;
     if (!frame->image)
         key.frame.image_address = 0;
 
     struct spot *spot = g_hash_table_lookup(index, &key);
     if (!spot) {
+        key.tally = (struct tally){0};
         spot = g_memdup2(&key, sizeof(key));
         g_hash_table_add(index, spot);
         g_ptr_array_add(spots, spot);
     }
-    spot->samples++;
-    spot->period += sample->period;
+    spot->tally.samples++;
+    spot->tally.period += sample->period;
+    memory_add_sample(&spot->tally.memory, sample);
 }
 
 static void job_free(void *data)
 {
-    g_array_unref(((struct job *)data)->addresses);
-    g_free(data);
+    struct job *job = data;
+
+    g_array_unref(job->addresses[false]);
+    g_array_unref(job->addresses[true]);
+    g_free(job);
 }
 
-static void run_job(void *data, void *skid)
+static void run_job(void *data, void *unused G_GNUC_UNUSED)
 {
     const struct job *job = data;
 
-    pl_image_prepare_accesses(job->image, (const uint64_t *)job->addresses->data,
-                              job->addresses->len, *(const bool *)skid);
+    for (int skid = false; skid <= true; skid++)
+        if (job->addresses[skid]->len)
+            pl_image_prepare_accesses(job->image, (const uint64_t *)job->addresses[skid]->data,
+                                      job->addresses[skid]->len, skid);
+}
+
+static unsigned job_size(const struct job *job)
+{
+    return job->addresses[false]->len + job->addresses[true]->len;
 }
 
 static int largest_first(const void *a, const void *b)
 {
-    unsigned left = ((const struct job *)a)->addresses->len;
-    unsigned right = ((const struct job *)b)->addresses->len;
-
-    return (left < right) - (left > right);
+    return (job_size(a) < job_size(b)) - (job_size(a) > job_size(b));
 }
 
 /* Images have nothing in common, so this thread takes the busiest and another the rest. */
-static void prepare(const GPtrArray *spots, bool skid)
+static void prepare(const GPtrArray *spots, struct skid skid)
 {
     g_autoptr(GHashTable) by_image = g_hash_table_new_full(NULL, NULL, NULL, job_free);
 
     for (unsigned i = 0; i < spots->len; i++) {
-        const struct pl_frame *frame = &((const struct spot *)spots->pdata[i])->frame;
+        const struct spot *spot = spots->pdata[i];
+        const struct pl_frame *frame = &spot->frame;
         struct job *job = g_hash_table_lookup(by_image, frame->image);
 
         if (!job) {
             job = g_new(struct job, 1);
-            *job = (struct job){frame->image, g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+            *job = (struct job){frame->image,
+                                {g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                                 g_array_new(FALSE, FALSE, sizeof(uint64_t))}};
             g_hash_table_insert(by_image, frame->image, job);
         }
-        g_array_append_val(job->addresses, frame->image_address);
+        g_array_append_val(job->addresses[corrects_skid(skid, spot->event)], frame->image_address);
     }
 
     g_autoptr(GList) jobs = g_list_sort(g_hash_table_get_values(by_image), largest_first);
-    GThreadPool *pool =
-        jobs && jobs->next ? g_thread_pool_new(run_job, &skid, 1, TRUE, NULL) : NULL;
+    GThreadPool *pool = jobs && jobs->next ? g_thread_pool_new(run_job, NULL, 1, TRUE, NULL) : NULL;
     for (GList *job = pool ? jobs->next : NULL; job; job = job->next)
         g_thread_pool_push(pool, job->data, NULL);
     if (jobs)
-        run_job(jobs->data, &skid);
+        run_job(jobs->data, NULL);
     if (pool)
         g_thread_pool_free(pool, FALSE, TRUE);
 }
 
-static void tally_spots(const GPtrArray *spots, bool skid, struct histogram *histogram,
+static void tally_spots(const GPtrArray *spots, struct skid skid, struct histogram *histogram,
                         struct coverage *coverage)
 {
     prepare(spots, skid);
     for (unsigned i = 0; i < spots->len; i++) {
         const struct spot *spot = spots->pdata[i];
-        const struct pl_access *access = pl_frame_accesses(&spot->frame, skid)->items;
+        bool corrects = corrects_skid(skid, spot->event);
+        const struct pl_access *access = pl_frame_accesses(&spot->frame, corrects)->items;
 
-        coverage_add(coverage, access, spot->samples);
-        histogram_add(histogram, spot->frame.image, spot->frame.dso, access, spot->event,
-                      spot->samples, spot->period);
+        coverage->is_corrected |= corrects;
+        coverage_add(coverage, access, spot->tally.samples);
+        histogram_name_event(histogram, spot->event->index, spot->event->name, corrects);
+        histogram_add(histogram, spot->frame.image, spot->frame.dso, access, spot->event->index,
+                      spot->tally);
     }
 }
 
-bool tally_samples(struct pl_recording *recording, bool skid, struct histogram *histogram,
-                   struct coverage *coverage, const struct pl_event **imprecise,
-                   struct pl_error *error)
+bool tally_samples(struct pl_recording *recording, struct skid skid, struct histogram *histogram,
+                   struct coverage *coverage, struct pl_error *error)
 {
     g_autoptr(GHashTable) index = g_hash_table_new(spot_hash, spot_equal);
     g_autoptr(GPtrArray) spots = g_ptr_array_new_with_free_func(g_free);
     const struct pl_sample *sample;
 
-    *imprecise = NULL;
     while (pl_recording_next(recording, &sample, error)) {
         if (!sample) {
             tally_spots(spots, skid, histogram, coverage);
             return true;
         }
         add_sample(index, spots, sample, pl_recording_backtrace(recording, 1)->frames);
-        histogram_name_event(histogram, sample->event->index, sample->event->name);
-        if (!sample->event->precise)
-            *imprecise = sample->event;
     }
     return false;
 }

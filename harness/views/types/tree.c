@@ -1,5 +1,6 @@
 /* A type's histogram as a tree of its members. Only those that have samples are opened up. */
 #include "harness/support/text.h"
+#include "harness/views/skid.h"
 #include "harness/views/types/histogram.h"
 
 #include <inttypes.h>
@@ -25,6 +26,11 @@ static bool is_shown(const struct tree *tree, unsigned event)
     return tree->histogram->events->pdata[event] != NULL;
 }
 
+static bool has_memory(const struct tree *tree, unsigned event)
+{
+    return g_array_index(tree->totals, struct tally, event).memory.samples;
+}
+
 /* offsets is NULL for a line that stands for no member. */
 static void append_figures(struct tree *tree, const GPtrArray *offsets)
 {
@@ -34,14 +40,32 @@ static void append_figures(struct tree *tree, const GPtrArray *offsets)
         if (!is_shown(tree, event))
             continue;
         if (!offsets) {
-            g_string_append_printf(tree->out, "%*s", EVENT_WIDTH, "");
+            g_string_append_printf(tree->out, "%*s",
+                                   EVENT_WIDTH + has_memory(tree, event) * LATENCY_WIDTH, "");
             continue;
         }
         struct tally sum = tally_sum(offsets, event);
         g_string_append_printf(tree->out, "%8.2f %8" PRIu64 " %12" PRIu64 " %8" PRIu64 " %8" PRIu64,
                                whole ? 100.0 * (double)sum.period / (double)whole : 0, sum.samples,
                                sum.period, sum.loads, sum.stores);
+        if (has_memory(tree, event))
+            append_latency(tree->out, &sum.memory);
     }
+}
+
+/* Ends a member's line with the levels that served it; those of each event stand apart. */
+static void end_line(struct tree *tree, const GPtrArray *offsets, const char *end)
+{
+    size_t start = g_string_append(tree->out, end)->len;
+
+    for (unsigned event = 0; event < tree->totals->len; event++) {
+        struct tally sum = has_memory(tree, event) ? tally_sum(offsets, event) : (struct tally){0};
+
+        if (sum.memory.levels[PL_LEVEL_UNKNOWN] < sum.memory.samples)
+            append_levels(g_string_append(tree->out, tree->out->len == start ? "  /* " : "; "),
+                          &sum.memory);
+    }
+    g_string_append(tree->out, tree->out->len == start ? "\n" : " */\n");
 }
 
 static void start_line(struct tree *tree, const GPtrArray *offsets, uint64_t offset, uint64_t size,
@@ -129,10 +153,10 @@ static void append_member(struct tree *tree, const struct pl_member *member, uin
     start_line(tree, offsets, start, member->size, depth);
     append_declaration(tree->out, member);
     if (!offsets->len || !pl_type_member(type, 0) || depth == MAX_TREE_DEPTH) {
-        g_string_append(tree->out, ";\n");
+        end_line(tree, offsets, ";");
         return;
     }
-    g_string_append(tree->out, " {\n");
+    end_line(tree, offsets, " {");
     for (size_t i = 0; (inner = pl_type_member(type, i)) && tree->lines < MAX_TREE_LINES; i++) {
         g_autoptr(GPtrArray) within = within_member(offsets, inner, !pl_type_member(type, i + 1));
 
@@ -160,14 +184,16 @@ static void append_heading(struct tree *tree)
         if (!is_shown(tree, event))
             continue;
         append_printable(g_string_append(out, "  "), tree->histogram->events->pdata[event]);
-        g_string_append_printf(out, ": %" PRIu64 " sample%s, %.2f%% of the event\n", total->samples,
-                               total->samples == 1 ? "" : "s",
-                               all ? 100.0 * (double)total->period / (double)all : 0);
+        g_string_append_printf(
+            out, ": %" PRIu64 " sample%s, %.2f%% of the event%s\n", total->samples,
+            total->samples == 1 ? "" : "s", all ? 100.0 * (double)total->period / (double)all : 0,
+            g_array_index(tree->histogram->corrected, bool, event) ? SKID_NOTE : "");
     }
     for (unsigned event = 0; event < tree->totals->len; event++)
         if (is_shown(tree, event))
-            g_string_append_printf(out, "%8s %8s %12s %8s %8s", "Percent", "Samples", "Period",
-                                   "Loads", "Stores");
+            g_string_append_printf(out, "%8s %8s %12s %8s %8s%s", "Percent", "Samples", "Period",
+                                   "Loads", "Stores",
+                                   has_memory(tree, event) ? LATENCY_TITLES : "");
     g_string_append_printf(out, " %7s %7s  Member\n", "Offset", "Size");
 }
 

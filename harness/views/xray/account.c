@@ -13,14 +13,38 @@ const char *xray_function_name(struct pl_image *image, const struct pl_xray_func
     return place->locations[place->count - 1].function;
 }
 
+/* A log does not name its libraries. One is known only if no other object fits its map. */
+int find_object(const struct accounting *accounting, struct xray_object binary)
+{
+    int found = -1, fitting = 0;
+
+    if (binary.map->is_main_object)
+        return 0;
+    for (int number = 1; number < PL_XRAY_OBJECT_COUNT; number++) {
+        uint32_t last = pl_xray_log_last_function(accounting->log, number);
+        if (last && last <= binary.map->count && !accounting->objects[number].image) {
+            found = number;
+            fitting++;
+        }
+    }
+    if (fitting == 1)
+        return found;
+    say(fitting ? "warning: %s could be any of several libraries in the log; say which with "
+                  "--object NUMBER=FILE"
+                : "warning: %s is a library, and the log has no calls that could be its own",
+        pl_image_path(binary.image));
+    return -1;
+}
+
 static struct function_account *account_new(const struct accounting *accounting, uint32_t id)
 {
     struct function_account *account = g_new0(struct function_account, 1);
-    const struct pl_xray_map *map = accounting->map;
+    const struct xray_object *object = &accounting->objects[PL_XRAY_OBJECT(id)];
+    uint32_t index = PL_XRAY_FUNCTION(id) - 1;
 
     account->id = id;
-    if (map && id >= 1 && id <= map->count)
-        account->name = xray_function_name(accounting->image, &map->functions[id - 1]);
+    if (object->map && index < object->map->count)
+        account->name = xray_function_name(object->image, &object->map->functions[index]);
     return account;
 }
 

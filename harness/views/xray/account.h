@@ -15,13 +15,20 @@ struct function_account {
     uint64_t self_ticks;
 };
 
+struct xray_object {
+    struct pl_image *image; /* NULL, like its map, if no binary was named for it */
+    const struct pl_xray_map *map;
+};
+
 struct accounting {
     struct pl_xray_log *log;
-    struct pl_image *image; /* NULL, like its map, if no binary was named */
-    const struct pl_xray_map *map;
+    struct xray_object objects[PL_XRAY_OBJECT_COUNT];
     double frequency; /* 0 if it is not known; the trace then takes a tick for a nanosecond */
     FILE *trace;      /* gets each call in Chrome's trace event format; may be NULL */
 };
+
+/* Which of the log's objects a binary must be; or -1, after a warning, if that cannot be told. */
+int find_object(const struct accounting *accounting, struct xray_object binary);
 
 /* Reads the log to its end. Returns a struct function_account for each function in it, those with
  * the most time of their own first. */

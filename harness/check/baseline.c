@@ -26,6 +26,22 @@ static GHashTable *failures_of_run(const char *path, struct pl_error *error)
     return known;
 }
 
+/* A title's second word is its architecture, unless the fixture's name has spaces. */
+static char *with_usual_architecture(const char *title)
+{
+    g_auto(GStrv) words = g_strsplit(title, " ", -1);
+    const struct pl_arch *arch = pl_arch_by_name(words[1]);
+
+    for (GStrv word = words + 2; arch && *word; word++)
+        if (pl_arch_by_name(*word) && word[1] && word[1][0] != '(')
+            arch = NULL;
+    if (arch) {
+        g_free(words[1]);
+        words[1] = g_strdup(arch->name);
+    }
+    return g_strjoinv(" ", words);
+}
+
 GHashTable *baseline_read(const char *path, struct pl_error *error)
 {
     g_auto(GStrv) lines = read_typed_lines(path, error);
@@ -43,7 +59,7 @@ GHashTable *baseline_read(const char *path, struct pl_error *error)
                     path, *line);
             return NULL;
         }
-        g_hash_table_add(known, g_strdup(*line));
+        g_hash_table_add(known, with_usual_architecture(*line));
     }
     return g_steal_pointer(&known);
 }

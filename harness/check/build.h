@@ -7,7 +7,7 @@
 #ifndef PLUMBLINE_HARNESS_CHECK_BUILD_H
 #define PLUMBLINE_HARNESS_CHECK_BUILD_H
 
-#include "harness/check/fixture.h"
+#include "harness/check/plan.h"
 
 struct build {
     char *folder;
@@ -16,13 +16,9 @@ struct build {
     int lock;  /* keeps others from building there anew */
 };
 
-/* Fails, naming it, if something that the build needs is not installed. */
-bool build_is_possible(const struct fixture *fixture, const struct target *target,
-                       struct pl_error *error);
-
-/* The build is to be released whether or not this succeeds. */
-bool build_fixture(const struct fixture *fixture, const struct target *target, const char *cache,
-                   struct build *build, struct pl_error *error);
+/* The plan must be ready. The build is to be released whether or not this succeeds. */
+bool build_fixture(const struct plan *plan, const char *cache, struct build *build,
+                   struct pl_error *error);
 void build_release(struct build *build);
 
 #endif

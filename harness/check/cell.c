@@ -77,7 +77,7 @@ static void run_check(struct cell *cell, unsigned index, const struct build *bui
 
     struct trial trial = {
         .arch = cell->target.arch,
-        .compiler = cell->target.compiler,
+        .compiler = cell->target.compiler->family->name,
         .flags = cell->target.flags,
         .sources = cell->fixture->folder,
         .program = build->program,
@@ -99,8 +99,8 @@ static bool make_cell_folder(struct cell *cell, const struct build *build, const
                              struct pl_error *error)
 {
     g_autofree char *runs = g_build_filename(work, "runs", NULL);
-    g_autofree char *prefix =
-        g_strjoin("-", cell->fixture->name, cell->target.arch->name, cell->target.compiler, NULL);
+    g_autofree char *prefix = g_strjoin("-", cell->fixture->name, cell->target.arch->name,
+                                        cell->target.compiler->family->name, NULL);
 
     cell->folder = make_unique_folder(runs, prefix, error);
     if (!cell->folder)
@@ -143,11 +143,13 @@ void cell_run(struct cell *cell, const struct check_options *options)
     cell->outcomes = g_new0(struct outcome, cell->fixture->checks->len);
     if (!apply_skips(cell))
         return;
-    if (!build_is_possible(cell->fixture, &cell->target, &error)) {
-        give_up(cell, options->strict, error.message, NULL);
+    __attribute__((cleanup(plan_clear))) struct plan plan;
+    plan_make(&plan, cell->fixture, &cell->target);
+    if (plan.readiness != READY) {
+        give_up(cell, options->strict && plan.readiness == NOT_INSTALLED, plan.lack.message, NULL);
         return;
     }
-    if (!build_fixture(cell->fixture, &cell->target, cache, &build, &error)) {
+    if (!build_fixture(&plan, cache, &build, &error)) {
         pl_fail(&error, "the build failed: %s", error.message);
         give_up(cell, true, error.message, build.log);
     } else if (!make_cell_folder(cell, &build, options->work, &error)) {
@@ -180,11 +182,13 @@ bool cell_has_true_wording(const struct cell *cell, unsigned check)
 static char *repeat_command(const struct cell *cell, const struct check_options *options)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    const struct compiler *compiler = cell->target.compiler;
     g_autofree char *flags = g_strconcat("--flags=", cell->target.flags, NULL);
 
     g_strv_builder_addv(builder, (const char **)options->repeat);
     g_strv_builder_add_many(builder, cell->fixture->folder, "--arch", cell->target.arch->name,
-                            "--cc", cell->target.compiler, flags, NULL);
+                            "--cc", compiler->program ? compiler->program : compiler->name, flags,
+                            NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     g_autofree char *command = quote_command((const char *const *)argv);
     return printable(command);
@@ -199,7 +203,7 @@ static struct result *add_result(struct cell *cell, const struct check *check, c
     *result = (struct result){
         .fixture = printable(cell->fixture->name),
         .arch = g_strdup(cell->target.arch->name),
-        .compiler = g_strdup(cell->target.compiler),
+        .compiler = printable(cell->target.compiler->name),
         .flags = printable(cell->target.flags),
         .check = g_strdup(check->section.name),
         .against = g_strdup(against),

@@ -4,7 +4,15 @@
 #include "harness/support/folder.h"
 #include "harness/support/typed_file.h"
 
-const char *const compiler_names[] = {"gcc", "clang", NULL};
+static const struct {
+    const char *name;
+    const char *sources; /* a pattern for their names */
+    const char *usual_flags[3];
+} languages[LANGUAGE_COUNT] = {
+    [LANGUAGE_C] = {"C", "\\.(c|cc|cpp|S|s)$", {"-O0", "-O2"}},
+    [LANGUAGE_GO] = {"Go", "\\.go$", {"-gcflags=-N", "-buildmode=exe"}},
+    [LANGUAGE_RUST] = {"Rust", "\\.rs$", {"-Copt-level=0", "-Copt-level=2"}},
+};
 
 const char *const *section_list(const struct section *section, const char *key)
 {
@@ -33,7 +41,7 @@ static const char *const *form_of(const struct section *section, const char *key
 {
     g_autofree char *qualified =
         g_strconcat(key, form & 2 ? "." : "", form & 2 ? target->arch->name : "",
-                    form & 1 ? "." : "", form & 1 ? target->compiler : "", NULL);
+                    form & 1 ? "." : "", form & 1 ? target->compiler->family->name : "", NULL);
     return section_list(section, qualified);
 }
 
@@ -44,7 +52,7 @@ const char *const *section_choose(const struct section *section, const char *key
 
     for (unsigned form = FORM_COUNT; form-- > 0 && !list;)
         list = form_of(section, key, target, form);
-    return list;
+    return list && list[0][0] ? list : NULL;
 }
 
 void section_gather(const struct section *section, const char *key, const struct target *target,
@@ -63,23 +71,31 @@ static bool allows(const struct section *section, const char *key, const char *n
     return !list || g_strv_contains(list, "all") || g_strv_contains(list, name);
 }
 
-void fixture_targets(const struct fixture *fixture, GArray *targets)
+void fixture_targets(const struct fixture *fixture, const struct compiler *const *compilers,
+                     GArray *targets)
 {
-    static const char *const usual_flags[] = {"-O0", "-O2", NULL};
-
     for (const struct pl_arch *const *arch = pl_architectures; *arch; arch++)
-        for (const char *const *compiler = compiler_names; *compiler; compiler++) {
+        for (const struct compiler *const *compiler = compilers; *compiler; compiler++) {
             struct target target = {*arch, *compiler, NULL};
+            const struct family *family = (*compiler)->family;
             const char *const *flags = section_choose(&fixture->main, "flags", &target);
 
-            if (!allows(&fixture->main, "architectures", (*arch)->name) ||
-                !allows(&fixture->main, "compilers", *compiler))
+            if (family->language != fixture->language ||
+                !allows(&fixture->main, "architectures", (*arch)->name) ||
+                !allows(&fixture->main, "compilers", family->name))
                 continue;
-            for (flags = flags ? flags : usual_flags; *flags; flags++) {
+            for (flags = flags ? flags : languages[fixture->language].usual_flags; *flags;
+                 flags++) {
                 target.flags = *flags;
                 g_array_append_val(targets, target);
             }
         }
+}
+
+bool fixture_uses_musl(const struct fixture *fixture, const struct target *target)
+{
+    const char *const *libc = section_choose(&fixture->main, "libc", target);
+    return libc && strcmp(libc[0], "musl") == 0;
 }
 
 static void section_init(struct section *section, const char *name)
@@ -135,106 +151,155 @@ static bool find_evidence(struct check *check, struct pl_error *error)
                    usable & FROM_BINARY ? " no recording" : "");
 }
 
-static bool read_check(struct fixture *fixture, GKeyFile *file, const char *group, const char *name,
+static bool read_check(struct fixture *fixture, const struct ini_group *group, const char *name,
                        struct pl_error *error)
 {
     struct check *check = g_new0(struct check, 1);
-    g_autofree char *kind = g_key_file_get_value(file, group, "kind", NULL);
+    const struct ini_entry *stated = ini_find(group, "kind");
+    g_autofree char *kind = g_ascii_strdown(stated ? stated->value : name, -1);
 
     section_init(&check->section, name);
     g_ptr_array_add(fixture->checks, check);
-    check->judge = registry_find(REGISTERED(judge), kind ? kind : name);
+    check->judge = registry_find(REGISTERED(judge), kind);
     if (!check->judge) {
         g_auto(GStrv) kinds = registry_names(REGISTERED(judge));
         g_autofree char *list = g_strjoinv(", ", kinds);
-        return pl_fail(error, "there is no kind of check %s; set `kind` to one of: %s",
-                       kind ? kind : name, list);
+        pl_fail(error, "there is no kind of check %s; set `kind` to one of: %s", kind, list);
+        return ini_blame(group, stated, error);
     }
-    return schema_read(file, group, check_keys, check->judge->settings, &check->section, error) &&
-           find_evidence(check, error);
+    return schema_read(group, check_keys, check->judge->settings, &check->section, error) &&
+           (find_evidence(check, error) || ini_blame(group, NULL, error));
 }
 
-static bool read_group(struct fixture *fixture, GKeyFile *file, const char *group, GHashTable *seen,
+static bool refuse_group(const struct ini_group *group, const char *reason, struct pl_error *error)
+{
+    pl_fail(error, "%s", reason);
+    return ini_blame(group, NULL, error);
+}
+
+static bool read_group(struct fixture *fixture, const struct ini_group *group, GHashTable *seen,
                        struct pl_error *error)
 {
-    g_auto(GStrv) words = split_list(group, " \t");
+    g_auto(GStrv) words = split_list(group->name, " \t");
     bool named = g_strv_length(words) == 2 &&
                  !words[1][strspn(words[1], G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-")];
 
-    if (!g_hash_table_add(seen, g_strjoinv(" ", words)))
-        return pl_fail(error, "the section comes twice");
+    for (char *letter = words[0]; letter && *letter; letter++)
+        *letter = g_ascii_tolower(*letter);
+    if (!g_hash_table_insert(seen, g_strjoinv(" ", words), (void *)group))
+        return refuse_group(group, "the section comes twice", error);
     if (g_strv_length(words) == 1 && strcmp(words[0], "fixture") == 0)
-        return schema_read(file, group, fixture_keys, NULL, &fixture->main, error);
+        return schema_read(group, fixture_keys, NULL, &fixture->main, error);
     if (named && strcmp(words[0], "check") == 0)
-        return read_check(fixture, file, group, words[1], error);
+        return read_check(fixture, group, words[1], error);
     if (!named || strcmp(words[0], "library") != 0)
-        return pl_fail(error, "a section is [fixture], [library NAME] or [check NAME], with "
-                              "letters, digits, _ and - in NAME");
+        return refuse_group(group,
+                            "a section is [fixture], [library NAME] or [check NAME], with "
+                            "letters, digits, _ and - in NAME",
+                            error);
 
     struct section *library = g_new(struct section, 1);
     section_init(library, words[1]);
     g_ptr_array_add(fixture->libraries, library);
-    return schema_read(file, group, library_keys, NULL, library, error);
+    return schema_read(group, library_keys, NULL, library, error);
 }
 
-static bool is_source(const struct fixture *fixture, const char *name)
+/* LANGUAGE_COUNT if it is no source file's name. */
+static enum language language_of(const char *name)
+{
+    enum language language = 0;
+
+    while (language < LANGUAGE_COUNT &&
+           !g_regex_match_simple(languages[language].sources, name, G_REGEX_RAW, 0))
+        language++;
+    return language;
+}
+
+static bool is_in_library(const struct fixture *fixture, const char *name)
 {
     for (unsigned i = 0; i < fixture->libraries->len; i++)
         if (g_strv_contains(section_list(fixture->libraries->pdata[i], "sources"), name))
-            return false;
-    return g_regex_match_simple("\\.(c|cc|cpp|S|s)$", name, G_REGEX_RAW, 0);
+            return true;
+    return false;
 }
 
-static bool find_sources(struct fixture *fixture, struct pl_error *error)
+/* Those of the first language that the folder has any of. */
+static bool find_sources(struct fixture *fixture)
 {
     g_auto(GStrv) names = list_folder(fixture->folder);
-    g_autoptr(GStrvBuilder) sources = g_strv_builder_new();
 
-    for (GStrv name = names; *name; name++)
-        if (is_source(fixture, *name))
-            g_strv_builder_add(sources, *name);
-    g_hash_table_insert(fixture->main.values, g_strdup("sources"), g_strv_builder_end(sources));
-    return section_text(&fixture->main, "sources") ||
-           pl_fail(error, "the folder has no source file");
+    for (enum language language = 0; language < LANGUAGE_COUNT; language++) {
+        g_autoptr(GStrvBuilder) sources = g_strv_builder_new();
+        for (GStrv name = names; *name; name++)
+            if (language_of(*name) == language && !is_in_library(fixture, *name))
+                g_strv_builder_add(sources, *name);
+        g_hash_table_insert(fixture->main.values, g_strdup("sources"), g_strv_builder_end(sources));
+        if (section_text(&fixture->main, "sources"))
+            return true;
+    }
+    return false;
 }
 
-/* GKeyFile would merge two sections of one name, so they are counted here. */
-static bool load(GKeyFile *file, GStrv lines, struct pl_error *error)
+/* Fails if a key of [fixture] asks for what the fixture's language does not have. */
+static bool suits_language(const struct fixture *fixture, const char *key, struct pl_error *error)
 {
-    g_autofree char *text = g_strjoinv("\n", lines);
-    g_autoptr(GHashTable) groups = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GError) problem = NULL;
+    const char *language = languages[fixture->language].name;
+    bool is_c = fixture->language == LANGUAGE_C;
 
-    for (GStrv line = lines; *line; line++)
-        if ((*line)[0] == '[' && !g_hash_table_add(groups, *line))
-            return pl_fail(error, "%s: the section comes twice", *line);
-    return g_key_file_load_from_data(file, text, strlen(text), G_KEY_FILE_KEEP_TRANSLATIONS,
-                                     &problem) ||
-           pl_fail(error, "%s", problem->message);
+    if (!is_c && (g_str_has_prefix(key, "libc") || g_str_has_prefix(key, "requires-flags")))
+        return pl_fail(error, "%s is for C, and this fixture is in %s", key, language);
+    if (strcmp(key, "compilers") != 0)
+        return true;
+    for (const char *const *name = section_list(&fixture->main, key); *name; name++)
+        if (usual_compiler(*name) && usual_compiler(*name)->family->language != fixture->language)
+            return pl_fail(error, "%s does not compile %s", *name, language);
+    return true;
 }
 
-static bool read_lines(struct fixture *fixture, GStrv lines, struct pl_error *error)
+/* main is the group [fixture], or NULL. */
+static bool settle_language(struct fixture *fixture, const struct ini_group *main, const char *path,
+                            struct pl_error *error)
 {
-    g_autoptr(GKeyFile) file = g_key_file_new();
+    unsigned line = main ? main->line : 1;
+
+    if (!section_list(&fixture->main, "sources") && !find_sources(fixture))
+        return pl_fail(error, "%s:%u: the folder has no source file", path, line);
+    enum language language = language_of(section_text(&fixture->main, "sources"));
+    fixture->language = language == LANGUAGE_COUNT ? LANGUAGE_C : language;
+    if (fixture->language != LANGUAGE_C && fixture->libraries->len)
+        return pl_fail(error, "%s:%u: a fixture in %s can have no [library]", path, line,
+                       languages[language].name);
+    for (unsigned i = 0; main && i < main->entries->len; i++) {
+        const struct ini_entry *entry = &g_array_index(main->entries, struct ini_entry, i);
+        if (!suits_language(fixture, entry->key, error))
+            return ini_blame(main, entry, error);
+    }
+    return true;
+}
+
+static bool read_groups(struct fixture *fixture, const GArray *groups, const char *path,
+                        struct pl_error *error)
+{
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    unsigned line = 1;
 
-    if (!load(file, lines, error))
-        return false;
-    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
-    for (GStrv group = groups; *group; group++)
-        if (!read_group(fixture, file, *group, seen, error))
-            return pl_fail(error, "[%s]: %s", *group, error->message);
+    for (unsigned i = 0; i < groups->len; i++) {
+        const struct ini_group *group = &g_array_index(groups, struct ini_group, i);
+        if (!read_group(fixture, group, seen, error))
+            return false;
+        line = group->line;
+    }
     if (!fixture->checks->len)
-        return pl_fail(error, "it checks nothing: add a [check NAME] section");
-    return section_list(&fixture->main, "sources") || find_sources(fixture, error);
+        return pl_fail(error, "%s:%u: it checks nothing: add a [check NAME] section", path, line);
+    return settle_language(fixture, g_hash_table_lookup(seen, "fixture"), path, error);
 }
 
 struct fixture *fixture_read(const char *folder, struct pl_error *error)
 {
     g_autofree char *path = g_build_filename(folder, FIXTURE_FILE, NULL);
-    g_auto(GStrv) lines = read_typed_lines(path, error);
+    g_autoptr(GArray) groups = ini_read(path, error);
 
-    if (!lines)
+    if (!groups)
         return NULL;
     struct fixture *fixture = g_new(struct fixture, 1);
     fixture->folder = g_canonicalize_filename(folder, NULL);
@@ -242,9 +307,8 @@ struct fixture *fixture_read(const char *folder, struct pl_error *error)
     section_init(&fixture->main, "fixture");
     fixture->libraries = g_ptr_array_new_with_free_func(section_free);
     fixture->checks = g_ptr_array_new_with_free_func(section_free);
-    if (read_lines(fixture, lines, error))
+    if (read_groups(fixture, groups, path, error))
         return fixture;
-    pl_fail(error, "%s: %s", path, error->message);
     fixture_free(fixture);
     return NULL;
 }

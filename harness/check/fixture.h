@@ -2,16 +2,15 @@
 #ifndef PLUMBLINE_HARNESS_CHECK_FIXTURE_H
 #define PLUMBLINE_HARNESS_CHECK_FIXTURE_H
 
+#include "harness/check/compiler.h"
 #include "harness/judge/judge.h"
 
 #define FIXTURE_FILE "fixture.ini"
 
-extern const char *const compiler_names[];
-
 /* A cell of the matrix. */
 struct target {
     const struct pl_arch *arch;
-    const char *compiler;
+    const struct compiler *compiler;
     const char *flags;
 };
 
@@ -31,6 +30,7 @@ struct check {
 struct fixture {
     char *name;
     char *folder; /* absolute */
+    enum language language;
     struct section main;
     GPtrArray *libraries; /* struct section */
     GPtrArray *checks;    /* struct check */
@@ -44,7 +44,8 @@ const char *const *section_list(const struct section *section, const char *key);
 const char *section_text(const struct section *section, const char *key);
 bool section_flag(const struct section *section, const char *key, bool absent);
 
-/* The value of the most specific form of a key that applies to a target. */
+/* The value of the most specific form of a key that applies to a target. NULL if that form turns
+ * the key off, as `skip = false` does. */
 const char *const *section_choose(const struct section *section, const char *key,
                                   const struct target *target);
 
@@ -52,7 +53,11 @@ const char *const *section_choose(const struct section *section, const char *key
 void section_gather(const struct section *section, const char *key, const struct target *target,
                     GStrvBuilder *out);
 
-/* Adds a struct target for each cell in which the fixture runs. */
-void fixture_targets(const struct fixture *fixture, GArray *targets);
+/* Adds a struct target for each cell in which the fixture runs with one of the compilers, which end
+ * with NULL. */
+void fixture_targets(const struct fixture *fixture, const struct compiler *const *compilers,
+                     GArray *targets);
+
+bool fixture_uses_musl(const struct fixture *fixture, const struct target *target);
 
 #endif

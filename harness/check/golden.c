@@ -1,5 +1,6 @@
 #include "harness/check/golden.h"
 
+#include "harness/check/schema.h"
 #include "harness/check/toolchain.h"
 #include "harness/profilers/spelling.h"
 #include "harness/support/folder.h"
@@ -35,19 +36,29 @@ static char *flags_in_name(const char *flags)
     return g_strjoinv("-", words);
 }
 
+/* The file may spell its architecture in another way. */
 static char *path_at(const struct wording *wording, int level)
 {
     g_autofree char *flags = flags_in_name(wording->target->flags);
-    GString *path = g_string_new(NULL);
+    g_autofree char *folder = g_build_filename(wording->fixture->folder, "golden", NULL);
+    g_autoptr(GString) name = g_string_new(wording->check->section.name);
 
-    g_string_printf(path, "%s/golden/%s", wording->fixture->folder, wording->check->section.name);
     if (level & BY_ARCH)
-        g_string_append_printf(path, ".%s", wording->target->arch->name);
+        g_string_append_printf(name, ".%s", wording->target->arch->name);
     if (level & BY_COMPILER)
-        g_string_append_printf(path, ".%s", wording->target->compiler);
+        g_string_append_printf(name, ".%s", wording->target->compiler->family->name);
     if (level & BY_FLAGS)
-        g_string_append_printf(path, ".%s", flags);
-    return g_string_free(g_string_append(path, ".txt"), FALSE);
+        g_string_append_printf(name, ".%s", flags);
+    g_string_append(name, ".txt");
+
+    g_auto(GStrv) files = list_folder(folder);
+    bool is_there = g_strv_contains((const char *const *)files, name->str);
+    for (GStrv file = files; *file && !is_there; file++) {
+        g_autofree char *usual = with_usual_qualifiers(*file);
+        if (strcmp(usual, name->str) == 0)
+            return g_build_filename(folder, *file, NULL);
+    }
+    return g_build_filename(folder, name->str, NULL);
 }
 
 static int level_in_force(const struct wording *wording)
@@ -66,7 +77,8 @@ static int level_in_force(const struct wording *wording)
 static char *golden_text(const struct wording *wording)
 {
     const char *const *parts = section_list(&wording->check->section, "toolchain");
-    g_autofree char *toolchain = parts ? describe_toolchain(wording->target, parts) : NULL;
+    g_autofree char *toolchain =
+        parts ? describe_toolchain(wording->fixture, wording->target, parts) : NULL;
 
     return toolchain ? g_strconcat(TOOLCHAIN, toolchain, "\n\n", wording->text, NULL)
                      : g_strconcat("\n", wording->text, NULL);
@@ -101,6 +113,25 @@ static GStrv read_golden(const char *path, struct pl_error *error)
 static bool names_toolchain(GStrv lines)
 {
     return lines[0] && g_str_has_prefix(lines[0], TOOLCHAIN);
+}
+
+/* A golden may have a part for each of several toolchains. Returns the part for that of the given
+ * answer, or else the first. */
+static GStrv read_part(const char *path, GStrv given, struct pl_error *error)
+{
+    g_auto(GStrv) lines = read_golden(path, error);
+    g_autoptr(GStrvBuilder) part = g_strv_builder_new();
+    GStrv line = lines;
+
+    if (!lines || !names_toolchain(lines))
+        return g_steal_pointer(&lines);
+    if (names_toolchain(given) && g_strv_contains((const char *const *)lines, given[0]))
+        while (strcmp(*line, given[0]) != 0)
+            line++;
+    do
+        g_strv_builder_add(part, *line++);
+    while (*line && !names_toolchain(line));
+    return g_strv_builder_end(part);
 }
 
 static enum match match_lines(const struct judge *judge, GStrv golden, GStrv given)
@@ -148,14 +179,14 @@ void golden_compare(const struct wording *wording, struct verdict *verdict)
         g_string_append(verdict->details, wording->text);
         return;
     }
-    g_auto(GStrv) golden = read_golden(path, &error);
+    g_autofree char *text = golden_text(wording);
+    g_auto(GStrv) given = split_list(text, "\n");
+    g_auto(GStrv) golden = read_part(path, given, &error);
     if (!golden) {
         verdict_fail(verdict, "%s", error.message);
         return;
     }
 
-    g_autofree char *text = golden_text(wording);
-    g_auto(GStrv) given = split_list(text, "\n");
     enum match match = match_lines(wording->check->judge, golden, given);
     g_autofree char *expected = g_strjoinv("\n", golden);
     unsigned lacking = wording->lacking & details_in(expected);
@@ -188,10 +219,17 @@ static void assess(struct candidate *candidate)
 
     candidate->level = level_in_force(candidate->wording);
     g_autofree char *path = path_at(candidate->wording, MAX(candidate->level, 0));
-    g_auto(GStrv) golden = read_golden(path, &ignored);
     g_auto(GStrv) given = split_list(candidate->text, "\n");
+    g_auto(GStrv) golden = read_part(path, given, &ignored);
     candidate->accepted =
         golden && match_lines(candidate->wording->check->judge, golden, given) == ACCEPTED;
+}
+
+/* The first line names the toolchain, or is empty. */
+static bool same_toolchain(const char *text, const char *other)
+{
+    size_t length = strcspn(text, "\r\n");
+    return length == strcspn(other, "\r\n") && strncmp(text, other, length) == 0;
 }
 
 /*
@@ -208,7 +246,8 @@ static const char *choose_text(const struct candidate *all, unsigned count,
 
     for (unsigned i = 0; i < count; i++) {
         g_autofree char *other = path_at(all[i].wording, level);
-        if (all[i].level > level || strcmp(other, path) != 0)
+        if (all[i].level > level || strcmp(other, path) != 0 ||
+            !same_toolchain(one->text, all[i].text))
             continue;
         if (all[i].accepted)
             return NULL;
@@ -222,12 +261,25 @@ static const char *choose_text(const struct candidate *all, unsigned count,
     return level == MAX(one->level, 0) || g_hash_table_size(votes) == 1 ? commonest : NULL;
 }
 
+/* The parts for other toolchains stay as they are. */
 static bool store(const char *path, const char *text, struct pl_error *error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *contents = g_strconcat(HEADER "\n", text, NULL);
+    g_autoptr(GString) contents = g_string_new(HEADER "\n");
+    g_autofree char *old = NULL;
 
-    return make_folder(folder, error) && write_file(path, contents, strlen(contents), error);
+    if (g_str_has_prefix(text, TOOLCHAIN) && g_file_get_contents(path, &old, NULL, NULL)) {
+        g_auto(GStrv) lines = g_strsplit(old, "\n", -1);
+        bool keeps = false;
+        for (GStrv line = lines; *line; line++) {
+            if (g_str_has_prefix(*line, TOOLCHAIN))
+                keeps = !same_toolchain(text, *line);
+            if (keeps)
+                g_string_append_printf(contents, "%s\n", *line);
+        }
+    }
+    g_string_append(contents, text);
+    return make_folder(folder, error) && write_file(path, contents->str, contents->len, error);
 }
 
 bool golden_update(const struct wording *wordings, unsigned count, GPtrArray *written,

@@ -86,12 +86,11 @@ static GArray *list_cells(const GPtrArray *fixtures, const struct selection *sel
 
     for (unsigned i = 0; i < fixtures->len; i++) {
         g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct target));
-        fixture_targets(fixtures->pdata[i], targets);
+        fixture_targets(fixtures->pdata[i], selection->compilers, targets);
         for (unsigned j = 0; j < targets->len; j++) {
             struct cell cell = {.fixture = fixtures->pdata[i],
                                 .target = g_array_index(targets, struct target, j)};
             if (selects(selection->architectures, cell.target.arch->name) &&
-                selects(selection->compilers, cell.target.compiler) &&
                 selects(selection->flags, cell.target.flags))
                 g_array_append_val(cells, cell);
         }
@@ -113,7 +112,7 @@ static char *digest_of(const GArray *cells)
     for (unsigned i = 0; i < cells->len; i++) {
         const struct cell *cell = &g_array_index(cells, struct cell, i);
         g_string_append_printf(names, "%s %s %s %s\n", cell->fixture->name, cell->target.arch->name,
-                               cell->target.compiler, cell->target.flags);
+                               cell->target.compiler->name, cell->target.flags);
     }
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, names->str, -1);
 }

@@ -8,10 +8,10 @@
  * comes with plumbline; with none, all of those. Returns an array of struct fixture. */
 GPtrArray *find_all_fixtures(const char *const *operands, struct pl_error *error);
 
-/* Each list may be NULL, for no limit. */
+/* The lists of names may be NULL, for no limit. */
 struct selection {
     const char *const *architectures;
-    const char *const *compilers;
+    const struct compiler *const *compilers;
     const char *const *flags;
     unsigned shard, shards; /* every shards-th cell, from that at index shard; 0 for all of them */
 };

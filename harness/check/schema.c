@@ -3,6 +3,9 @@
 #include "harness/support/text.h"
 #include "harness/support/typed_file.h"
 
+#define YES "true|yes|on|1"
+#define NO "false|no|off|0"
+
 static GStrv refuse(struct pl_error *error, const char *wanted, const char *text)
 {
     pl_fail(error, "expected %s, not `%s`", wanted, text);
@@ -12,7 +15,11 @@ static GStrv refuse(struct pl_error *error, const char *wanted, const char *text
 static GStrv matching(const char *pattern, const char *wanted, const char *text,
                       struct pl_error *error)
 {
-    return g_regex_match_simple(pattern, text, 0, 0) ? split_list(text, "")
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    g_auto(GStrv) words = split_list(lower, " \t");
+    g_autofree char *tidy = g_strjoinv(" ", words);
+
+    return g_regex_match_simple(pattern, tidy, 0, 0) ? split_list(tidy, "")
                                                      : refuse(error, wanted, text);
 }
 
@@ -26,6 +33,30 @@ static GStrv parse_list(const char *text, struct pl_error *error)
     if (strchr(text, '#') || strchr(text, ';'))
         return refuse(error, "a list with commas between its items, and no comment after it", text);
     return split_list(text, ",");
+}
+
+/* Spaces part the items too, if every word matches the pattern: the name of a C++ function or of a
+ * file may have one. */
+static GStrv parse_list_of(const char *pattern, const char *text, struct pl_error *error)
+{
+    g_auto(GStrv) items = parse_list(text, error);
+    g_auto(GStrv) words = split_list(text, ", \t");
+
+    for (GStrv word = words; items && *word; word++)
+        if (!g_regex_match_simple(pattern, *word, 0, 0))
+            return g_steal_pointer(&items);
+    return items ? g_steal_pointer(&words) : NULL;
+}
+
+static GStrv parse_sources(const char *text, struct pl_error *error)
+{
+    return parse_list_of("\\.(c|cc|cpp|S|s|go|rs)$", text, error);
+}
+
+static GStrv parse_symbols(const char *text, struct pl_error *error)
+{
+    return parse_list_of("^(?!(operator|struct|union|class|enum|unsigned|long)$)[\\w.$@]+$", text,
+                         error);
 }
 
 static GStrv parse_number(const char *text, struct pl_error *error)
@@ -44,10 +75,31 @@ static GStrv parse_percent(const char *text, struct pl_error *error)
                     error);
 }
 
+/* With quotes or a comment, `skip = false` must still not skip. */
+static bool says(const char *words, const char *text)
+{
+    g_autofree char *pattern = g_strdup_printf("^[\"']?(%s)[\"']?\\s*([#;].*)?$", words);
+    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS, 0);
+}
+
 static GStrv parse_boolean(const char *text, struct pl_error *error)
 {
-    g_autofree char *lower = g_ascii_strdown(text, -1);
-    return matching("^(true|false)$", "true or false", lower, error);
+    if (says(YES "|" NO, text))
+        return split_list(says(YES, text) ? "true" : "false", "");
+    return refuse(error, "true or false", text);
+}
+
+/* An empty item turns the key off. */
+static GStrv parse_reason(const char *text, struct pl_error *error G_GNUC_UNUSED)
+{
+    if (says(NO, text))
+        return g_strdupv((char *[]){"", NULL});
+    return split_list(says(YES, text) ? FIXTURE_FILE " gives no reason" : text, "");
+}
+
+static GStrv parse_libc(const char *text, struct pl_error *error)
+{
+    return matching("^(glibc|musl)$", "glibc or musl", text, error);
 }
 
 static GStrv parse_version(const char *text, struct pl_error *error)
@@ -93,30 +145,38 @@ static GStrv parse_variants(const char *text, struct pl_error *error)
     return parse_commands_by(text, "|", error);
 }
 
-static GStrv parse_names(const char *text, bool (*exists)(const char *name), const char *wanted,
+/* Gives the usual spelling of a name that is in lower case, or NULL if there is no such name. */
+typedef const char *speller(const char *name);
+
+static GStrv parse_names(const char *text, speller *spell, const char *wanted,
                          struct pl_error *error)
 {
-    g_auto(GStrv) names = split_list(text, ", \t");
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    g_auto(GStrv) names = split_list(lower, ", \t");
+    g_autoptr(GStrvBuilder) spelled = g_strv_builder_new();
 
-    for (GStrv name = names; *name; name++)
-        if (!exists(*name))
+    for (GStrv name = names; *name; name++) {
+        if (!spell(*name))
             return refuse(error, wanted, *name);
-    return g_steal_pointer(&names);
+        g_strv_builder_add(spelled, spell(*name));
+    }
+    return g_strv_builder_end(spelled);
 }
 
-static bool is_architecture(const char *name)
+static const char *spell_architecture(const char *name)
 {
-    return strcmp(name, "all") == 0 || pl_arch_by_name(name);
+    const struct pl_arch *arch = pl_arch_by_name(name);
+    return arch ? arch->name : strcmp(name, "all") == 0 ? name : NULL;
 }
 
-static bool is_compiler(const char *name)
+static const char *spell_compiler(const char *name)
 {
-    return strcmp(name, "all") == 0 || g_strv_contains(compiler_names, name);
+    return strcmp(name, "all") == 0 || usual_compiler(name) ? name : NULL;
 }
 
-static bool is_toolchain_part(const char *name)
+static const char *spell_toolchain_part(const char *name)
 {
-    return strcmp(name, "compiler") == 0 || strcmp(name, "libc") == 0;
+    return strcmp(name, "compiler") == 0 || strcmp(name, "libc") == 0 ? name : NULL;
 }
 
 static GStrv parse_architectures(const char *text, struct pl_error *error)
@@ -125,17 +185,17 @@ static GStrv parse_architectures(const char *text, struct pl_error *error)
 
     for (const struct pl_arch *const *arch = pl_architectures; *arch; arch++)
         g_string_append_printf(wanted, " %s", (*arch)->name);
-    return parse_names(text, is_architecture, wanted->str, error);
+    return parse_names(text, spell_architecture, wanted->str, error);
 }
 
 static GStrv parse_compilers(const char *text, struct pl_error *error)
 {
-    return parse_names(text, is_compiler, "gcc, clang or all", error);
+    return parse_names(text, spell_compiler, "gcc, clang, go, rustc or all", error);
 }
 
 static GStrv parse_toolchain(const char *text, struct pl_error *error)
 {
-    return parse_names(text, is_toolchain_part, "compiler, libc or both", error);
+    return parse_names(text, spell_toolchain_part, "compiler, libc or both", error);
 }
 
 const struct key fixture_keys[] = {
@@ -144,12 +204,14 @@ const struct key fixture_keys[] = {
     {.name = "architectures", parse_architectures},
     {.name = "compilers", parse_compilers},
     {.name = "flags", parse_variants, .qualified = true},
-    {.name = "sources", parse_list},
+    {.name = "sources", parse_sources},
     {.name = "cflags", parse_words, .qualified = true},
     {.name = "ldflags", parse_words, .qualified = true},
+    {.name = "libc", parse_libc, .qualified = true},
     {.name = "finish", parse_commands},
+    {.name = "requires-flags", parse_variants, .qualified = true},
     {.name = "requires", parse_list, .qualified = true},
-    {.name = "skip", parse_text, .qualified = true},
+    {.name = "skip", parse_reason, .qualified = true},
     {.name = "arguments", parse_words},
     {.name = "environment", parse_words, .qualified = true},
     {.name = "ends", parse_ending, .qualified = true},
@@ -158,7 +220,7 @@ const struct key fixture_keys[] = {
 };
 
 const struct key library_keys[] = {
-    {.name = "sources", parse_list, .required = true},
+    {.name = "sources", parse_sources, .required = true},
     {.name = "cflags", parse_words, .qualified = true},
     {.name = "ldflags", parse_words, .qualified = true},
     {.name = "link", parse_boolean},
@@ -168,22 +230,22 @@ const struct key library_keys[] = {
 const struct key check_keys[] = {
     {.name = "kind", parse_text},
     {.name = "every", parse_count},
-    {.name = "probe", parse_list},
+    {.name = "probe", parse_symbols},
     {.name = "distinct", parse_boolean},
     {.name = "memory", parse_boolean},
     {.name = "start", parse_text},
     {.name = "stack-size", parse_number},
     {.name = "golden", parse_boolean},
     {.name = "toolchain", parse_toolchain},
-    {.name = "skip", parse_text, .qualified = true},
-    {.name = "xfail", parse_text, .qualified = true},
+    {.name = "skip", parse_reason, .qualified = true},
+    {.name = "xfail", parse_reason, .qualified = true},
     {0},
 };
 
 static GArray *all_keys(const struct key *keys, const struct setting *settings)
 {
     static value_parser *const parsers[] = {
-        [SETTING_TEXT] = parse_text,       [SETTING_LIST] = parse_list,
+        [SETTING_TEXT] = parse_text,       [SETTING_LIST] = parse_symbols,
         [SETTING_NUMBER] = parse_number,   [SETTING_PERCENT] = parse_percent,
         [SETTING_BOOLEAN] = parse_boolean,
     };
@@ -202,9 +264,22 @@ static bool are_qualifiers(GStrv words)
 {
     if (*words && pl_arch_by_name(*words))
         words++;
-    if (*words && g_strv_contains(compiler_names, *words))
+    if (*words && usual_compiler(*words))
         words++;
     return !*words;
+}
+
+char *with_usual_qualifiers(const char *name)
+{
+    g_auto(GStrv) words = g_strsplit(name, ".", -1);
+    GString *usual = g_string_new(words[0]);
+
+    for (GStrv word = words + (words[0] != NULL); *word; word++) {
+        const struct pl_arch *arch = word == words + 1 ? pl_arch_by_name(*word) : NULL;
+        const struct compiler *compiler = usual_compiler(*word);
+        g_string_append_printf(usual, ".%s", arch ? arch->name : compiler ? compiler->name : *word);
+    }
+    return g_string_free(usual, FALSE);
 }
 
 static const struct key *find_key(const struct key *keys, const char *name, struct pl_error *error)
@@ -232,11 +307,12 @@ static const struct key *find_key(const struct key *keys, const char *name, stru
     return NULL;
 }
 
-static bool read_key(GKeyFile *file, const char *group, const struct key *keys, const char *name,
-                     struct section *section, struct pl_error *error)
+static bool read_key(const struct ini_entry *entry, const struct key *keys, struct section *section,
+                     struct pl_error *error)
 {
+    g_autofree char *name = with_usual_qualifiers(entry->key);
     const struct key *key = find_key(keys, name, error);
-    g_autofree char *text = g_key_file_get_value(file, group, name, NULL);
+    const char *text = entry->value;
 
     if (!key)
         return false;
@@ -251,18 +327,21 @@ static bool read_key(GKeyFile *file, const char *group, const struct key *keys, 
     return true;
 }
 
-bool schema_read(GKeyFile *file, const char *group, const struct key *keys,
+bool schema_read(const struct ini_group *group, const struct key *keys,
                  const struct setting *settings, struct section *section, struct pl_error *error)
 {
     g_autoptr(GArray) all = all_keys(keys, settings);
-    g_auto(GStrv) names = g_key_file_get_keys(file, group, NULL, NULL);
 
     keys = (const struct key *)all->data;
-    for (GStrv name = names; *name; name++)
-        if (!read_key(file, group, keys, *name, section, error))
-            return false;
+    for (unsigned i = 0; i < group->entries->len; i++) {
+        const struct ini_entry *entry = &g_array_index(group->entries, struct ini_entry, i);
+        if (!read_key(entry, keys, section, error))
+            return ini_blame(group, entry, error);
+    }
     for (; keys->name; keys++)
-        if (keys->required && !section_list(section, keys->name))
-            return pl_fail(error, "%s is missing", keys->name);
+        if (keys->required && !section_list(section, keys->name)) {
+            pl_fail(error, "%s is missing", keys->name);
+            return ini_blame(group, NULL, error);
+        }
     return true;
 }

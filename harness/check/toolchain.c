@@ -4,56 +4,31 @@
 #include "harness/support/typed_file.h"
 #include "harness/truth/debug_file.h"
 
-#include <gio/gio.h>
-
-static bool is_clang(const struct target *target)
+/* Debian keeps musl in folders of this name. */
+static char *musl_multiarch(const struct pl_arch *arch)
 {
-    return strcmp(target->compiler, "clang") == 0;
+    GString *name = g_string_new(arch->guest.multiarch);
+
+    g_string_replace(name, "-gnu", "-musl", 1);
+    return g_string_free(name, FALSE);
 }
 
-static char *gcc_name(const struct target *target, bool is_cpp)
+/* The driver finds musl's start-up files and libc before glibc's. musl's libc is its own loader. */
+bool add_musl_flags(GStrvBuilder *argv, const struct target *target, struct pl_error *error)
 {
-    return g_strconcat(target->arch->guest.triplet, is_cpp ? "-g++" : "-gcc", NULL);
-}
+    g_autofree char *multiarch = musl_multiarch(target->arch);
+    g_autofree char *unpacked = find_unpacked("musl", target->arch->name);
+    const char *root = unpacked ? unpacked : "";
+    g_autofree char *headers = g_strconcat(root, "/usr/include/", multiarch, NULL);
+    g_autofree char *archives = g_strconcat(root, "/usr/lib/", multiarch, NULL);
+    g_autofree char *shared = g_strconcat(root, "/lib/", multiarch, NULL);
+    g_autofree char *loader = g_strconcat("--dynamic-linker=", shared, "/libc.so", NULL);
 
-void add_compiler(GStrvBuilder *argv, const struct target *target, bool is_cpp)
-{
-    g_autofree char *gcc = gcc_name(target, is_cpp);
-    g_autofree char *triplet = g_strconcat("--target=", target->arch->guest.triplet, NULL);
-
-    if (is_clang(target))
-        g_strv_builder_add_many(argv, is_cpp ? "clang++" : "clang", triplet, "-Qunused-arguments",
-                                NULL);
-    else
-        g_strv_builder_add(argv, gcc);
-}
-
-static bool is_installed(const char *program, struct pl_error *error)
-{
-    g_autofree char *path = g_find_program_in_path(program);
-    return path || pl_fail(error, "%s is not installed", program);
-}
-
-bool toolchain_is_installed(const struct target *target, bool is_cpp, struct pl_error *error)
-{
-    g_autofree char *gcc = gcc_name(target, is_cpp);
-    return (!is_clang(target) || is_installed(is_cpp ? "clang++" : "clang", error)) &&
-           is_installed(gcc, error);
-}
-
-static char *describe_compiler(const struct target *target)
-{
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_autofree char *version = NULL;
-
-    add_compiler(builder, target, false);
-    g_strv_builder_add(builder, "-dumpversion");
-    g_auto(GStrv) argv = g_strv_builder_end(builder);
-    g_autoptr(GSubprocess) child =
-        g_subprocess_newv((const char *const *)argv, G_SUBPROCESS_FLAGS_STDOUT_PIPE, NULL);
-    if (child)
-        g_subprocess_communicate_utf8(child, NULL, NULL, &version, NULL, NULL);
-    return g_strdup_printf("%s %d", target->compiler, version ? atoi(version) : 0);
+    g_strv_builder_add_many(argv, target->compiler->family->without_libc, "-isystem", headers, "-B",
+                            archives, "-L", shared, "-L", archives, "-static-libgcc", NULL);
+    g_strv_builder_add_many(argv, "-Xlinker", loader, NULL);
+    return g_file_test(headers, G_FILE_TEST_IS_DIR) ||
+           pl_fail(error, "musl is not installed for %s", target->arch->name);
 }
 
 static char *find_libc(const struct pl_arch *arch)
@@ -73,7 +48,7 @@ static char *find_libc(const struct pl_arch *arch)
 }
 
 /* glibc holds the banner that it prints when it is run. */
-static char *describe_libc(const struct pl_arch *arch)
+char *describe_glibc(const struct pl_arch *arch)
 {
     static const char banner[] = " release version ";
     g_autofree char *path = find_libc(arch);
@@ -93,11 +68,15 @@ static char *describe_libc(const struct pl_arch *arch)
                            debug_file ? "with" : "without");
 }
 
-char *describe_toolchain(const struct target *target, const char *const *parts)
+char *describe_toolchain(const struct fixture *fixture, const struct target *target,
+                         const char *const *parts)
 {
-    g_autofree char *compiler =
-        g_strv_contains(parts, "compiler") ? describe_compiler(target) : NULL;
-    g_autofree char *libc = g_strv_contains(parts, "libc") ? describe_libc(target->arch) : NULL;
+    g_autofree char *compiler = g_strv_contains(parts, "compiler")
+                                    ? describe_compiler(target->compiler, target->arch)
+                                    : NULL;
+    g_autofree char *libc = NULL;
 
+    if (g_strv_contains(parts, "libc"))
+        libc = fixture_uses_musl(fixture, target) ? g_strdup("musl") : describe_glibc(target->arch);
     return g_strconcat(compiler ? compiler : "", compiler && libc ? ", " : "", libc, NULL);
 }

@@ -2,6 +2,7 @@
 #include "harness/check/matrix.h"
 #include "harness/check/summary.h"
 #include "harness/commands/command.h"
+#include "harness/commands/options.h"
 #include "harness/profilers/choice.h"
 #include "harness/support/folder.h"
 #include "harness/support/installation.h"
@@ -19,6 +20,7 @@ enum {
 
 typedef struct {
     GStrv architectures, compilers, flags;
+    GPtrArray *found_compilers;
     char *work, *shard;
     gboolean update, strict, keep, bisect;
     int jobs;
@@ -30,6 +32,7 @@ static void request_clear(Request *request)
 {
     g_strfreev(request->architectures);
     g_strfreev(request->compilers);
+    g_clear_pointer(&request->found_compilers, g_ptr_array_unref);
     g_strfreev(request->flags);
     g_free(request->shard);
     summary_clear(&request->summary);
@@ -39,22 +42,43 @@ static void request_clear(Request *request)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
-/* Splits the values of a repeatable option at their commas, and checks each against the choices. */
-static bool read_names(GStrv *values, const char *what, const char *const *choices,
-                       struct pl_error *error)
+static bool add_compiler(GPtrArray *compilers, const char *name, struct pl_error *error)
 {
-    if (!*values)
-        return true;
-    g_autofree char *joined = g_strjoinv(",", *values);
-    g_strfreev(*values);
-    *values = split_list(joined, ", ");
-    if (g_strv_contains((const char *const *)*values, "all"))
-        g_clear_pointer(values, g_strfreev);
+    const struct compiler *compiler = find_compiler(name, error);
 
-    g_autofree char *list = g_strjoinv(", ", (GStrv)choices);
-    for (GStrv name = *values; name && *name; name++)
-        if (!g_strv_contains(choices, *name))
-            return pl_fail(error, "there is no %s %s; there are: %s", what, *name, list);
+    if (compiler && !g_ptr_array_find(compilers, compiler, NULL))
+        g_ptr_array_add(compilers, (void *)compiler);
+    return compiler;
+}
+
+/* Each value of --cc is a list, or one path that may have commas and spaces in it. */
+static bool read_compilers(Request *request, struct pl_error *error)
+{
+    GPtrArray *compilers = request->found_compilers = g_ptr_array_new();
+
+    for (GStrv value = request->compilers ?: (char *[]){"all", NULL}; *value; value++) {
+        g_auto(GStrv) names =
+            split_list(*value, g_file_test(*value, G_FILE_TEST_EXISTS) ? "" : ", ");
+        for (GStrv name = names; *name; name++) {
+            bool is_all = g_ascii_strcasecmp(*name, "all") == 0;
+            for (const struct compiler *const *usual = usual_compilers; is_all && *usual; usual++)
+                add_compiler(compilers, (*usual)->name, error);
+            if (!is_all && !add_compiler(compilers, *name, error))
+                return false;
+        }
+    }
+    g_ptr_array_add(compilers, NULL);
+    return true;
+}
+
+/* A commit at which the compiler under test was not built says nothing. */
+static bool compilers_exist(const Request *request)
+{
+    for (GStrv path = request->compilers; path && *path; path++)
+        if (strchr(*path, '/') && !strchr(*path, ',') && !g_file_test(*path, G_FILE_TEST_EXISTS)) {
+            say("%s is not installed", *path);
+            return false;
+        }
     return true;
 }
 
@@ -75,18 +99,12 @@ static bool read_shard(const char *text, struct selection *selection, struct pl_
 
 static bool read_selection(Request *request, struct selection *selection, struct pl_error *error)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-
-    for (const struct pl_arch *const *arch = pl_architectures; *arch; arch++)
-        g_strv_builder_add(builder, (*arch)->name);
-    g_auto(GStrv) architectures = g_strv_builder_end(builder);
-    if (!read_names(&request->architectures, "architecture", (const char *const *)architectures,
-                    error) ||
-        !read_names(&request->compilers, "compiler", compiler_names, error))
+    if (!read_architectures(&request->architectures, error) || !read_compilers(request, error))
         return false;
-    *selection = (struct selection){.architectures = (const char *const *)request->architectures,
-                                    .compilers = (const char *const *)request->compilers,
-                                    .flags = (const char *const *)request->flags};
+    *selection =
+        (struct selection){.architectures = (const char *const *)request->architectures,
+                           .compilers = (const struct compiler **)request->found_compilers->pdata,
+                           .flags = (const char *const *)request->flags};
     return !request->shard || read_shard(request->shard, selection, error);
 }
 
@@ -133,6 +151,8 @@ static enum exit_status check(Request *request, const char *const *operands)
         say("%s", error.message);
         return (enum exit_status)BISECT_SKIP;
     }
+    if (request->bisect && !compilers_exist(request))
+        return (enum exit_status)BISECT_SKIP;
     if (!summary_prepare(&request->summary, &error) ||
         !read_selection(request, &selection, &error) ||
         !choose_profiler(&request->profiler, &profiler, &error))
@@ -170,7 +190,7 @@ static enum exit_status run(const struct command *command, char **arguments)
         {"arch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.architectures,
          "Only these architectures", "LIST"},
         {"cc", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.compilers,
-         "Only these compilers: gcc, clang", "LIST"},
+         "These compilers: gcc, clang, go, rustc, or any name or path such as clang-19", "LIST"},
         {"flags", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.flags,
          "Only cells with just these flags; may be repeated", "FLAGS"},
         {"update", 0, 0, G_OPTION_ARG_NONE, &request.update,
@@ -182,7 +202,8 @@ static enum exit_status run(const struct command *command, char **arguments)
         {"shard", 0, 0, G_OPTION_ARG_FILENAME, &request.shard,
          "Only the Ith of N equal parts of the matrix; see `merge`", "I/N"},
         {"bisect", 0, 0, G_OPTION_ARG_NONE, &request.bisect,
-         "For git bisect run: exit with 125 if the profiler is missing or nothing was judged, and "
+         "For git bisect run: exit with 125 if the profiler or compiler is missing or nothing was "
+         "judged, and "
          "with 128 on bad usage",
          NULL},
         {"work", 0, 0, G_OPTION_ARG_FILENAME, &request.work, "The folder for builds and runs",
@@ -207,6 +228,7 @@ static const struct command check_command = {
     .operands = "[FIXTURE|DIR...]",
     .examples = "  plumbline check\n"
                 "  plumbline check inet_pton --arch s390x,arm --cc gcc\n"
+                "  plumbline check --cc clang-19,$HOME/llvm/build/bin/clang\n"
                 "  plumbline check tests/fixtures --strict --format junit > results.xml\n"
                 "  plumbline check --perf ./perf --arch x86_64 --baseline known.txt\n",
     .run = run,

@@ -2,11 +2,11 @@
  */
 #include "harness/check/toolchain.h"
 #include "harness/commands/command.h"
+#include "harness/commands/options.h"
 #include "harness/support/folder.h"
 #include "harness/support/installation.h"
 #include "harness/support/output_file.h"
 #include "harness/support/process.h"
-#include "harness/support/typed_file.h"
 
 enum {
     TIMEOUT = 60
@@ -40,30 +40,51 @@ static bool try_command(const struct visit *visit, const char *const *argv, stru
 }
 
 /* Debian's cross g++ brings the cross gcc and the libc to link with; clang needs those too. */
-static char *compiler_remedy(const struct target *target)
+static char *compiler_remedy(const struct pl_arch *arch, const struct family *family)
 {
-    g_autofree char *triplet = g_strdelimit(g_strdup(target->arch->guest.triplet), "_", '-');
-    bool is_host = target->arch == host_arch();
+    g_autofree char *triplet = g_strdelimit(g_strdup(arch->guest.triplet), "_", '-');
+    bool is_host = arch == host_arch();
 
-    return g_strconcat("apt-get install ", strcmp(target->compiler, "clang") == 0 ? "clang " : "",
-                       is_host ? "g++" : "g++-", is_host ? "" : triplet, NULL);
+    return g_strconcat("apt-get install ", family->package ? family->package : "",
+                       family->package ? " " : "", is_host ? "g++" : "g++-", is_host ? "" : triplet,
+                       NULL);
 }
 
 /* The program that it builds is named after the need. */
-static bool examine_compiler(const struct visit *visit, const char *need, const char *compiler,
+static bool examine_compiler(const struct visit *visit, const char *need, const char *name,
                              bool is_cpp)
 {
-    const struct target target = {.arch = visit->arch, .compiler = compiler, .flags = ""};
+    const struct compiler *compiler = usual_compiler(name);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_autofree char *remedy = compiler_remedy(&target);
+    g_autofree char *remedy = compiler_remedy(visit->arch, compiler->family);
     struct pl_error error;
+    bool ready = compiler->family->start(compiler, visit->arch, is_cpp, builder, &error) == READY;
 
-    add_compiler(builder, &target, is_cpp);
     g_strv_builder_add_many(builder, "-x", is_cpp ? "c++" : "c", "main.c", "-o", need, NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    bool works = toolchain_is_installed(&target, is_cpp, &error) &&
-                 try_command(visit, (const char *const *)argv, &error);
+    bool works = ready && try_command(visit, (const char *const *)argv, &error);
     return note(visit, need, true, works ? NULL : error.message, remedy);
+}
+
+/* Only some fixtures need these. */
+static void examine_languages(const struct visit *visit)
+{
+    const struct target target = {visit->arch, usual_compiler("gcc"), ""};
+    g_autoptr(GStrvBuilder) unused = g_strv_builder_new();
+    static const char remedy[] = "`ci/bootstrap check` in plumbline's source, where Debian has it";
+    struct pl_error error;
+
+    for (const struct compiler *const *each = usual_compilers; *each; each++) {
+        const struct family *family = (*each)->family;
+        if (family->language == LANGUAGE_C)
+            continue;
+        enum readiness readiness = family->start(*each, visit->arch, false, unused, &error);
+        g_autofree char *install = g_strconcat("apt-get install ", family->package, NULL);
+        note(visit, family->name, false, readiness == READY ? NULL : error.message,
+             readiness == NOT_INSTALLED ? install : remedy);
+    }
+    note(visit, "musl", false, add_musl_flags(unused, &target, &error) ? NULL : error.message,
+         remedy);
 }
 
 static void examine_recorder(const struct visit *visit, const char *program)
@@ -85,8 +106,7 @@ static void examine_recorder(const struct visit *visit, const char *program)
 
 static void examine_libc(const struct visit *visit)
 {
-    const struct target target = {.arch = visit->arch, .compiler = "gcc", .flags = ""};
-    g_autofree char *libc = describe_toolchain(&target, (const char *const[]){"libc", NULL});
+    g_autofree char *libc = describe_glibc(visit->arch);
     g_autofree char *problem =
         g_strdup_printf("this is %s, so goldens that show libc's insides are skipped", libc);
     g_autofree char *unpack = g_strdup_printf(
@@ -110,6 +130,7 @@ static void examine_architecture(const struct visit *visit)
     if (builds && emulator)
         examine_recorder(visit, "./gcc");
     examine_libc(visit);
+    examine_languages(visit);
 }
 
 static void examine_tools(const struct visit *visit)
@@ -187,14 +208,14 @@ static enum exit_status examine_all(const char *const *names, bool as_json)
     g_autofree char *work = find_work_folder();
     struct pl_error error;
     g_autofree char *folder =
-        make_folder(work, &error) ? make_unique_folder(work, "doctor-", &error) : NULL;
+        make_folder(work, &error) ? make_unique_folder(work, "doctor", &error) : NULL;
 
     if (!folder)
         return fail_with(&error);
     g_autofree char *path = g_build_filename(folder, "main.c", NULL);
     bool written = write_file(path, source, strlen(source), &error), ready = true;
     for (const struct pl_arch *const *arch = pl_architectures; written && *arch; arch++)
-        if (g_strv_contains(names, "all") || g_strv_contains(names, (*arch)->name))
+        if (!names || g_strv_contains(names, (*arch)->name))
             ready &= examine(*arch, folder, as_json);
     remove_folder(folder);
     if (!written)
@@ -213,19 +234,13 @@ static enum exit_status run(const struct command *command, char **arguments)
         {0},
     };
     g_auto(GStrv) operands = parse_options(command, arguments, entries);
+    struct pl_error error;
 
     if (!operands)
         return EXIT_TROUBLE;
-    g_autofree char *joined = lists ? g_strjoinv(",", lists) : g_strdup("all");
-    g_auto(GStrv) names = split_list(joined, ", ");
-    if (!names[0])
-        return fail_usage(command, "--arch names no architecture");
-    for (GStrv name = names; *name; name++)
-        if (strcmp(*name, "all") != 0 && !pl_arch_by_name(*name)) {
-            say("there is no architecture %s; `plumbline doctor` lists them all", *name);
-            return EXIT_TROUBLE;
-        }
-    return examine_all((const char *const *)names, as_json);
+    if (!read_architectures(&lists, &error))
+        return fail_with(&error);
+    return examine_all((const char *const *)lists, as_json);
 }
 
 static const struct command doctor_command = {

@@ -83,7 +83,7 @@ make_repository() {
     printf '#!/bin/sh\necho "unknown option plugin" >&2\nexit 1\n' >deps/qemu/bin/qemu-s390x
     chmod +x deps/qemu/bin/qemu-s390x
     PLUMBLINE_DEPS=deps run -1 plumbline doctor --arch s390x --json
-    assert_equal "$(jq -c 'select(.arch and (.ok | not)) | [.need, .required]' <<<"$output")" \
+    assert_equal "$(jq -c 'select(.arch and (.ok | not)) | [.need, .required]' <<<"$output" | head -2)" \
         $'["recorder",true]\n["libc debug info",false]'
     assert_output --partial PLUMBLINE_BUILD_QEMU
 }

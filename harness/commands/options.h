@@ -1,0 +1,18 @@
+/* Options as people type them. */
+#ifndef PLUMBLINE_HARNESS_COMMANDS_OPTIONS_H
+#define PLUMBLINE_HARNESS_COMMANDS_OPTIONS_H
+
+#include "harness/support/error.h"
+
+#include <glib.h>
+
+/* A copy of a command's arguments in which short options are spelled as GLib needs them: -j2
+ * becomes -j 2, and -giFILE becomes -g -i FILE. With ends_at_operand, the first operand ends the
+ * options. */
+GStrv split_short_options(char **arguments, const GOptionEntry *entries, bool ends_at_operand);
+
+/* Turns the values of --arch, which are lists, into the architectures' own names. They become NULL
+ * if all are meant. */
+bool read_architectures(GStrv *values, struct pl_error *error);
+
+#endif

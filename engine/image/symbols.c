@@ -140,7 +140,8 @@ static int32_t innermost(const GArray *symbols, int32_t index, uint64_t address)
     return index;
 }
 
-/* Sorts, drops the labels that lie inside a symbol with a size, and ends the others at the next. */
+/* Sorts, drops the labels that lie inside a symbol with a size, and ends the others at the next
+ * symbol, or where an alias with a size ends. */
 static void arrange(GArray *symbols)
 {
     struct symbol *all = (struct symbol *)symbols->data;
@@ -150,10 +151,14 @@ static void arrange(GArray *symbols)
     for (unsigned i = 0; i < symbols->len; i++) {
         struct symbol symbol = all[i];
 
-        for (int32_t j = kept - 1; j >= 0 && !all[j].has_size && all[j].address < symbol.address &&
-                                   all[j].size > symbol.address - all[j].address;
-             j--)
-            all[j].size = symbol.address - all[j].address;
+        for (int32_t j = kept - 1; j >= 0 && !all[j].has_size; j--) {
+            uint64_t end = symbol.address - all[j].address
+                               ?: symbol.has_size ? symbol.size
+                                                  : UINT64_MAX;
+            if (all[j].size <= end)
+                break;
+            all[j].size = end;
+        }
         symbol.enclosing = innermost(symbols, kept - 1, symbol.address);
         if (symbol.has_size || symbol.enclosing < 0 || !all[symbol.enclosing].has_size)
             all[kept++] = symbol;

@@ -1,8 +1,7 @@
 #include "harness/judge/executed.h"
 
 #include "harness/support/text.h"
-#include "harness/truth/elf_file.h"
-#include "harness/truth/truth.h"
+#include "harness/truth/true_names.h"
 
 #include <inttypes.h>
 
@@ -171,8 +170,16 @@ static bool is_part_of(const char *symbol, const char *name)
            (!symbol[strlen(name)] || g_str_has_prefix(symbol + strlen(name), ".cold"));
 }
 
+static bool is_asked_for(const struct elf_function *symbol, const char *const *names)
+{
+    for (; names && *names; names++)
+        if (is_part_of(symbol->name, *names))
+            return true;
+    return !names;
+}
+
 /* By the symbol table, which the profiler has no say in. */
-static void check_covered(struct execution *self, const char *program, const char *name,
+static void check_covered(struct execution *self, const char *program, const char *const *names,
                           struct verdict *verdict)
 {
     struct elf_file *file = elf_cache_get(self->files, program);
@@ -181,13 +188,34 @@ static void check_covered(struct execution *self, const char *program, const cha
     for (unsigned i = 0; symbols && i < symbols->len; i++) {
         const struct elf_function *symbol = &g_array_index(symbols, struct elf_function, i);
 
-        for (uint64_t at = 0; is_part_of(symbol->name, name) && at < symbol->size; at++) {
+        for (uint64_t at = is_asked_for(symbol, names) ? 0 : symbol->size; at < symbol->size;
+             at++) {
             struct spot wanted = {.path = program, .address = symbol->address + at};
             const struct spot *spot = g_hash_table_lookup(self->spots, &wanted);
             if (spot && !spot->instruction)
                 verdict_fail(verdict, "an instruction ran at %s+0x%" PRIx64 ", but none is listed",
                              symbol->name, at);
         }
+    }
+}
+
+static void check_names(struct execution *self, struct verdict *verdict)
+{
+    g_autoptr(TrueNames) names = true_names_new();
+    const json_t *function;
+    size_t index;
+
+    json_array_foreach(self->functions, index, function)
+    {
+        const char *name = member_text(function, "function");
+        struct elf_file *file = elf_cache_get(self->files, member_text(function, "dso"));
+        uint64_t address;
+
+        if (!name || !file || !member_address(function, "address", &address))
+            continue;
+        struct true_place place = true_place_in(file, address);
+        if (!is_name_of_place(names, &place, name))
+            verdict_fail(verdict, "the function at %#" PRIx64 " is not %s", address, name);
     }
 }
 
@@ -226,10 +254,10 @@ bool execution_load(struct execution *self, const struct trial *trial, bool with
         return false;
     if (!names)
         check_ran(self, NULL, verdict);
-    for (; names && *names; names++) {
-        check_covered(self, trial->program, *names, verdict);
+    check_covered(self, trial->program, names, verdict);
+    check_names(self, verdict);
+    for (; names && *names; names++)
         check_ran(self, *names, verdict);
-    }
     return verdict->status == STATUS_PASS;
 }
 

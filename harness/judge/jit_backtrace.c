@@ -71,7 +71,7 @@ static void hear(const struct trial *trial, const GPtrArray *codes, struct verdi
 
     while (read && verdict->status == STATUS_PASS &&
            (read = stack_reader_next(reader, &stack, &error)) && stack) {
-        if (stack->score == STACK_UNSETTLED || !has_jitted_frame(codes, &stack->truth))
+        if (stack->score == STACK_UNJUDGED || !has_jitted_frame(codes, &stack->truth))
             continue;
         if (stack->score == STACK_EXACT)
             g_hash_table_add(wordings, word_stack(stack, codes, verdict));

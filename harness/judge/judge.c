@@ -2,6 +2,10 @@
 
 #include "harness/support/text.h"
 
+enum {
+    WIDEST_COLUMN = 100
+};
+
 /* Settings are kept as lists; one that is no list has one item. */
 const char *const *trial_list(const struct trial *trial, const char *key)
 {
@@ -58,6 +62,7 @@ struct answer *trial_ask(const struct trial *trial, struct question question,
     struct pl_error error;
 
     question.arch = trial->arch;
+    question.truth = trial->truth;
     if (!question.output)
         question.output = trial->answer;
     enum reply reply = profiler_ask(trial->profiler, &question, &answer, &error);
@@ -78,6 +83,17 @@ static GStrv printable_lines(const char *title, const char *text)
     return lines;
 }
 
+/* Takes the middle out of a line that is wider than its column, as both of its ends matter. */
+static char *fit_column(const char *line, long width)
+{
+    long length = g_utf8_strlen(line, -1), head = width / 2;
+
+    if (length <= width)
+        return g_strdup_printf("%s%*s", line, (int)(width - length), "");
+    return g_strdup_printf("%.*s...%s", (int)(g_utf8_offset_to_pointer(line, head) - line), line,
+                           g_utf8_offset_to_pointer(line, length - (width - head - 3)));
+}
+
 void append_side_by_side(GString *out, const char *left_title, const char *left,
                          const char *right_title, const char *right,
                          bool (*same)(const char *left, const char *right))
@@ -85,17 +101,17 @@ void append_side_by_side(GString *out, const char *left_title, const char *left,
     g_auto(GStrv) lefts = printable_lines(left_title, left);
     g_auto(GStrv) rights = printable_lines(right_title, right);
     unsigned left_count = g_strv_length(lefts), right_count = g_strv_length(rights);
-    size_t width = 0;
+    long width = 0;
 
     for (unsigned i = 0; i < left_count; i++)
-        width = MAX(width, MIN(strlen(lefts[i]), 70));
+        width = MAX(width, MIN(g_utf8_strlen(lefts[i], -1), WIDEST_COLUMN));
     for (unsigned i = 0; i < MAX(left_count, right_count); i++) {
         const char *a = i < left_count ? lefts[i] : "", *b = i < right_count ? rights[i] : "";
         bool agree =
             i == 0 || (i < left_count && i < right_count &&
                        (same ? same(a + strspn(a, " "), b + strspn(b, " ")) : strcmp(a, b) == 0));
-        g_autofree char *line =
-            g_strdup_printf("%-*s  %c  %s", (int)width, a, agree ? '|' : '!', b);
+        g_autofree char *column = fit_column(a, width);
+        g_autofree char *line = g_strdup_printf("%s  %c  %s", column, agree ? '|' : '!', b);
         g_string_append_printf(out, "%s\n", g_strchomp(line));
     }
 }

@@ -1,5 +1,6 @@
 #include "harness/judge/objects.h"
 
+#include "harness/judge/type_spelling.h"
 #include "harness/profilers/profiler.h"
 
 enum {
@@ -20,14 +21,16 @@ struct object {
 struct objects {
     GHashTable *types; /* an interned name, to a GArray of struct member */
     GArray *live;      /* struct object, oldest first */
+    TypeSpellings *spellings;
 };
 
-struct objects *objects_new(void)
+struct objects *objects_new(const struct pl_arch *arch)
 {
     struct objects *objects = g_new(struct objects, 1);
 
     objects->types = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     objects->live = g_array_new(FALSE, FALSE, sizeof(struct object));
+    objects->spellings = type_spellings_new(arch);
     return objects;
 }
 
@@ -35,7 +38,13 @@ void objects_free(struct objects *objects)
 {
     g_hash_table_unref(objects->types);
     g_array_unref(objects->live);
+    type_spellings_free(objects->spellings);
     g_free(objects);
+}
+
+void objects_learn_names(struct objects *objects, const char *path)
+{
+    type_spellings_learn(objects->spellings, path);
 }
 
 static bool parse(const char *text, uint64_t lowest, uint64_t *number)
@@ -152,7 +161,15 @@ static bool offset_agrees(const struct objects *objects, const struct touch *tou
     return false;
 }
 
-/* A path is true as far as the fixture has described the members on it. */
+/* Past a member's name, its subscripts and the dot that follows them. */
+static const char *past_member(const char *path, size_t length)
+{
+    for (path += length; length && *path == '[' && strchr(path, ']');)
+        path = strchr(path, ']') + 1;
+    return !length || !*path ? path : *path == '.' ? path + 1 : NULL;
+}
+
+/* A path may stop early, and is true as far as the fixture has described the members on it. */
 static bool path_agrees(const struct objects *objects, const struct touch *touch, const char *path,
                         unsigned depth)
 {
@@ -161,33 +178,27 @@ static bool path_agrees(const struct objects *objects, const struct touch *touch
     bool is_described = false;
 
     for (unsigned i = 0;
-         depth < MAX_NESTING && (member = next_touched(objects, touch, &i, &inner));) {
-        size_t length = strlen(member->name);
+         *path && depth < MAX_NESTING && (member = next_touched(objects, touch, &i, &inner));) {
+        const char *rest =
+            g_str_has_prefix(path, member->name) ? past_member(path, strlen(member->name)) : NULL;
 
         is_described = true;
-        if (strncmp(path, member->name, length) == 0 &&
-            (!length || !path[length] || path[length] == '.') &&
-            path_agrees(objects, &inner, path + length + (path[length] == '.'), depth + 1))
+        if (rest && path_agrees(objects, &inner, rest, depth + 1))
             return true;
     }
     return !is_described;
 }
 
-/* One scalar type has many spellings, so a scalar is known by its kind and its size. */
-static bool names_type(const struct touch *touch, const json_t *access)
-{
-    return g_strcmp0(member_text(access, "type"), touch->type) == 0 ||
-           (g_strcmp0(member_text(access, "kind"), touch->type) == 0 &&
-            json_integer_value(json_object_get(access, "size")) == (json_int_t)touch->object_size);
-}
-
 static bool describes(const struct objects *objects, const struct touch *touch,
                       const json_t *access)
 {
-    const json_t *offset = json_object_get(access, "offset");
+    const char *type = member_text(access, "type");
+    uint64_t offset = json_integer_value(json_object_get(access, "offset"));
 
-    return names_type(touch, access) && json_is_integer(offset) &&
-           offset_agrees(objects, touch, json_integer_value(offset), 0) &&
+    if (g_str_has_suffix(type, "]"))
+        offset %= touch->object_size;
+    return spells_type(objects->spellings, type, touch->type, touch->object_size) &&
+           offset_agrees(objects, touch, offset, 0) &&
            path_agrees(objects, touch, member_text(access, "member") ?: "", 0);
 }
 

@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_JUDGE_OBJECTS_H
 #define PLUMBLINE_HARNESS_JUDGE_OBJECTS_H
 
-#include "harness/support/error.h"
+#include "arch/arch.h"
 
 #include <glib.h>
 #include <jansson.h>
@@ -25,8 +25,11 @@ struct touch {
 
 struct objects;
 
-struct objects *objects_new(void);
+struct objects *objects_new(const struct pl_arch *arch);
 void objects_free(struct objects *objects);
+
+/* Lets answers name types by the typedefs of this binary. */
+void objects_learn_names(struct objects *objects, const char *path);
 
 /* Takes in the fields of a note; one of another kind is passed over. Fails if it is malformed. */
 bool objects_note(struct objects *objects, char **fields);

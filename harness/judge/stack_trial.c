@@ -12,15 +12,11 @@ enum {
 };
 
 const struct setting stack_settings[] = {
-    {"root", SETTING_LIST, false},
-    {"max-stack", SETTING_NUMBER, false},
-    {"own-frames", SETTING_BOOLEAN, false},
-    {"lines", SETTING_BOOLEAN, false},
-    {"counts", SETTING_BOOLEAN, false},
-    {"min-exact", SETTING_PERCENT, false},
-    {"max-wrong", SETTING_PERCENT, false},
-    {"beyond-copy", SETTING_BOOLEAN, false},
-    {0},
+    {"root", SETTING_LIST, false},           {"max-stack", SETTING_NUMBER, false},
+    {"own-frames", SETTING_BOOLEAN, false},  {"lines", SETTING_BOOLEAN, false},
+    {"counts", SETTING_BOOLEAN, false},      {"min-exact", SETTING_PERCENT, false},
+    {"max-wrong", SETTING_PERCENT, false},   {"min-judged", SETTING_PERCENT, false},
+    {"beyond-copy", SETTING_BOOLEAN, false}, {0},
 };
 
 struct style {
@@ -115,10 +111,13 @@ static void weigh(const struct trial *trial, const struct tally *tally, struct v
 {
     const unsigned *counts = tally->counts;
     unsigned total = counts[STACK_EXACT] + counts[STACK_TRUNCATED] + counts[STACK_WRONG];
+    unsigned judged = total + counts[STACK_BEYOND_COPY], sampled = judged + counts[STACK_UNJUDGED];
     bool beyond_expected = trial_number(trial, "beyond-copy", false);
     enum stack_score fault = STACK_EXACT;
 
-    if (100.0 * counts[STACK_WRONG] > trial_number(trial, "max-wrong", 0) * total)
+    if (counts[STACK_MISSING])
+        fault = STACK_MISSING;
+    else if (100.0 * counts[STACK_WRONG] > trial_number(trial, "max-wrong", 0) * total)
         fault = STACK_WRONG;
     else if (100.0 * counts[STACK_EXACT] < trial_number(trial, "min-exact", 100) * total)
         fault = counts[STACK_TRUNCATED] ? STACK_TRUNCATED : STACK_WRONG;
@@ -127,12 +126,16 @@ static void weigh(const struct trial *trial, const struct tally *tally, struct v
 
     if (fault != STACK_EXACT) {
         verdict_fail(
-            verdict, "%u of %u stacks are %s: %s", counts[fault], total + counts[STACK_BEYOND_COPY],
+            verdict, "%u of %u stacks are %s: %s", counts[fault], judged + counts[STACK_MISSING],
             fault == STACK_BEYOND_COPY ? "deeper than stack-size" : stack_score_names[fault],
             tally->problems[fault]);
         g_string_append(verdict->details, tally->examples[fault]->str);
-    } else if (total + counts[STACK_BEYOND_COPY] == 0) {
+    } else if (!judged) {
         verdict_fail(verdict, "the recording has no sample to judge");
+    } else if (100.0 * judged < trial_number(trial, "min-judged", USUAL_MIN_JUDGED) * sampled) {
+        verdict_fail(verdict,
+                     "only %u of %u samples have a truth to be judged by; see `min-judged`", judged,
+                     sampled);
     }
     for (int score = 0; score < STACK_SCORE_COUNT; score++)
         json_object_set_new(verdict->figures, stack_score_names[score],
@@ -152,11 +155,11 @@ static bool judge_stacks(const struct trial *trial, struct stack_reader *reader,
         tally.examples[score] = g_string_new(NULL);
     while ((read = stack_reader_next(reader, &stack, error)) && stack) {
         count_stack(&tally, stack);
-        if (hook && stack->score != STACK_WRONG && stack->score != STACK_UNSETTLED)
+        if (hook && stack->line && stack->score != STACK_WRONG && stack->score != STACK_UNJUDGED)
             hook(stack, verdict);
         if (has_golden) {
-            char *wording = stack->score == STACK_UNSETTLED ? g_strdup("  (no truth)\n")
-                                                            : word_stack(stack, style);
+            char *wording = stack->score == STACK_UNJUDGED ? g_strdup("  (no truth)\n")
+                                                           : word_stack(stack, style);
             unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(wordings, wording));
             g_hash_table_insert(wordings, wording, GUINT_TO_POINTER(count + 1));
         }

@@ -1,6 +1,7 @@
 #include "harness/judge/stacks.h"
 
 #include "harness/judge/judge.h"
+#include "harness/support/text.h"
 
 #include <inttypes.h>
 
@@ -9,44 +10,63 @@ enum {
     SHOWN_BEYOND = 12
 };
 
-const char *const stack_score_names[STACK_SCORE_COUNT] = {"exact", "truncated", "wrong",
-                                                          "beyond_copy", "unsettled"};
+/* So many frames are remembered as rightly named. */
+enum {
+    MAX_REMEMBERED = 16384
+};
+
+const char *const stack_score_names[STACK_SCORE_COUNT] = {"exact",       "truncated", "wrong",
+                                                          "beyond_copy", "unjudged",  "missing"};
+
+const char *const stack_score_meanings[STACK_SCORE_COUNT] = {
+    [STACK_BEYOND_COPY] = "right as far as the copy of the stack reaches",
+    [STACK_UNJUDGED] = "with no sure truth",
+    [STACK_MISSING] = "left out by the profiler",
+};
 
 struct stack_reader {
     struct truth_reader *truth;
     struct answer *answer;
     unsigned max_stack;
-    json_t *ahead;           /* a line that was read, but is for a later sample */
-    GHashTable *notes;       /* by tid */
-    GHashTable *sound_names; /* "ADDRESS NAME" of those that were found not to contradict */
+    json_t *ahead;     /* a line that was read, but is for a later sample */
+    GHashTable *notes; /* by tid */
+    /* The json_t frames whose names were found to be right, to where: see name_context(). */
+    GHashTable *named_rightly;
     char *note;
     struct stack_case present;
 };
 
+bool stack_reader_continue(struct stack_reader *reader, const char *truth, struct answer *answer,
+                           struct pl_error *error)
+{
+    g_clear_pointer(&reader->truth, truth_close);
+    true_maps_clear(reader->present.maps);
+    reader->answer = answer;
+    reader->ahead = NULL;
+    reader->truth = truth_open(truth, error);
+    return reader->truth;
+}
+
 struct stack_reader *stack_reader_open(const char *truth, struct answer *answer, unsigned max_stack,
                                        struct pl_error *error)
 {
-    struct truth_reader *opened = truth_open(truth, error);
+    g_autoptr(StackReader) reader = g_new(struct stack_reader, 1);
 
-    if (!opened)
-        return NULL;
-    struct stack_reader *reader = g_new(struct stack_reader, 1);
     *reader = (struct stack_reader){
-        .truth = opened,
-        .answer = answer,
         .max_stack = max_stack,
         .notes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .sound_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .present.maps = true_maps_new(),
+        .named_rightly = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)json_decref, NULL),
+        .present = {.maps = true_maps_new(), .names = true_names_new()},
     };
-    return reader;
+    return stack_reader_continue(reader, truth, answer, error) ? g_steal_pointer(&reader) : NULL;
 }
 
 void stack_reader_close(struct stack_reader *reader)
 {
-    truth_close(reader->truth);
+    g_clear_pointer(&reader->truth, truth_close);
     g_hash_table_unref(reader->notes);
-    g_hash_table_unref(reader->sound_names);
+    g_hash_table_unref(reader->named_rightly);
+    true_names_free(reader->present.names);
     true_maps_free(reader->present.maps);
     g_free(reader->note);
     g_free(reader);
@@ -57,28 +77,52 @@ bool frame_is_inlined(const json_t *frame)
     return json_is_true(json_object_get(frame, "inlined"));
 }
 
-static bool is_misnamed(struct stack_reader *reader, struct true_frame frame, const char *name)
+/* A handler returns to the very first byte of a signal trampoline, which made no call. */
+static bool is_trampoline(const struct truth_record *truth, unsigned depth)
 {
-    if (!name)
-        return false;
-    g_autofree char *key =
-        g_strdup_printf("%" PRIx64 " %s", frame.address - frame.is_return_address, name);
-    if (g_hash_table_contains(reader->sound_names, key))
-        return false;
+    return depth + 1 < truth->frame_count && !truth->frames[depth + 1].is_return_address;
+}
 
-    struct true_place place =
-        true_maps_find(reader->present.maps, reader->present.truth.pid, frame);
-    if (true_place_contradicts(&place, name))
+static bool has_name(const struct stack_case *stack, const char *name)
+{
+    struct true_frame frame = stack->truth.frames[stack->agreed];
+    struct true_place place = true_maps_find(stack->maps, stack->truth.pid, frame);
+
+    if (!name || is_name_of_place(stack->names, &place, name))
         return true;
-    g_hash_table_add(reader->sound_names, g_steal_pointer(&key));
-    return false;
+    frame.is_return_address = false;
+    place = true_maps_find(stack->maps, stack->truth.pid, frame);
+    return is_trampoline(&stack->truth, stack->agreed) &&
+           is_name_of_place(stack->names, &place, name);
+}
+
+/* What decides, beside its address, which function a frame is in. Never 0. */
+static void *name_context(const struct stack_case *stack)
+{
+    return GUINT_TO_POINTER((unsigned)stack->truth.pid << 2 | 2 |
+                            stack->truth.frames[stack->agreed].is_return_address);
+}
+
+static bool is_named_rightly(struct stack_reader *reader, json_t *frame)
+{
+    const struct stack_case *stack = &reader->present;
+
+    if (g_hash_table_lookup(reader->named_rightly, frame) == name_context(stack))
+        return true;
+    if (!has_name(stack, member_text(frame, "symbol")) ||
+        !has_name(stack, member_text(frame, "function")))
+        return false;
+    if (g_hash_table_size(reader->named_rightly) == MAX_REMEMBERED)
+        g_hash_table_remove_all(reader->named_rightly);
+    g_hash_table_insert(reader->named_rightly, json_incref(frame), name_context(stack));
+    return true;
 }
 
 /* Counts the physical frames that agree, and returns what is wrong with the next, or NULL. */
 static const char *compare_frames(struct stack_reader *reader)
 {
     struct stack_case *stack = &reader->present;
-    const json_t *frame;
+    json_t *frame;
     size_t index;
     uint64_t address;
 
@@ -88,17 +132,15 @@ static const char *compare_frames(struct stack_reader *reader)
             return stack->truth.extent == TRUTH_WHOLE ? "a frame beyond the outermost" : NULL;
 
         struct true_frame true_frame = stack->truth.frames[stack->agreed];
-        if (!member_address(frame, "address", &address))
-            return "a frame without an address";
+        member_address(frame, "address", &address);
         if (address != true_frame.address)
             return index && frame_is_inlined(json_array_get(stack->frames, index - 1))
                        ? "a real frame is marked as inlined"
                        : "a frame that is not on the stack";
         if (frame_is_inlined(frame))
             continue;
-        if (is_misnamed(reader, true_frame, member_text(frame, "symbol")) ||
-            is_misnamed(reader, true_frame, member_text(frame, "function")))
-            return "a frame has the name of another function";
+        if (!is_named_rightly(reader, frame))
+            return "a frame has a name that is not its function's";
         stack->agreed++;
     }
     return NULL;
@@ -111,8 +153,17 @@ static enum stack_score score(struct stack_reader *reader)
     size_t given = json_array_size(stack->frames);
     bool says_complete = g_strcmp0(member_text(stack->line, "end"), "complete") == 0;
 
+    if (!stack->line) {
+        stack->problem = "the profiler left the sample out";
+        return STACK_MISSING;
+    }
+    /* An adapter says so where its unwinder crashed or hung at this one sample. */
+    if (member_text(stack->line, "failure")) {
+        stack->problem = g_intern_string(member_text(stack->line, "failure"));
+        return STACK_WRONG;
+    }
     if (truth->extent == TRUTH_UNSETTLED)
-        return STACK_UNSETTLED;
+        return STACK_UNJUDGED;
     stack->problem = compare_frames(reader);
     if (!stack->problem && reader->max_stack && given > reader->max_stack)
         stack->problem = "more frames than were asked for";
@@ -130,7 +181,7 @@ static enum stack_score score(struct stack_reader *reader)
         stack->problem = "a real frame is marked as inlined";
         return STACK_WRONG;
     }
-    stack->problem = stack->line ? "the stack ends early" : "the sample is missing";
+    stack->problem = "the stack ends early";
     return stack->agreed >= truth->reachable ? STACK_BEYOND_COPY : STACK_TRUNCATED;
 }
 
@@ -140,6 +191,8 @@ static bool match_line(struct stack_reader *reader, struct pl_error *error)
     struct stack_case *stack = &reader->present;
 
     if (!reader->ahead && !answer_next(reader->answer, &reader->ahead, error))
+        return false;
+    if (reader->ahead && !answer_has_frames(reader->answer, reader->ahead, error))
         return false;
 
     const json_t *time = json_object_get(reader->ahead, "time");
@@ -165,7 +218,7 @@ bool stack_reader_next(struct stack_reader *reader, const struct stack_case **ne
             return false;
         true_maps_follow(stack->maps, truth);
         if (truth->kind == TRUTH_MAP)
-            g_hash_table_remove_all(reader->sound_names);
+            g_hash_table_remove_all(reader->named_rightly);
         if (truth->kind == TRUTH_NOTE)
             g_hash_table_insert(reader->notes, GINT_TO_POINTER(truth->tid), g_strdup(truth->text));
     } while (truth->kind != TRUTH_SAMPLE && truth->kind != TRUTH_END);
@@ -191,9 +244,11 @@ char *describe_address(const struct stack_case *stack, struct true_frame frame)
     g_autofree char *file = place.path && place.path[0] ? g_path_get_basename(place.path) : NULL;
     uint64_t address = place.address + frame.is_return_address;
 
-    if (place.function)
-        return g_strdup_printf("%#" PRIx64 " %s+%#" PRIx64 " (%s)", frame.address,
-                               place.function->name, address - place.function->address, file);
+    if (place.function) {
+        g_autofree char *name = demangled(place.function->name);
+        return g_strdup_printf("%#" PRIx64 " %s+%#" PRIx64 " (%s)", frame.address, name,
+                               address - place.function->address, file);
+    }
     if (place.file)
         return g_strdup_printf("%#" PRIx64 " (%s+%#" PRIx64 ")", frame.address, file, address);
     return g_strdup_printf("%#" PRIx64 " (%s)", frame.address, place.path ? "no file" : "not code");

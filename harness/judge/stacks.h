@@ -3,19 +3,29 @@
 #define PLUMBLINE_HARNESS_JUDGE_STACKS_H
 
 #include "harness/profilers/profiler.h"
-#include "harness/truth/true_maps.h"
+#include "harness/truth/true_names.h"
 
 enum stack_score {
     STACK_EXACT,
     STACK_TRUNCATED, /* a true beginning */
     STACK_WRONG,
     STACK_BEYOND_COPY, /* truncated, but no sooner than the copy of the stack is */
-    STACK_UNSETTLED,   /* there is no truth at this instruction */
+    STACK_UNJUDGED,    /* there is no truth at this instruction */
+    STACK_MISSING,     /* the profiler left the sample out */
     STACK_SCORE_COUNT,
+};
+
+/* A verdict needs a truth for at least this percentage of the samples, unless it is told otherwise.
+ */
+enum {
+    USUAL_MIN_JUDGED = 50
 };
 
 /* As JSON keys. */
 extern const char *const stack_score_names[STACK_SCORE_COUNT];
+
+/* For those after STACK_WRONG, which are no part of the percentages. */
+extern const char *const stack_score_meanings[STACK_SCORE_COUNT];
 
 /* Valid until the next call on its reader. */
 struct stack_case {
@@ -25,8 +35,9 @@ struct stack_case {
     json_t *frames;   /* its array of frames, inlined ones included; NULL likewise */
     enum stack_score score;
     unsigned agreed;     /* how many physical frames are right before it stops or strays */
-    const char *problem; /* for all but an exact or unsettled stack */
+    const char *problem; /* for all but an exact or unjudged stack */
     struct true_maps *maps;
+    struct true_names *names;
 };
 
 struct stack_reader;
@@ -35,6 +46,10 @@ struct stack_reader;
  * their time, or else by their order. max_stack is that of the question. */
 struct stack_reader *stack_reader_open(const char *truth, struct answer *answer, unsigned max_stack,
                                        struct pl_error *error);
+
+/* Goes on with another piece of the same run, and keeps what was read of its files. */
+bool stack_reader_continue(struct stack_reader *reader, const char *truth, struct answer *answer,
+                           struct pl_error *error);
 void stack_reader_close(struct stack_reader *reader);
 
 /* Sets *next to NULL at the end. */

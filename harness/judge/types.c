@@ -18,21 +18,43 @@ struct expectation {
     bool is_met_by_any;
 };
 
+/* One of the profiler's answers for an instruction. Most profilers give only one. */
+struct claim {
+    json_t *line;
+    /* Those of its accesses, and of their alternatives, that were held against a touch: each to
+     * whether it has fitted one. */
+    GHashTable *accesses, *alternatives;
+};
+
 struct instruction {
     uint64_t address;
-    json_t *line; /* the profiler's first for it */
-    bool is_scored;
-    enum outcome outcome; /* the best of its touches' */
-    struct touch touch;   /* the one that gave that */
+    GPtrArray *claims;
     const struct expectation *expectation;
+
+    /* The touch that decides its score so far. */
+    bool is_scored;
+    enum outcome outcome;
+    struct touch touch;
+    const json_t *line;
+};
+
+/* Adjacent touches by one instruction, with no other instruction's between them, count as one: the
+ * emulator splits wide accesses and string instructions, and an answer need name only their start.
+ */
+struct stretch {
+    uint64_t end;
+    enum outcome outcome;
 };
 
 struct hearing {
     const struct trial *trial;
     struct objects *objects;
-    GTree *instructions;     /* by address */
-    GArray *own_code;        /* struct truth_record: maps */
-    GPtrArray *expectations; /* the last is in force */
+    GTree *instructions; /* by address */
+    GTree *claims;       /* by the time of their samples */
+    uint64_t last_instruction;
+    struct stretch stretches[2]; /* of its loads, and of its stores */
+    GArray *own_code;            /* struct truth_record: maps */
+    GPtrArray *expectations;     /* the last is in force */
     GTree *true_offsets, *true_members;
 };
 
@@ -42,9 +64,19 @@ static int compare_numbers(const void *a, const void *b, void *data G_GNUC_UNUSE
            (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
+static void claim_free(void *data)
+{
+    struct claim *claim = data;
+
+    json_decref(claim->line);
+    g_hash_table_unref(claim->accesses);
+    g_hash_table_unref(claim->alternatives);
+    g_free(claim);
+}
+
 static void instruction_free(void *data)
 {
-    json_decref(((struct instruction *)data)->line);
+    g_ptr_array_unref(((struct instruction *)data)->claims);
     g_free(data);
 }
 
@@ -54,38 +86,122 @@ static void expectation_free(void *data)
     g_free(data);
 }
 
+static struct instruction *instruction_at(struct hearing *hearing, uint64_t address)
+{
+    struct instruction *instruction = g_tree_lookup(hearing->instructions, &address);
+
+    if (!instruction) {
+        instruction = g_new(struct instruction, 1);
+        *instruction = (struct instruction){.address = address,
+                                            .claims = g_ptr_array_new_with_free_func(claim_free)};
+        g_tree_insert(hearing->instructions, &instruction->address, instruction);
+    }
+    return instruction;
+}
+
+static bool same_member(const json_t *a, const json_t *b, const char *key)
+{
+    return json_equal(json_object_get(a, key) ?: json_null(),
+                      json_object_get(b, key) ?: json_null());
+}
+
+static struct claim *add_claim(struct instruction *instruction, json_t *line)
+{
+    for (unsigned i = 0; i < instruction->claims->len; i++) {
+        struct claim *claim = instruction->claims->pdata[i];
+        if (same_member(claim->line, line, "access") && same_member(claim->line, line, "accesses"))
+            return claim;
+    }
+    struct claim *claim = g_new(struct claim, 1);
+    *claim = (struct claim){json_incref(line), g_hash_table_new(NULL, NULL),
+                            g_hash_table_new(NULL, NULL)};
+    g_ptr_array_add(instruction->claims, claim);
+    return claim;
+}
+
 static bool read_answers(struct hearing *hearing, struct answer *answer, struct pl_error *error)
 {
     json_t *line;
 
     while (answer_next(answer, &line, error)) {
-        struct instruction key = {.line = line};
+        uint64_t address, time = json_integer_value(json_object_get(line, "time"));
 
         if (!line)
             return true;
-        if (!member_address(json_array_get(json_object_get(line, "frames"), 0), "address",
-                            &key.address))
-            return pl_fail(error, "a sample has no address");
-
-        struct instruction *instruction = g_tree_lookup(hearing->instructions, &key.address);
-        if (!instruction) {
-            instruction = g_memdup2(&key, sizeof(key));
-            json_incref(line);
-            g_tree_insert(hearing->instructions, &instruction->address, instruction);
-        }
+        if (!answer_has_access(answer, line, &address, error))
+            return false;
+        struct claim *claim = add_claim(instruction_at(hearing, address), line);
+        if (time)
+            g_tree_insert(hearing->claims, g_memdup2(&time, sizeof(time)), claim);
     }
     return false;
 }
 
-/* Of an instruction's accesses, the first that goes the same way as the touch. */
-static const json_t *access_for(const json_t *line, bool store)
+/* An access fits a touch if it is to any of its bytes, as a wide one covers several members. */
+static void note_fit(const struct hearing *hearing, struct touch touch, const json_t *access,
+                     GHashTable *tried, json_t *part)
 {
-    const json_t *accesses = json_object_get(line, "accesses");
+    bool fits = g_hash_table_lookup(tried, part);
 
-    for (size_t i = 0; i < json_array_size(accesses); i++)
-        if (!json_is_false(json_object_get(json_array_get(accesses, i), store ? "store" : "load")))
-            return json_array_get(accesses, i);
-    return json_object_get(line, "access");
+    for (; !fits && touch.size; touch.size--, touch.offset = (touch.offset + 1) % touch.object_size)
+        fits = objects_judge(hearing->objects, &touch, access) != OUTCOME_WRONG;
+    g_hash_table_insert(tried, part, GINT_TO_POINTER(fits));
+}
+
+/* An access may name alternative members of its type, one of which it touches each time. */
+static enum outcome judge_access(const struct hearing *hearing, const struct touch *touch,
+                                 json_t *access, struct claim *claim)
+{
+    const json_t *alternatives = json_object_get(access, "alternatives");
+    enum outcome best = OUTCOME_WRONG;
+
+    if (!json_array_size(alternatives))
+        return objects_judge(hearing->objects, touch, access);
+    for (size_t i = 0; i < json_array_size(alternatives); i++) {
+        json_t *alternative = json_array_get(alternatives, i), *chosen = json_copy(access);
+        json_object_update(chosen, alternative);
+        enum outcome outcome = objects_judge(hearing->objects, touch, chosen);
+        note_fit(hearing, *touch, chosen, claim->alternatives, alternative);
+        json_decref(chosen);
+        best = MAX(best, outcome);
+    }
+    return best;
+}
+
+/* A touch is held against each of the accesses that go its way, or else against `access`. */
+static enum outcome judge_touch(const struct hearing *hearing, const struct touch *touch,
+                                bool store, struct claim *claim)
+{
+    const json_t *accesses = json_object_get(claim->line, "accesses");
+    enum outcome best = OUTCOME_WRONG;
+    bool is_tried = false;
+
+    for (size_t i = 0; i < json_array_size(accesses); i++) {
+        json_t *access = json_array_get(accesses, i);
+        if (json_is_false(json_object_get(access, store ? "store" : "load")))
+            continue;
+        enum outcome outcome = judge_access(hearing, touch, access, claim);
+        if (outcome != OUTCOME_WRONG)
+            g_hash_table_insert(claim->accesses, access, GINT_TO_POINTER(true));
+        else
+            note_fit(hearing, *touch, access, claim->accesses, access);
+        best = MAX(best, outcome);
+        is_tried = true;
+    }
+    return is_tried ? best
+                    : judge_access(hearing, touch, json_object_get(claim->line, "access"), claim);
+}
+
+/* The claim for this very sample, or else the first for its instruction, or else NULL. */
+static struct claim *claim_for(const struct hearing *hearing, const struct instruction *instruction,
+                               uint64_t time)
+{
+    struct claim *claim = g_tree_lookup(hearing->claims, &time);
+
+    if (!instruction->claims->len)
+        return NULL;
+    return g_ptr_array_find(instruction->claims, claim, NULL) ? claim
+                                                              : instruction->claims->pdata[0];
 }
 
 static bool is_own_code(const struct hearing *hearing, uint64_t address)
@@ -123,36 +239,48 @@ static void count_touch(struct hearing *hearing, const struct touch *touch, bool
     named_counts_add(hearing->true_members, name, 1);
 }
 
-static bool hear_access(struct hearing *hearing, const struct truth_record *record,
-                        struct pl_error *error)
+/* One touch that is wrong or unknown makes its instruction so. An answer that is right for all of
+ * them and exact for one says as much as any could, as when a node is sometimes inside a struct. */
+static bool outweighs(enum outcome next, enum outcome so_far)
+{
+    return MIN(next, so_far) >= OUTCOME_INNER ? next > so_far : next < so_far;
+}
+
+static void hear_access(struct hearing *hearing, const struct truth_record *record)
 {
     struct expectation *expectation =
         hearing->expectations->len ? hearing->expectations->pdata[hearing->expectations->len - 1]
                                    : NULL;
     uint64_t address = record->frames[0].address;
-    struct instruction *instruction = g_tree_lookup(hearing->instructions, &address);
+    struct stretch *stretch = &hearing->stretches[record->store];
     struct touch touch;
 
+    if (address != hearing->last_instruction)
+        memset(hearing->stretches, 0, sizeof(hearing->stretches));
+    hearing->last_instruction = address;
     if (!is_own_code(hearing, address) ||
         !objects_touch(hearing->objects, record->address, record->size, &touch))
-        return true;
-    if (!instruction)
-        return pl_fail(error, "the answer has no sample at 0x%" PRIx64, address);
+        return;
     if (has_histogram(hearing->trial, touch.type))
         count_touch(hearing, &touch, record->store);
 
+    struct instruction *instruction = instruction_at(hearing, address);
+    struct claim *claim = claim_for(hearing, instruction, record->time);
     enum outcome outcome =
-        objects_judge(hearing->objects, &touch, access_for(instruction->line, record->store));
-    if (!instruction->is_scored || outcome > instruction->outcome) {
+        claim ? judge_touch(hearing, &touch, record->store, claim) : OUTCOME_UNKNOWN;
+    if (stretch->end == record->address)
+        outcome = MAX(outcome, stretch->outcome);
+    *stretch = (struct stretch){record->address + record->size, outcome};
+    if (!instruction->is_scored || outweighs(outcome, instruction->outcome)) {
         instruction->outcome = outcome;
         instruction->touch = touch;
+        instruction->line = claim ? claim->line : NULL;
     }
     instruction->is_scored = true;
     if (expectation && expectation->outcomes) {
         instruction->expectation = expectation;
         expectation->is_met_by_any = true;
     }
-    return true;
 }
 
 static bool note_expectation(struct hearing *hearing, const char *outcome, const char *statement)
@@ -164,7 +292,7 @@ static bool note_expectation(struct hearing *hearing, const char *outcome, const
     else if (strcmp(outcome, "right") == 0)
         expectation.outcomes = 1 << OUTCOME_EXACT | 1 << OUTCOME_INNER;
     else if (strcmp(outcome, "unknown") == 0)
-        expectation.outcomes = 1 << OUTCOME_UNKNOWN;
+        expectation.outcomes = 1 << OUTCOME_EXACT | 1 << OUTCOME_INNER | 1 << OUTCOME_UNKNOWN;
     else if (strcmp(outcome, "any") != 0)
         return false;
     expectation.text = g_strdup_printf("EXPECT(%s, %s)", outcome, statement);
@@ -193,10 +321,13 @@ static bool read_truth(struct hearing *hearing, struct pl_error *error)
     while (truth && truth_next(truth, &record, error)) {
         if (record.kind == TRUTH_END)
             return true;
-        if (record.kind == TRUTH_MAP && g_str_has_prefix(record.text, real ?: folder))
+        if (record.kind == TRUTH_MAP && g_str_has_prefix(record.text, real ?: folder)) {
             g_array_append_val(hearing->own_code, record);
-        if ((record.kind == TRUTH_NOTE && !hear_note(hearing, record.text, error)) ||
-            (record.kind == TRUTH_ACCESS && !hear_access(hearing, &record, error)))
+            objects_learn_names(hearing->objects, record.text);
+        }
+        if (record.kind == TRUTH_ACCESS)
+            hear_access(hearing, &record);
+        if (record.kind == TRUTH_NOTE && !hear_note(hearing, record.text, error))
             return false;
     }
     return false;
@@ -216,7 +347,10 @@ static void append_detail(const struct hearing *hearing, const struct instructio
         instruction->touch.offset, member);
 
     append_printable(out, text);
-    append_json(out, json_incref(json_object_get(instruction->line, "access") ?: json_null()));
+    json_t *accesses = json_object_get(instruction->line, "accesses");
+    append_json(out, json_incref(json_array_size(accesses) > 1
+                                     ? accesses
+                                     : json_object_get(instruction->line, "access") ?: json_null()));
     g_string_append_c(out, '\n');
 }
 
@@ -241,6 +375,24 @@ static void judge_shares(const struct trial *trial, const size_t counts[OUTCOME_
                      counts[OUTCOME_WRONG]);
 }
 
+static gboolean never_fitted(void *part G_GNUC_UNUSED, void *has_fitted, void *data G_GNUC_UNUSED)
+{
+    return !has_fitted;
+}
+
+/* An answer that lists every member would fit any touch. So an access that fitted no touch is
+ * wrong, and an alternative that was never taken keeps the answer from being exact. */
+static void discount_extras(struct instruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->claims->len; i++) {
+        const struct claim *claim = instruction->claims->pdata[i];
+        if (g_hash_table_foreach_remove(claim->accesses, never_fitted, NULL))
+            instruction->outcome = OUTCOME_WRONG;
+        if (g_hash_table_foreach_remove(claim->alternatives, never_fitted, NULL))
+            instruction->outcome = MIN(instruction->outcome, OUTCOME_INNER);
+    }
+}
+
 static void judge_instructions(const struct hearing *hearing, struct verdict *verdict)
 {
     size_t counts[OUTCOME_COUNT] = {0};
@@ -248,8 +400,10 @@ static void judge_instructions(const struct hearing *hearing, struct verdict *ve
 
     for (GTreeNode *node = g_tree_node_first(hearing->instructions); node;
          node = g_tree_node_next(node)) {
-        const struct instruction *instruction = g_tree_node_value(node);
+        struct instruction *instruction = g_tree_node_value(node);
         const struct expectation *expectation = instruction->expectation;
+
+        discount_extras(instruction);
         bool is_unexpected = expectation && !(expectation->outcomes >> instruction->outcome & 1);
 
         if (!instruction->is_scored)
@@ -339,8 +493,15 @@ static void run(const struct trial *trial, struct verdict *verdict)
     g_autoptr(GPtrArray) expectations = g_ptr_array_new_with_free_func(expectation_free);
     g_autoptr(GTree) true_offsets = named_counts_new();
     g_autoptr(GTree) true_members = named_counts_new();
-    struct hearing hearing = {trial,        objects_new(), instructions, own_code,
-                              expectations, true_offsets,  true_members};
+    g_autoptr(GTree) claims = g_tree_new_full(compare_numbers, NULL, g_free, NULL);
+    struct hearing hearing = {.trial = trial,
+                              .objects = objects_new(trial->arch),
+                              .instructions = instructions,
+                              .claims = claims,
+                              .own_code = own_code,
+                              .expectations = expectations,
+                              .true_offsets = true_offsets,
+                              .true_members = true_members};
     struct pl_error error;
 
     if (read_answers(&hearing, answer, &error) && read_truth(&hearing, &error)) {

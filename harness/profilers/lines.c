@@ -22,11 +22,6 @@ void lines_clear(Lines *lines)
     free(lines->text);
 }
 
-GRegex *raw_regex(const char *pattern)
-{
-    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
-}
-
 GStrv match_groups(const GRegex *regex, const char *text)
 {
     g_autoptr(GMatchInfo) match = NULL;

@@ -3,6 +3,7 @@
 #define PLUMBLINE_HARNESS_PROFILERS_LINES_H
 
 #include "harness/profilers/profiler.h"
+#include "harness/support/text.h"
 
 typedef struct lines {
     FILE *stream;
@@ -16,9 +17,6 @@ bool lines_next(Lines *lines);
 /* Safe on one that is all zeros. */
 void lines_clear(Lines *lines);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Lines, lines_clear)
-
-/* For text in any encoding. */
-GRegex *raw_regex(const char *pattern);
 
 /* The groups of a match, from 1, with "" for one that took no part; NULL if there is no match. */
 GStrv match_groups(const GRegex *regex, const char *text);

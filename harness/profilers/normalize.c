@@ -41,6 +41,8 @@ static GArray *order_lines(struct answer *answer, struct pl_error *error)
             return NULL;
         if (!line)
             break;
+        if (!answer_has_frames(answer, line, error))
+            return NULL;
         entry.time = time_of(line);
         all_timed &= entry.time != 0;
         g_array_append_val(entries, entry);
@@ -105,14 +107,6 @@ static void respell(struct normalizer *normalizer, json_t *frame)
     json_object_set(frame, "function", spelling);
 }
 
-static bool read_address(const json_t *frame, uint64_t *address)
-{
-    const json_t *value = json_object_get(frame, "address");
-
-    *address = (uint64_t)json_integer_value(value);
-    return json_is_integer(value) || member_address(frame, "address", address);
-}
-
 static void normalize_frames(struct normalizer *normalizer, json_t *frames)
 {
     unsigned depth = 0;
@@ -122,9 +116,10 @@ static void normalize_frames(struct normalizer *normalizer, json_t *frames)
 
     json_array_foreach(frames, index, frame)
     {
+        frame = json_copy(frame);
+        json_array_set_new(frames, index, frame);
         respell(normalizer, frame);
-        if (!read_address(frame, &address))
-            continue;
+        member_address(frame, "address", &address);
         if (stands_for(normalizer, address, depth))
             address = normalizer->sample.frames[depth].address;
         json_object_set_new(frame, "address", json_address(address));

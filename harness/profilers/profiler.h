@@ -6,10 +6,8 @@
 #define PLUMBLINE_HARNESS_PROFILERS_PROFILER_H
 
 #include "arch/arch.h"
-#include "harness/support/error.h"
+#include "harness/profilers/answer.h"
 #include "harness/support/registry.h"
-
-#include <jansson.h>
 
 /* What a profiler may leave out of its frames altogether. */
 enum detail {
@@ -34,8 +32,9 @@ struct question {
 
 enum reply {
     REPLY_ANSWERED,
-    REPLY_UNABLE, /* the profiler does not do this: a skip */
-    REPLY_FAILED, /* it crashed, hung or wrote nonsense */
+    REPLY_UNABLE,  /* the profiler does not do this: a skip */
+    REPLY_FAILED,  /* it crashed, hung or wrote nonsense */
+    REPLY_TROUBLE, /* the machine is at fault, as when the disk is full: there is no verdict */
 };
 
 struct profiler;
@@ -64,29 +63,8 @@ unsigned details_lacking(const char *path);
 /* Such as "the profiler gives no names". */
 const char *describe_lack(unsigned details);
 
-/* An answer, read a line at a time. */
-struct answer;
-
 /* *answer is set only if the profiler answered. */
 enum reply profiler_ask(const struct profiler *profiler, const struct question *question,
                         struct answer **answer, struct pl_error *error);
-
-/* One that is already in a file. */
-struct answer *answer_open(const char *path, struct pl_error *error);
-
-/* Sets *line to the next object, which lasts until the next call, or to NULL at the end. */
-bool answer_next(struct answer *answer, json_t **line, struct pl_error *error);
-void answer_close(struct answer *answer);
-
-/* Where the next line starts, and a way back there. */
-long answer_tell(const struct answer *answer);
-void answer_seek(struct answer *answer, long position);
-
-typedef struct answer Answer;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Answer, answer_close)
-
-/* A member of an object; NULL, or false, if it is missing or of another type. */
-const char *member_text(const json_t *object, const char *key);
-bool member_address(const json_t *object, const char *key, uint64_t *address);
 
 #endif

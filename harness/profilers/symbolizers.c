@@ -142,10 +142,9 @@ static bool symbolize_file(struct session *session, const char *path, GHashTable
          g_hash_table_iter_next(&iterator, &address, NULL);)
         g_string_append_printf(list, "0x%" PRIx64 "\n", *(const uint64_t *)address);
     g_strv_builder_addv(builder, (const char **)session->tool.command);
-    g_strv_builder_add_many(builder, "-a", option ? option : "-f", "-C", "-e",
+    /* Without -i they name the innermost inlined function, and not the one that holds the code. */
+    g_strv_builder_add_many(builder, "-a", option ? option : "-f", "-C", "-i", "-e",
                             debug_file ? debug_file : path, NULL);
-    if (!question_has(session->question, "--no-inline"))
-        g_strv_builder_add(builder, "-i");
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     struct process process = {.argv = (const char *const *)argv, .input = input, .output = output};
     if (!write_file(input, list->str, list->len, error))
@@ -166,7 +165,8 @@ static void write_sample(struct session *session, const struct truth_record *sam
         const json_t *named = place.file ? frames_at(session, &place) : NULL;
         size_t count = MAX(json_array_size(named), 1);
 
-        for (size_t j = 0; j < count; j++) {
+        for (size_t j = question_has(session->question, "--no-inline") ? count - 1 : 0; j < count;
+             j++) {
             json_t *frame = json_pack("{so sb}", "address", json_address(sample->frames[i].address),
                                       "inlined", j + 1 < count);
             json_object_update(frame, json_array_get(named, j));
@@ -211,8 +211,7 @@ static enum reply ask_tool(struct tool tool, const struct profiler *profiler,
 static enum reply ask_llvm(const struct profiler *profiler, const struct question *question,
                            struct pl_error *error)
 {
-    static const char *const command[] = {"llvm-symbolizer", "--output-style=GNU", "--no-inlines",
-                                          NULL};
+    static const char *const command[] = {"llvm-symbolizer", "--output-style=GNU", NULL};
     return ask_tool((struct tool){command, "--functions=short"}, profiler, question, error);
 }
 

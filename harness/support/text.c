@@ -41,6 +41,16 @@ char *demangled(const char *name)
     return readable ? readable : g_strdup(name);
 }
 
+GRegex *raw_regex(const char *pattern)
+{
+    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+}
+
+char *without(const GRegex *regex, const char *text)
+{
+    return g_regex_replace_literal(regex, text, -1, 0, "", 0, NULL) ?: g_strdup(text);
+}
+
 json_t *json_text(const char *text)
 {
     g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;

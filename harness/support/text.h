@@ -13,6 +13,21 @@ char *printable(const char *text);
 /* A C++ or Rust name made readable, or else a copy of the name. */
 char *demangled(const char *name);
 
+/* For text in any encoding. */
+GRegex *raw_regex(const char *pattern);
+
+/* The same for a literal pattern, which is compiled once and never freed. */
+#define REGEX(pattern)                                                                             \
+    ({                                                                                             \
+        static GRegex *compiled;                                                                   \
+        if (g_once_init_enter(&compiled))                                                          \
+            g_once_init_leave(&compiled, raw_regex(pattern));                                      \
+        (const GRegex *)compiled;                                                                  \
+    })
+
+/* A copy of text, less all that matches. */
+char *without(const GRegex *regex, const char *text);
+
 /* null for NULL. Invalid UTF-8 is replaced. */
 json_t *json_text(const char *text);
 json_t *json_address(uint64_t address);

@@ -39,6 +39,19 @@ static const struct pl_arch *arch_of(Elf *elf)
                           header.e_ident[EI_DATA] == ELFDATA2MSB);
 }
 
+static bool has_section(Elf *elf, const char *name)
+{
+    size_t names = 0;
+    GElf_Shdr header;
+
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) &&
+            g_strcmp0(elf_strptr(elf, names, header.sh_name), name) == 0)
+            return true;
+    return false;
+}
+
 struct elf_file *elf_file_open(const char *path, struct pl_error *error)
 {
     Elf *elf = open_elf(path, error);
@@ -58,6 +71,9 @@ struct elf_file *elf_file_open(const char *path, struct pl_error *error)
     file->arch = arch_of(elf);
     file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
     file->build_id = g_byte_array_new();
+    file->entry = pl_code_address(file->arch, gelf_getehdr(elf, &(GElf_Ehdr){0})->e_entry);
+    file->is_go = has_section(elf, ".go.buildinfo");
+    file->has_packed_symbols = has_section(elf, ".gnu_debugdata");
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD)
             g_array_append_val(file->segments, segment);

@@ -20,7 +20,10 @@ struct elf_file {
     char *path;
     const struct pl_arch *arch;
     GArray *segments; /* GElf_Phdr: the loadable ones */
+    uint64_t entry;
     GByteArray *build_id;
+    /* Each means that it names functions in a table which is not read here. */
+    bool is_go, has_packed_symbols;
     GArray *functions; /* see elf_file_functions() */
 };
 

@@ -35,6 +35,12 @@ void true_maps_free(struct true_maps *maps)
     g_free(maps);
 }
 
+void true_maps_clear(struct true_maps *maps)
+{
+    g_hash_table_remove_all(maps->latest);
+    g_ptr_array_set_size(maps->all, 0);
+}
+
 static struct map *latest_of(const struct true_maps *maps, int32_t pid)
 {
     return g_hash_table_lookup(maps->latest, GINT_TO_POINTER(pid));
@@ -92,6 +98,11 @@ static const struct elf_function *function_at(struct elf_file *file, uint64_t ad
     return end > first && !end[-1].size && end[-1].name[0] != '$' ? end - 1 : NULL;
 }
 
+struct true_place true_place_in(struct elf_file *file, uint64_t address)
+{
+    return (struct true_place){file->path, file, address, function_at(file, address)};
+}
+
 struct true_place true_maps_find(struct true_maps *maps, int32_t pid, struct true_frame frame)
 {
     uint64_t address = frame.address - frame.is_return_address;
@@ -107,31 +118,24 @@ struct true_place true_maps_find(struct true_maps *maps, int32_t pid, struct tru
                    : place;
     place.path = map->path;
     struct elf_file *file = map->path[0] ? elf_cache_get(maps->files, map->path) : NULL;
-    if (file && elf_file_address(file, address - map->start + map->offset, &place.address)) {
-        place.file = file;
-        place.function = function_at(file, place.address);
-    }
+    if (file && elf_file_address(file, address - map->start + map->offset, &address))
+        return true_place_in(file, address);
     return place;
 }
 
-bool true_place_contradicts(const struct true_place *place, const char *name)
+GPtrArray *true_place_symbols(const struct true_place *place)
 {
-    size_t length = strcspn(name, "@");
-    bool elsewhere = false;
-
-    if (!place->file || strcmp(name + length, "@plt") == 0)
-        return false;
-
     const GArray *functions = elf_file_functions(place->file);
-    for (unsigned i = 0; i < functions->len; i++) {
-        const struct elf_function *function = first_of(functions) + i;
-        if (strncmp(function->name, name, length) != 0 || !strchr(".", function->name[length]))
-            continue;
-        /* A signal trampoline is returned to at its very first byte. */
-        if (!function->size || covers(function, place->address) ||
-            function->address == place->address + 1)
-            return false;
-        elsewhere = true;
+    const struct elf_function *end = upper_bound(functions, place->address);
+    GPtrArray *names = g_ptr_array_new();
+    uint64_t last_start = 0;
+
+    for (const struct elf_function *function = end;
+         function > first_of(functions) && end - function < MAX_NEIGHBOURS;) {
+        if ((--function)->size)
+            last_start = MAX(last_start, function->address);
+        if (function->size ? covers(function, place->address) : function->address >= last_start)
+            g_ptr_array_add(names, function->name);
     }
-    return elsewhere;
+    return names;
 }

@@ -18,14 +18,20 @@ struct true_maps;
 struct true_maps *true_maps_new(void);
 void true_maps_free(struct true_maps *maps);
 
+/* Forgets the mappings, but not what was read of their files. */
+void true_maps_clear(struct true_maps *maps);
+
 /* Takes in a map or a fork, and passes over any other record. */
 void true_maps_follow(struct true_maps *maps, const struct truth_record *record);
 
 /* For a return address, the place is that of the call's last byte. */
 struct true_place true_maps_find(struct true_maps *maps, int32_t pid, struct true_frame frame);
 
-/* Whether the symbol table says that the place is not in the function of that name. A name that it
- * does not have contradicts nothing, and a clone's or a part's stands for its original's. */
-bool true_place_contradicts(const struct true_place *place, const char *name);
+/* The same for an address as linked. */
+struct true_place true_place_in(struct elf_file *file, uint64_t address);
+
+/* A new array of the names of the functions that hold a place in a file, and of the labels since
+ * the last function began. */
+GPtrArray *true_place_symbols(const struct true_place *place);
 
 #endif

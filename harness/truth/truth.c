@@ -1,5 +1,7 @@
 #include "harness/truth/truth.h"
 
+#include "harness/support/text.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
@@ -48,6 +50,23 @@ void truth_write(FILE *stream, const struct truth_record *record)
         fprintf(stream, " \"%s\"", text);
     }
     fputc('\n', stream);
+}
+
+char *parse_stated_ending(const char *text, struct pl_error *error)
+{
+    g_autofree char *lower = g_strstrip(g_ascii_strdown(text, -1));
+    g_autofree char *stated = without(REGEX("(?<= )[ \t]+"), lower);
+
+    if (g_regex_match(REGEX("^((exit|signal) (0|[1-9][0-9]*)|timeout)$"), stated, 0, NULL))
+        return g_steal_pointer(&stated);
+    pl_fail(error, "expected `exit N`, `signal N` or `timeout`, not `%s`", text);
+    return NULL;
+}
+
+bool ending_matches(const char *stated, const char *ended)
+{
+    return strcmp(stated, ended) == 0 ||
+           (strcmp(stated, "timeout") == 0 && g_str_has_prefix(ended, stated));
 }
 
 struct truth_reader {

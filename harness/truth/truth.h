@@ -60,6 +60,12 @@ struct truth_record {
 void truth_write_header(FILE *stream, const struct pl_arch *arch);
 void truth_write(FILE *stream, const struct truth_record *record);
 
+/* Reads how a program is meant to end, as a person typed it: "exit N", "signal N" or "timeout". */
+char *parse_stated_ending(const char *text, struct pl_error *error);
+
+/* Whether the text of an `end` record is what was stated. */
+bool ending_matches(const char *stated, const char *ended);
+
 struct truth_reader;
 
 struct truth_reader *truth_open(const char *path, struct pl_error *error);

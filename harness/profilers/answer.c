@@ -1,0 +1,218 @@
+/*
+ * Nearly all of an answer to `script` is the same few frames over and over, and parsing them would
+ * take longer than recording and unwinding together. So a line is cut at its frames, and each
+ * distinct one is parsed only once.
+ */
+#include "harness/profilers/answer.h"
+
+#include "harness/support/text.h"
+
+#include <errno.h>
+
+#define FRAMES "\"frames\""
+#define SPACES " \t"
+
+/* When the frames that are remembered have this much text, they are forgotten. */
+enum {
+    MAX_REMEMBERED_SIZE = 4 << 20
+};
+
+struct answer {
+    char *path;
+    FILE *stream;
+    unsigned long line_number;
+    char *buffer;
+    size_t capacity;
+    json_t *line;
+    GHashTable *frames; /* their text, to json_t */
+    size_t remembered_size;
+    GString *rest; /* the present line, with no frames in it */
+};
+
+/* g_str_hash() takes a byte at a time. */
+static unsigned hash_text(const void *text)
+{
+    size_t length = strlen(text);
+    uint64_t hash = length, word;
+
+    for (size_t at = 0; at + sizeof(word) <= length; at += sizeof(word)) {
+        memcpy(&word, (const char *)text + at, sizeof(word));
+        hash = (hash ^ hash >> 29 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return hash >> 32 ^ g_str_hash((const char *)text + length - length % sizeof(word));
+}
+
+struct answer *answer_open(const char *path, struct pl_error *error)
+{
+    FILE *stream = fopen(path, "re");
+
+    if (!stream) {
+        pl_fail(error, "%s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    struct answer *answer = g_new(struct answer, 1);
+    *answer = (struct answer){
+        .path = g_strdup(path),
+        .stream = stream,
+        .frames =
+            g_hash_table_new_full(hash_text, g_str_equal, g_free, (GDestroyNotify)json_decref),
+        .rest = g_string_new(NULL),
+    };
+    return answer;
+}
+
+void answer_close(struct answer *answer)
+{
+    fclose(answer->stream);
+    json_decref(answer->line);
+    free(answer->buffer);
+    g_hash_table_unref(answer->frames);
+    g_string_free(answer->rest, TRUE);
+    g_free(answer->path);
+    g_free(answer);
+}
+
+/* Takes the value at *text, and steps past it. NULL if there is none. */
+static json_t *take_frame(struct answer *answer, char **text)
+{
+    char *end = strchr(*text, '}');
+    json_error_t parsed;
+
+    if (!end)
+        return NULL;
+    char next = *++end;
+    *end = '\0';
+    json_t *frame = json_incref(g_hash_table_lookup(answer->frames, *text));
+    *end = next;
+    if (frame) {
+        *text = end;
+        return frame;
+    }
+
+    /* A frame with a brace inside is never remembered, and so never found. */
+    frame = json_loads(*text, JSON_DISABLE_EOF_CHECK, &parsed);
+    if (frame && *text + parsed.position == end) {
+        g_hash_table_insert(answer->frames, g_strndup(*text, end - *text), json_incref(frame));
+        answer->remembered_size += end - *text;
+    }
+    *text += frame ? parsed.position : 0;
+    return frame;
+}
+
+/* Steps past a character and the spaces around it, if it is next. */
+static bool take_mark(char **text, char mark)
+{
+    *text += strspn(*text, SPACES);
+    if (**text != mark)
+        return false;
+    *text += 1 + strspn(*text + 1, SPACES);
+    return true;
+}
+
+/* Parses the frames, and then the rest of the line with an empty array in their place. NULL if the
+ * line does not have that shape. */
+static json_t *parse_in_parts(struct answer *answer)
+{
+    char *key = strstr(answer->buffer, FRAMES), *text = key ? key + strlen(FRAMES) : NULL;
+
+    if (!key || memchr(answer->buffer + 1, '{', MAX(key - answer->buffer, 1) - 1) ||
+        !take_mark(&text, ':') || !take_mark(&text, '['))
+        return NULL;
+    g_string_append_len(g_string_truncate(answer->rest, 0), answer->buffer, text - answer->buffer);
+
+    json_t *frames = json_array(), *line = NULL;
+    bool is_taken;
+    do
+        is_taken = json_array_append_new(frames, take_frame(answer, &text)) == 0;
+    while (is_taken && take_mark(&text, ','));
+    if (is_taken && *text == ']' && !strstr(text, FRAMES))
+        line = json_loads(g_string_append(answer->rest, text)->str, 0, NULL);
+    json_object_set_new(line, "frames", frames);
+    return line;
+}
+
+bool answer_next(struct answer *answer, json_t **line, struct pl_error *error)
+{
+    json_error_t problem;
+
+    g_clear_pointer(&answer->line, json_decref);
+    *line = NULL;
+    do {
+        answer->line_number++;
+        if (getline(&answer->buffer, &answer->capacity, answer->stream) < 0)
+            return true;
+    } while (!g_strchomp(answer->buffer)[0]);
+
+    if (answer->remembered_size > MAX_REMEMBERED_SIZE) {
+        g_hash_table_remove_all(answer->frames);
+        answer->remembered_size = 0;
+    }
+    answer->line = parse_in_parts(answer) ?: json_loads(answer->buffer, 0, &problem);
+    if (!json_is_object(answer->line))
+        return pl_fail(error, "%s:%lu: the profiler's answer is not a JSON object%s%s",
+                       answer->path, answer->line_number, answer->line ? "" : ": ",
+                       answer->line ? "" : problem.text);
+    *line = answer->line;
+    return true;
+}
+
+static bool malformed(const struct answer *answer, const char *lack, struct pl_error *error)
+{
+    return pl_fail(error, "%s:%lu: the profiler's answer is malformed: %s", answer->path,
+                   answer->line_number, lack);
+}
+
+bool answer_has_frames(const struct answer *answer, const json_t *line, struct pl_error *error)
+{
+    const json_t *frames = json_object_get(line, "frames"), *time = json_object_get(line, "time");
+    uint64_t address;
+
+    if (!json_is_array(frames))
+        return malformed(answer, "it has no array `frames`", error);
+    if (time && !json_is_integer(time) && !json_is_null(time))
+        return malformed(answer, "its `time` is not a whole number of nanoseconds", error);
+    for (size_t i = 0; i < json_array_size(frames); i++)
+        if (!member_address(json_array_get(frames, i), "address", &address))
+            return malformed(answer, "a frame has no `address`, in hexadecimal or as a number",
+                             error);
+    return true;
+}
+
+bool answer_has_access(const struct answer *answer, const json_t *line, uint64_t *address,
+                       struct pl_error *error)
+{
+    const json_t *access = json_object_get(line, "access");
+
+    if (!answer_has_frames(answer, line, error))
+        return false;
+    if (!member_address(json_array_get(json_object_get(line, "frames"), 0), "address", address))
+        return malformed(answer, "its `frames` is empty", error);
+    if (!json_is_null(access) && !json_object_get(access, "type"))
+        return malformed(answer, "it has no `access` with a `type`, which may be null", error);
+    return !member_text(access, "type") || json_is_integer(json_object_get(access, "offset")) ||
+           malformed(answer, "its `access` has a `type` but no `offset`", error);
+}
+
+long answer_tell(const struct answer *answer)
+{
+    return ftell(answer->stream);
+}
+
+void answer_seek(struct answer *answer, long position)
+{
+    fseek(answer->stream, position, SEEK_SET);
+}
+
+const char *member_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+bool member_address(const json_t *object, const char *key, uint64_t *address)
+{
+    const json_t *value = json_object_get(object, key);
+
+    *address = (uint64_t)json_integer_value(value);
+    return json_is_integer(value) ||
+           (json_is_string(value) && parse_address(json_string_value(value), address));
+}

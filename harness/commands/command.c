@@ -1,7 +1,36 @@
 #include "harness/commands/command.h"
 
+#include "harness/support/inputs.h"
+
 #include <inttypes.h>
 #include <locale.h>
+
+static const char *file_of(const GOptionEntry *entry)
+{
+    return entry->arg == G_OPTION_ARG_FILENAME ? *(char **)entry->arg_data : NULL;
+}
+
+/* Every operand and option that names a file is an input, but for these. */
+static bool spares_inputs(const GOptionEntry *entries, GStrv operands)
+{
+    static const char *const outputs[] = {"output", "html", "flamegraph", "trace", NULL};
+    struct pl_error error;
+
+    for (; *operands; operands++)
+        protect_input(*operands);
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++)
+        if (file_of(entry) && !g_strv_contains(outputs, entry->long_name))
+            protect_input(file_of(entry));
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
+        bool is_recording = strcmp(entry->long_name, "output") == 0;
+        if (file_of(entry) && g_strv_contains(outputs, entry->long_name) &&
+            !(is_recording ? may_replace : may_replace_with_report)(file_of(entry), &error)) {
+            fail_with(&error);
+            return false;
+        }
+    }
+    return true;
+}
 
 GStrv parse_options(const struct command *command, char **arguments, const GOptionEntry *entries)
 {
@@ -29,7 +58,7 @@ GStrv parse_options(const struct command *command, char **arguments, const GOpti
         fail_usage(command, message);
         return NULL;
     }
-    return g_strdupv(operands);
+    return spares_inputs(entries, operands) ? g_strdupv(operands) : NULL;
 }
 
 bool option_within(const char *name, gint64 value, gint64 lowest, gint64 highest)

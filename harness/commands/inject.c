@@ -36,7 +36,7 @@ static bool inject(struct pl_injection injection, const char *output, struct pl_
     __attribute__((cleanup(output_file_close))) struct output_file file = {0};
     struct pl_injection_summary summary;
 
-    if (!output_file_open(&file, output, error))
+    if (!output_file_open_private(&file, output, error))
         return false;
     if (g_mkdir_with_parents(injection.folder, 0777) != 0)
         return pl_fail(error, "%s: %s", injection.folder, g_strerror(errno));

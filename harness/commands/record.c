@@ -87,7 +87,7 @@ static enum exit_status run(const struct command *command, char **arguments)
     if (!parse_context(context, &options.context, &error) ||
         !parse_seed(seed, &options.seed, &error) || !record(&options, &summary, &error))
         return fail_with(&error);
-    say_how_it_ended(program[0], &summary);
+    say_how_it_ended(&options, &summary);
     say("wrote %" PRIu64 " sample%s to %s", summary.samples, summary.samples == 1 ? "" : "s",
         options.output);
     return EXIT_FINE;

@@ -1,18 +1,21 @@
 /* plumbline verify: judges a profiler's backtrace at every instruction of any program. */
+#include "harness/verify/verify.h"
 #include "harness/commands/command.h"
+#include "harness/judge/stacks.h"
 #include "harness/profilers/choice.h"
-#include "harness/recorder/recorder.h"
-#include "harness/support/folder.h"
-#include "harness/support/progress.h"
-#include "harness/verify/faults.h"
-#include "harness/verify/summary.h"
-#include "harness/verify/verify_page.h"
+
+#define UNSET G_MININT
+
+/* In MiB. Without --keep, the recording is never on disk as a whole, and has no limit. */
+enum {
+    KEPT_SIZE = 4096
+};
 
 typedef struct {
     gboolean json, tables;
-    char *sysroot, *keep, *html;
+    char *sysroot, *keep, *html, *context, *seed, *ends;
     GStrv start;
-    double min_exact, max_wrong;
+    double min_exact, max_wrong, min_judged;
     int max_samples, max_size, timeout, stack_size, show;
     ProfilerChoice profiler;
 } Request;
@@ -22,118 +25,14 @@ static void request_clear(Request *request)
     g_free(request->sysroot);
     g_free(request->keep);
     g_free(request->html);
+    g_free(request->context);
+    g_free(request->seed);
+    g_free(request->ends);
     g_strfreev(request->start);
     profiler_choice_clear(&request->profiler);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
-
-static bool count_stacks(const char *truth, struct answer *answer,
-                         unsigned counts[STACK_SCORE_COUNT], struct faults *faults,
-                         struct pl_error *error)
-{
-    g_autoptr(StackReader) reader = stack_reader_open(truth, answer, 0, error);
-    const struct stack_case *stack;
-
-    for (unsigned done = 0; reader && stack_reader_next(reader, &stack, error); done++) {
-        if (!stack)
-            return true;
-        counts[stack->score]++;
-        if (stack->score == STACK_TRUNCATED || stack->score == STACK_WRONG)
-            faults_add(faults, stack);
-        progress_show("judged %u stacks, %u wrong", done, counts[STACK_WRONG]);
-    }
-    return false;
-}
-
-static enum exit_status weigh(const Request *request, const unsigned counts[STACK_SCORE_COUNT])
-{
-    double judged = counts[STACK_EXACT] + counts[STACK_TRUNCATED] + counts[STACK_WRONG];
-
-    if (judged == 0)
-        say("there was no stack to judge");
-    else if (100.0 * counts[STACK_WRONG] > request->max_wrong * judged)
-        say("%u stacks are wrong; --max-wrong allows %g%%", counts[STACK_WRONG],
-            request->max_wrong);
-    else if (100.0 * counts[STACK_EXACT] < request->min_exact * judged)
-        say("too few stacks are exact; --min-exact asks for %g%%", request->min_exact);
-    else
-        return EXIT_FINE;
-    return EXIT_CHECK_FAILED;
-}
-
-static enum exit_status judge(const Request *request, const struct profiler *profiler,
-                              const struct record_options *options,
-                              const struct record_summary *recorded)
-{
-    g_autofree char *truth = g_strconcat(options->output, ".truth", NULL);
-    g_autofree char *output = g_strconcat(options->output, ".answer", NULL);
-    const char *const arguments[] = {"--no-inline", request->tables ? "--tables" : NULL, NULL};
-    struct question question = {.command = "script",
-                                .arch = recorded->arch,
-                                .recording = options->output,
-                                .arguments = arguments,
-                                .output = output};
-    g_autoptr(Answer) answer = NULL;
-    unsigned counts[STACK_SCORE_COUNT] = {0};
-    struct pl_error error;
-
-    enum reply reply = profiler_ask(profiler, &question, &answer, &error);
-    if (reply != REPLY_ANSWERED) {
-        say("%s: %s", reply == REPLY_UNABLE ? "nothing was checked" : "the profiler failed",
-            error.message);
-        return reply == REPLY_UNABLE ? EXIT_TROUBLE : EXIT_CHECK_FAILED;
-    }
-
-    struct faults *faults = faults_new();
-    bool counted = count_stacks(truth, answer, counts, faults, &error);
-    json_t *summary =
-        json_pack("{s{sisisi} si so ss ss sb sb so}", "stacks", "exact", counts[STACK_EXACT],
-                  "truncated", counts[STACK_TRUNCATED], "wrong", counts[STACK_WRONG], "beyond_copy",
-                  counts[STACK_BEYOND_COPY], "program", json_text(options->argv[0]), "arch",
-                  recorded->arch->name, "profiler", profiler->adapter->name, "tables",
-                  request->tables, "stopped_early", recorded->ending.kind >= ENDED_BY_TIMEOUT,
-                  "faults", faults_to_json(faults));
-    faults_free(faults);
-    progress_clear();
-    if (counted && request->json)
-        print_json(json_incref(summary));
-    else if (counted)
-        print_verify_summary(summary, request->show);
-    bool written = !counted || !request->html || write_verify_html(request->html, summary, &error);
-    json_decref(summary);
-    if (!written)
-        return fail_with(&error);
-    if (counted)
-        return weigh(request, counts);
-    say("%s", error.message);
-    return EXIT_CHECK_FAILED;
-}
-
-static enum exit_status verify(const Request *request, const struct profiler *profiler,
-                               const char *const *argv, const char *folder)
-{
-    g_autofree char *recording = g_build_filename(folder, "perf.data", NULL);
-    struct record_options options = {
-        .output = recording,
-        .argv = argv,
-        .sysroot = request->sysroot,
-        .mode = RECORD_DISTINCT,
-        .context = CONTEXT_ALL,
-        .probes = (const char *const *)request->start,
-        .stack_size = request->stack_size,
-        .timeout = request->timeout,
-        .max_samples = request->max_samples,
-        .max_size = (uint64_t)request->max_size << 20,
-    };
-    struct record_summary summary;
-    struct pl_error error;
-
-    if (!record(&options, &summary, &error))
-        return fail_with(&error);
-    say_how_it_ended(argv[0], &summary);
-    return judge(request, profiler, &options, &summary);
-}
 
 static bool is_percent(const char *name, double value)
 {
@@ -142,22 +41,77 @@ static bool is_percent(const char *name, double value)
     return value >= 0 && value <= 100;
 }
 
+static bool is_limit(const char *name, int value, int lowest)
+{
+    return value == UNSET || option_within(name, value, lowest, G_MAXINT);
+}
+
 static bool is_sound(const Request *request)
 {
     return is_percent("--min-exact", request->min_exact) &&
            is_percent("--max-wrong", request->max_wrong) &&
-           option_within("--max-samples", request->max_samples, 1, G_MAXINT) &&
-           option_within("--max-size", request->max_size, 1, G_MAXINT) &&
-           option_within("--timeout", request->timeout, 0, G_MAXINT) &&
+           is_percent("--min-judged", request->min_judged) &&
+           is_limit("--max-samples", request->max_samples, 1) &&
+           is_limit("--max-size", request->max_size, 1) &&
+           is_limit("--timeout", request->timeout, 0) &&
            option_within("--stack-size", request->stack_size, 8, 65536) &&
            option_within("--show", request->show, 0, G_MAXINT);
 }
 
+static int given_or(int value, int usual)
+{
+    return value == UNSET ? usual : value;
+}
+
+static enum exit_status carry_out(const Request *request, GStrv program)
+{
+    struct pl_error error;
+    g_autofree char *ends = request->ends ? parse_stated_ending(request->ends, &error) : NULL;
+    struct verification verification = {
+        .recording =
+            {
+                .argv = (const char *const *)program,
+                .sysroot = request->sysroot,
+                .mode = RECORD_DISTINCT,
+                .context = DEFAULT_CONTEXT,
+                .probes = (const char *const *)request->start,
+                .stack_size = request->stack_size,
+                .timeout = given_or(request->timeout, DEFAULT_TIMEOUT),
+                .max_samples = given_or(request->max_samples, 0),
+                .max_size = (uint64_t)given_or(request->max_size, request->keep ? KEPT_SIZE : 0)
+                            << 20,
+            },
+        .tables = request->tables,
+        .keep = request->keep,
+        .ends = ends,
+        .has_own_timeout = request->timeout != UNSET,
+        .has_own_max_size = request->max_size != UNSET,
+        .min_judged = request->min_judged,
+        .min_exact = request->min_exact,
+        .max_wrong = request->max_wrong,
+        .json = request->json,
+        .html = request->html,
+        .show = request->show,
+    };
+
+    if (request->ends && !ends) {
+        pl_fail(&error, "--ends: %s", error.message);
+        return fail_with(&error);
+    }
+    if (!parse_context(request->context, &verification.recording.context, &error) ||
+        !parse_seed(request->seed, &verification.recording.seed, &error) ||
+        !choose_profiler(&request->profiler, &verification.profiler, &error))
+        return fail_with(&error);
+    return verify(&verification);
+}
+
 static enum exit_status run(const struct command *command, char **arguments)
 {
-    g_auto(Request) request = {.max_samples = 250000,
-                               .max_size = 1024,
-                               .timeout = DEFAULT_TIMEOUT,
+    g_auto(Request) request = {.min_exact = 99,
+                               .min_judged = USUAL_MIN_JUDGED,
+                               .max_samples = UNSET,
+                               .max_size = UNSET,
+                               .timeout = UNSET,
                                .stack_size = LARGEST_STACK_SIZE,
                                .show = 10};
     const GOptionEntry entries[] = {
@@ -167,16 +121,24 @@ static enum exit_status run(const struct command *command, char **arguments)
         {"tables", 0, 0, G_OPTION_ARG_NONE, &request.tables,
          "Judge the binaries' own unwind tables, with no fallback", NULL},
         {"min-exact", 0, 0, G_OPTION_ARG_DOUBLE, &request.min_exact,
-         "Fail if fewer stacks are exact (0)", "PERCENT"},
+         "Fail if fewer stacks are exact (99)", "PERCENT"},
         {"max-wrong", 0, 0, G_OPTION_ARG_DOUBLE, &request.max_wrong,
          "Fail if more stacks are wrong (0)", "PERCENT"},
+        {"min-judged", 0, 0, G_OPTION_ARG_DOUBLE, &request.min_judged,
+         "Give no verdict if fewer samples have a truth (50)", "PERCENT"},
+        {"ends", 0, 0, G_OPTION_ARG_FILENAME, &request.ends,
+         "How the program must end: `exit N`, `signal N` or `timeout` (any exit)", "HOW"},
+        {"context", 0, 0, G_OPTION_ARG_FILENAME, &request.context,
+         "Sample an instruction again when one of its N nearest callers differs (1)", "N|all"},
+        {"seed", 0, 0, G_OPTION_ARG_FILENAME, &request.seed,
+         "Give the program fixed bytes in place of random ones", "N"},
         {"show", 0, 0, G_OPTION_ARG_INT, &request.show, "Show the faults of N functions (10)", "N"},
         {"start", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.start,
          "Take no sample until this function is entered", "SYMBOL"},
         {"max-samples", 0, 0, G_OPTION_ARG_INT, &request.max_samples,
-         "Stop the program after N samples (250000)", "N"},
+         "Stop the program after N samples", "N"},
         {"max-size", 0, 0, G_OPTION_ARG_INT, &request.max_size,
-         "Stop it when the recording is this large (1024)", "MIB"},
+         "Stop it when the recording is this large (4096 with --keep)", "MIB"},
         {"timeout", 0, 0, G_OPTION_ARG_INT, &request.timeout,
          "Stop it after this long (120); 0 for never", "SECONDS"},
         {"stack-size", 0, 0, G_OPTION_ARG_INT, &request.stack_size,
@@ -189,26 +151,12 @@ static enum exit_status run(const struct command *command, char **arguments)
         {0},
     };
     g_auto(GStrv) program = parse_options(command, arguments, entries);
-    struct profiler profiler;
-    struct pl_error error;
 
     if (!program || !is_sound(&request))
         return EXIT_TROUBLE;
     if (!program[0])
         return fail_usage(command, "name a program to run");
-    if (!choose_profiler(&request.profiler, &profiler, &error) ||
-        (request.keep && !make_folder(request.keep, &error)))
-        return fail_with(&error);
-    g_autofree char *folder = request.keep
-                                  ? g_canonicalize_filename(request.keep, NULL)
-                                  : make_unique_folder(g_get_tmp_dir(), "plumbline", &error);
-    if (!folder)
-        return fail_with(&error);
-
-    enum exit_status status = verify(&request, &profiler, (const char *const *)program, folder);
-    if (!request.keep)
-        remove_folder(folder);
-    return status;
+    return carry_out(&request, program);
 }
 
 static const struct command verify_command = {

@@ -17,6 +17,9 @@ enum {
     CHANNEL_DESCRIPTOR = 3
 };
 
+/* Longer than it takes to write out one buffer of events. */
+#define LONG_WAIT (50 * G_TIME_SPAN_MILLISECOND)
+
 struct run {
     const struct emulation *emulation;
     struct channel *channel;
@@ -212,10 +215,15 @@ static void supervise(struct run *run, struct ending *ending)
 
     *ending = (struct ending){ENDED_BY_EXIT, 0};
     while (reap(run, ending)) {
+        gint64 before = g_get_monotonic_time();
         if (run->channel->draining)
             drain(run);
         else if (run->channel->used)
             drain_unasked(run);
+        /* The time for which a slow reader holds the program is not the program's own. */
+        gint64 held = g_get_monotonic_time() - before;
+        if (timeout && held > LONG_WAIT)
+            deadline += held;
         if (run->outcome != GO_ON)
             *ending = (struct ending){ENDED_BY_HANDLER, 0};
         else if (interrupted)

@@ -39,7 +39,7 @@ struct perf_writer {
     pl_reg registers[64]; /* by perf's number */
     GByteArray *bytes;    /* not yet written */
     GTree *build_ids;     /* path to GByteArray */
-    uint64_t data_offset;
+    uint64_t data_offset, size;
     unsigned records;
 };
 
@@ -87,7 +87,13 @@ static void put_counted_text(struct perf_writer *writer, const char *text)
 static void flush(struct perf_writer *writer)
 {
     fwrite(writer->bytes->data, 1, writer->bytes->len, writer->stream);
+    writer->size += writer->bytes->len;
     writer->bytes->len = 0;
+}
+
+uint64_t perf_writer_size(const struct perf_writer *writer)
+{
+    return writer->size;
 }
 
 static void put_ids(struct perf_writer *writer, const struct event *event)

@@ -36,6 +36,9 @@ void perf_write_sample(struct perf_writer *writer, const struct event *event, ui
 void perf_writer_add_build_id(struct perf_writer *writer, const char *path,
                               const GByteArray *build_id);
 
+/* The bytes written so far. */
+uint64_t perf_writer_size(const struct perf_writer *writer);
+
 /* Writes the tables that follow the records, and the header. */
 void perf_writer_finish(struct perf_writer *writer);
 

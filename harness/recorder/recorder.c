@@ -1,12 +1,9 @@
 #include "harness/recorder/recorder.h"
 
 #include "harness/recorder/code_image.h"
-#include "harness/recorder/perf_writer.h"
 #include "harness/recorder/probes.h"
-#include "harness/support/output_file.h"
 #include "harness/support/same_file.h"
 #include "harness/support/text.h"
-#include "harness/truth/truth.h"
 
 #include <sys/mman.h>
 
@@ -17,8 +14,9 @@ enum {
 struct recorder {
     const struct record_options *options;
     struct record_summary *summary;
-    struct output_file perf_file, truth_file;
-    struct perf_writer *perf;
+    const char *program;
+    uint64_t entry; /* where the program starts, once it is loaded */
+    struct output *output;
     struct probes *probes;
     GHashTable *elf_files;
     GArray *frames;
@@ -26,33 +24,15 @@ struct recorder {
     int32_t first_pid;
 };
 
-static void write_truth(struct recorder *recorder, const struct event *event,
-                        struct truth_record record)
-{
-    record.time = event->time;
-    record.pid = event->pid;
-    record.tid = event->tid;
-    truth_write(recorder->truth_file.stream, &record);
-}
-
 static void add_mapping(struct recorder *recorder, const struct event *event,
                         const struct map_event *map, const char *path, GArray *probes)
 {
-    perf_write_mmap(recorder->perf, event, map, path);
-    if (!(map->protection & PROT_EXEC))
-        return;
-    write_truth(recorder, event,
-                (struct truth_record){.kind = TRUTH_MAP,
-                                      .address = map->start,
-                                      .size = map->size,
-                                      .offset = map->offset,
-                                      .text = path});
+    struct elf_file *file =
+        map->protection & PROT_EXEC && path[0] ? elf_cache_get(recorder->elf_files, path) : NULL;
 
-    struct elf_file *file = path[0] ? elf_cache_get(recorder->elf_files, path) : NULL;
-    if (file) {
-        perf_writer_add_build_id(recorder->perf, path, file->build_id);
+    output_map(recorder->output, event, map, path);
+    if (file)
         probes_locate(recorder->probes, file, map, probes);
-    }
 }
 
 /* The first mapping starts on a page boundary, which can come before the first segment. */
@@ -77,6 +57,11 @@ static bool add_image(struct recorder *recorder, const struct event *event, GArr
 
     if (!file || !image_address(file, known->offset, &address))
         return pl_fail(error, "%s: cannot tell where it was loaded", known->path);
+    if (!recorder->entry && is_same_file(known->path, recorder->program)) {
+        recorder->entry = known->start - address + file->entry;
+        recorder->summary->is_in_loader =
+            recorder->options->mode == RECORD_DISTINCT && !recorder->options->probes;
+    }
     for (unsigned i = 0; i < file->segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
         uint64_t slack = segment->p_vaddr % PAGE;
@@ -110,7 +95,21 @@ static bool add_code(struct recorder *recorder, const struct event *event, GArra
     return path != NULL;
 }
 
-static void add_sample(struct recorder *recorder, const struct event *event)
+static enum event_outcome write_sample(struct recorder *recorder, const struct event *event,
+                                       const struct sample_event *state, struct truth_record record,
+                                       struct pl_error *error)
+{
+    const struct record_options *options = recorder->options;
+
+    if (!output_sample(recorder->output, event, state, record, error))
+        return STOP_FAILED;
+    bool is_last = ++recorder->summary->samples == options->max_samples ||
+                   (options->max_size && output_size(recorder->output) >= options->max_size);
+    return is_last ? STOP_PROGRAM : GO_ON;
+}
+
+static enum event_outcome add_sample(struct recorder *recorder, const struct event *event,
+                                     struct pl_error *error)
 {
     const struct sample_event *sample = event_body(event);
     uint64_t pc = sample->registers[recorder->summary->arch->pc];
@@ -121,32 +120,35 @@ static void add_sample(struct recorder *recorder, const struct event *event)
     for (unsigned i = 0; i < sample->caller_count; i++)
         frames[1 + i] = (struct true_frame){sample->callers[i] & ~CALLER_INTERRUPTED,
                                             !(sample->callers[i] & CALLER_INTERRUPTED)};
-    perf_write_sample(recorder->perf, event, pc, sample);
-    write_truth(recorder, event,
-                (struct truth_record){
-                    .kind = TRUTH_SAMPLE,
-                    .frames = frames,
-                    .frame_count = 1 + sample->caller_count,
-                    .reachable = 1 + MIN(sample->reachable, sample->caller_count),
-                    .extent = sample->flags & SAMPLE_UNSETTLED ? TRUTH_UNSETTLED
-                              : sample->flags & SAMPLE_CUT     ? TRUTH_CUT
-                                                               : TRUTH_WHOLE,
-                });
+    if (pc == recorder->entry)
+        recorder->summary->is_in_loader = false;
+    return write_sample(recorder, event, sample,
+                        (struct truth_record){
+                            .kind = TRUTH_SAMPLE,
+                            .frames = frames,
+                            .frame_count = 1 + sample->caller_count,
+                            .reachable = 1 + MIN(sample->reachable, sample->caller_count),
+                            .extent = sample->flags & SAMPLE_UNSETTLED ? TRUTH_UNSETTLED
+                                      : sample->flags & SAMPLE_CUT     ? TRUTH_CUT
+                                                                       : TRUTH_WHOLE,
+                        },
+                        error);
 }
 
-static void add_access(struct recorder *recorder, const struct event *event)
+static enum event_outcome add_access(struct recorder *recorder, const struct event *event,
+                                     struct pl_error *error)
 {
     const struct access_event *access = event_body(event);
 
-    perf_write_sample(recorder->perf, event, access->pc, NULL);
-    write_truth(recorder, event,
-                (struct truth_record){
-                    .kind = TRUTH_ACCESS,
-                    .frames = &(struct true_frame){access->pc, false},
-                    .address = access->address,
-                    .size = access->size,
-                    .store = access->store != 0,
-                });
+    return write_sample(recorder, event, NULL,
+                        (struct truth_record){
+                            .kind = TRUTH_ACCESS,
+                            .frames = &(struct true_frame){access->pc, false},
+                            .address = access->address,
+                            .size = access->size,
+                            .store = access->store != 0,
+                        },
+                        error);
 }
 
 static void add_name(struct recorder *recorder, const struct event *event)
@@ -156,31 +158,7 @@ static void add_name(struct recorder *recorder, const struct event *event)
 
     if (first)
         recorder->first_pid = event->pid;
-    perf_write_comm(recorder->perf, event, first ? program : event_body(event), first);
-}
-
-static void add_fork(struct recorder *recorder, const struct event *event)
-{
-    const struct fork_event *parent = event_body(event);
-
-    perf_write_fork(recorder->perf, event, parent);
-    write_truth(recorder, event,
-                (struct truth_record){.kind = TRUTH_FORK, .parent_pid = parent->parent_pid});
-}
-
-static enum event_outcome count_sample(struct recorder *recorder, struct pl_error *error)
-{
-    const struct record_options *options = recorder->options;
-    uint64_t count = ++recorder->summary->samples;
-
-    if (count % 256 == 0) {
-        if (!output_file_flush(&recorder->perf_file, error) ||
-            !output_file_flush(&recorder->truth_file, error))
-            return STOP_FAILED;
-        if (options->max_size && (uint64_t)ftello(recorder->perf_file.stream) >= options->max_size)
-            return STOP_PROGRAM;
-    }
-    return count == options->max_samples ? STOP_PROGRAM : GO_ON;
+    output_name(recorder->output, event, first ? program : event_body(event), first);
 }
 
 static enum event_outcome on_event(void *data, const struct event *event, GArray *probes,
@@ -192,11 +170,9 @@ static enum event_outcome on_event(void *data, const struct event *event, GArray
     recorder->last = *event;
     switch (event->kind) {
     case EVENT_SAMPLE:
-        add_sample(recorder, event);
-        return count_sample(recorder, error);
+        return add_sample(recorder, event, error);
     case EVENT_ACCESS:
-        add_access(recorder, event);
-        return count_sample(recorder, error);
+        return add_access(recorder, event, error);
     case EVENT_IMAGE:
         return add_image(recorder, event, probes, error) ? GO_ON : STOP_FAILED;
     case EVENT_CODE:
@@ -208,17 +184,17 @@ static enum event_outcome on_event(void *data, const struct event *event, GArray
         add_name(recorder, event);
         break;
     case EVENT_FORK:
-        add_fork(recorder, event);
+        output_fork(recorder->output, event, event_body(event));
         break;
     case EVENT_EXIT:
-        perf_write_exit(recorder->perf, event);
+        output_exit(recorder->output, event);
         break;
     case EVENT_EXEC:
         recorder->summary->called_exec = true;
         break;
     case EVENT_NOTE:
-        write_truth(recorder, event,
-                    (struct truth_record){.kind = TRUTH_NOTE, .text = event_body(event)});
+        output_truth(recorder->output, event,
+                     (struct truth_record){.kind = TRUTH_NOTE, .text = event_body(event)});
         break;
     default:
         break;
@@ -226,27 +202,26 @@ static enum event_outcome on_event(void *data, const struct event *event, GArray
     return GO_ON;
 }
 
-static bool finish(struct recorder *recorder, struct pl_error *error)
+char *describe_ending(struct ending ending)
 {
     static const char *const words[] = {
         [ENDED_BY_EXIT] = "exit",       [ENDED_BY_SIGNAL] = "signal",
         [ENDED_BY_TIMEOUT] = "timeout", [ENDED_BY_USER] = "interrupted",
         [ENDED_BY_HANDLER] = "limit",
     };
-    struct ending ending = recorder->summary->ending;
-    g_autofree char *text = ending.kind > ENDED_BY_TIMEOUT
-                                ? g_strdup(words[ending.kind])
-                                : g_strdup_printf("%s %d", words[ending.kind], ending.code);
 
-    write_truth(recorder,
-                &(struct event){.pid = recorder->first_pid,
-                                .tid = recorder->first_pid,
-                                .time = recorder->last.time},
-                (struct truth_record){.kind = TRUTH_END, .text = text});
-    perf_writer_finish(recorder->perf);
-    return output_file_flush(&recorder->perf_file, error) &&
-           output_file_commit(&recorder->truth_file, error) &&
-           output_file_commit(&recorder->perf_file, error);
+    return ending.kind > ENDED_BY_TIMEOUT
+               ? g_strdup(words[ending.kind])
+               : g_strdup_printf("%s %d", words[ending.kind], ending.code);
+}
+
+static bool finish(struct recorder *recorder, struct pl_error *error)
+{
+    g_autofree char *ending = describe_ending(recorder->summary->ending);
+    struct event last = {
+        .pid = recorder->first_pid, .tid = recorder->first_pid, .time = recorder->last.time};
+
+    return output_finish(recorder->output, &last, ending, error);
 }
 
 static char *event_name(const struct record_options *options)
@@ -262,7 +237,6 @@ static bool run(struct recorder *recorder, const char *program, struct pl_error 
 {
     const struct record_options *options = recorder->options;
     const struct pl_arch *arch = recorder->summary->arch;
-    g_autofree char *truth_path = g_strconcat(options->output, ".truth", NULL);
     g_autofree char *name = event_name(options);
     struct emulation emulation = {
         .arch = arch,
@@ -281,17 +255,13 @@ static bool run(struct recorder *recorder, const char *program, struct pl_error 
         .data = recorder,
     };
 
-    if (is_same_file(options->output, program))
-        return pl_fail(error, "%s: cannot write: it is the program", options->output);
-    if (!output_file_open(&recorder->perf_file, options->output, error) ||
-        !output_file_open(&recorder->truth_file, truth_path, error))
+    recorder->output =
+        output_open(options->output,
+                    &(struct perf_description){arch, name, emulation.period, emulation.stack_size},
+                    options->consumer, recorder->elf_files, error);
+    if (!recorder->output || !emulate(&emulation, &recorder->summary->ending, error))
         return false;
-    recorder->perf = perf_writer_new(
-        recorder->perf_file.stream,
-        &(struct perf_description){arch, name, emulation.period, emulation.stack_size});
-    truth_write_header(recorder->truth_file.stream, arch);
-    if (!emulate(&emulation, &recorder->summary->ending, error))
-        return false;
+    recorder->summary->has_ended = true;
 
     /* A run that was cut short may not have got as far as the library that has the symbol. */
     const char *missing = probes_missing(recorder->probes);
@@ -337,22 +307,22 @@ bool record(const struct record_options *options, struct record_summary *summary
     struct recorder recorder = {
         .options = options,
         .summary = summary,
+        .program = program,
         .probes = probes_new(options->probes),
         .elf_files = elf_cache_new(),
         .frames = g_array_new(FALSE, FALSE, sizeof(struct true_frame)),
     };
     bool recorded = run(&recorder, program, error);
-    perf_writer_free(recorder.perf);
-    output_file_close(&recorder.perf_file);
-    output_file_close(&recorder.truth_file);
+    output_close(recorder.output);
     probes_free(recorder.probes);
     g_hash_table_unref(recorder.elf_files);
     g_array_unref(recorder.frames);
     return recorded;
 }
 
-void say_how_it_ended(const char *program, const struct record_summary *summary)
+void say_how_it_ended(const struct record_options *options, const struct record_summary *summary)
 {
+    const char *program = options->argv[0];
     int code = summary->ending.code;
 
     if (summary->called_exec)
@@ -367,7 +337,6 @@ void say_how_it_ended(const char *program, const struct record_summary *summary)
     else if (summary->ending.kind == ENDED_BY_USER)
         say("interrupted; the samples so far are kept");
     else if (summary->ending.kind == ENDED_BY_HANDLER)
-        say("%s was stopped at the limit (see --max-samples and --max-size); the samples so far "
-            "are kept",
-            program);
+        say("%s was stopped at the limit of %s; the samples so far are kept", program,
+            summary->samples == options->max_samples ? "--max-samples" : "--max-size");
 }

@@ -3,6 +3,7 @@
 #define PLUMBLINE_HARNESS_RECORDER_RECORDER_H
 
 #include "harness/recorder/emulator.h"
+#include "harness/recorder/output.h"
 
 enum {
     DEFAULT_PERIOD = 10000,
@@ -26,12 +27,17 @@ struct record_options {
     unsigned timeout;
     uint64_t max_samples; /* 0 for no limit; likewise the size of the perf.data */
     uint64_t max_size;
+    struct piece_consumer *consumer; /* NULL for one recording */
 };
 
+/* It is kept up to date while the program runs. */
 struct record_summary {
     const struct pl_arch *arch;
     uint64_t samples;
+    bool has_ended;
     struct ending ending;
+    /* With RECORD_DISTINCT from the start: the entry point of the program has not run. */
+    bool is_in_loader;
     bool called_exec;
 };
 
@@ -43,7 +49,10 @@ bool parse_seed(const char *text, struct seed *seed, struct pl_error *error);
 bool record(const struct record_options *options, struct record_summary *summary,
             struct pl_error *error);
 
+/* As the truth's `end` record has it; a new string. */
+char *describe_ending(struct ending ending);
+
 /* Says on standard error what was out of the ordinary in how the program ran. */
-void say_how_it_ended(const char *program, const struct record_summary *summary);
+void say_how_it_ended(const struct record_options *options, const struct record_summary *summary);
 
 #endif

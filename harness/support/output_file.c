@@ -18,7 +18,8 @@ static void do_nothing(int signal G_GNUC_UNUSED)
 {
 }
 
-bool output_file_open(struct output_file *file, const char *path, struct pl_error *error)
+static bool open_with_mode(struct output_file *file, const char *path, mode_t mode,
+                           struct pl_error *error)
 {
     struct stat status;
 
@@ -30,7 +31,7 @@ bool output_file_open(struct output_file *file, const char *path, struct pl_erro
 
     g_autofree char *stem = g_strconcat(path, ".partial-", NULL);
     g_autofree char *temporary = cleanup_new_path(stem);
-    int descriptor = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int descriptor = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor < 0) {
         fail_on(path, error);
         cleanup_drop_path(temporary);
@@ -40,6 +41,16 @@ bool output_file_open(struct output_file *file, const char *path, struct pl_erro
     file->path = g_strdup(path);
     file->temporary = g_steal_pointer(&temporary);
     return true;
+}
+
+bool output_file_open(struct output_file *file, const char *path, struct pl_error *error)
+{
+    return open_with_mode(file, path, 0666, error);
+}
+
+bool output_file_open_private(struct output_file *file, const char *path, struct pl_error *error)
+{
+    return open_with_mode(file, path, 0600, error);
 }
 
 bool output_file_flush(struct output_file *file, struct pl_error *error)

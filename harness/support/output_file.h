@@ -14,6 +14,9 @@ struct output_file {
 
 bool output_file_open(struct output_file *file, const char *path, struct pl_error *error);
 
+/* For what holds a program's memory, and so may hold secrets: only its owner may read it. */
+bool output_file_open_private(struct output_file *file, const char *path, struct pl_error *error);
+
 /* Fails if anything written so far was lost. */
 bool output_file_flush(struct output_file *file, struct pl_error *error);
 

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <gio/gio.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -21,9 +22,17 @@ struct waiting {
     const struct process *process;
     pid_t pid;
     gint64 deadline;
+    unsigned interruptions; /* before it started */
     bool ended, timed_out;
     uint64_t passed; /* the limit that it wrote more than */
 };
+
+static atomic_uint interruptions;
+
+void interrupt_processes(void)
+{
+    interruptions++;
+}
 
 static void prepare_child(void *data G_GNUC_UNUSED)
 {
@@ -60,7 +69,7 @@ static gboolean watch(void *data)
 
     measure(waiting);
     waiting->timed_out = g_get_monotonic_time() > waiting->deadline;
-    if (!waiting->passed && !waiting->timed_out)
+    if (!waiting->passed && !waiting->timed_out && waiting->interruptions == interruptions)
         return G_SOURCE_CONTINUE;
     if (waiting->pid > 0) {
         kill(-waiting->pid, SIGKILL);
@@ -171,6 +180,7 @@ bool run_process(const struct process *process, struct pl_error *error)
         .process = process,
         .pid = identifier ? atoi(identifier) : 0,
         .deadline = g_get_monotonic_time() + process->timeout * G_TIME_SPAN_SECOND,
+        .interruptions = interruptions,
     };
     wait_for(child, &waiting);
     if (waiting.passed) {

@@ -27,6 +27,9 @@ enum {
  * call this. */
 bool run_process(const struct process *process, struct pl_error *error);
 
+/* Kills those that are running now, within moments. Safe in a signal handler. */
+void interrupt_processes(void);
+
 /* Runs a short command in a temporary folder and the C locale, and returns what it printed on both
  * streams, or NULL if it failed. */
 char *ask_process(const char *const *argv, struct pl_error *error);

@@ -29,7 +29,8 @@ static void print_group(const json_t *faults, size_t first, size_t end)
 {
     const json_t *example = json_array_get(faults, first);
     const char *function = member_text(example, "function"), *dso = member_text(example, "dso");
-    g_autofree char *name = printable(function ? function : "code without a symbol");
+    g_autofree char *readable = demangled(function ? function : "code without a symbol");
+    g_autofree char *name = printable(readable);
     g_autofree char *file = printable(dso && dso[0] ? dso : "no file");
     g_auto(GStrv) details = g_strsplit(member_text(example, "details"), "\n", -1);
     json_int_t total = 0;
@@ -76,7 +77,8 @@ void print_verify_summary(const json_t *summary, unsigned functions)
         printf("%-10s %9lld  %7.3f%%\n", stack_score_names[score], count,
                100.0 * (double)count / (double)MAX(judged, 1));
     }
-    if (member_number(summary, "beyond_copy"))
-        printf("%lld more are deeper than the copy of the stack, and are counted apart\n",
-               member_number(summary, "beyond_copy"));
+    for (int score = STACK_WRONG + 1; score < STACK_SCORE_COUNT; score++)
+        printf("%-11s %8lld  %s\n", stack_score_names[score],
+               member_number(summary, stack_score_names[score]), stack_score_meanings[score]);
+    printf("The program ended with `%s`.\n", member_text(summary, "ended"));
 }

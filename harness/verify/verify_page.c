@@ -2,6 +2,7 @@
 #include "harness/verify/verify_page.h"
 
 #include "harness/judge/comparison.h"
+#include "harness/judge/stacks.h"
 #include "harness/support/page.h"
 
 #include <inttypes.h>
@@ -18,10 +19,10 @@ static const char *score_class(const char *score)
 {
     static const char *const right[] = {"exact", "inner", "right", NULL};
 
-    return g_strv_contains(right, score)     ? "pass"
-           : strcmp(score, "wrong") == 0     ? "fail"
-           : strcmp(score, "truncated") == 0 ? "partial"
-                                             : "skip";
+    return g_strv_contains(right, score)                                  ? "pass"
+           : strcmp(score, "wrong") == 0 || strcmp(score, "missing") == 0 ? "fail"
+           : strcmp(score, "truncated") == 0                              ? "partial"
+                                                                          : "skip";
 }
 
 static void add_scores(GString *page, const char *subject, json_t *counts)
@@ -49,6 +50,16 @@ static void add_scores(GString *page, const char *subject, json_t *counts)
     page_add(page, "</table>\n");
 }
 
+static void add_counts_apart(GString *page, const json_t *summary)
+{
+    page_add(page, "<table class=\"apart\">\n");
+    for (int score = STACK_WRONG + 1; score < STACK_SCORE_COUNT; score++)
+        page_add(page, "<tr><th>%s</th><td class=\"number\">%" PRIu64 "</td><td>%s</td></tr>\n",
+                 stack_score_names[score], field_count(summary, stack_score_names[score]),
+                 stack_score_meanings[score]);
+    page_add(page, "</table>\n");
+}
+
 static void add_fault(GString *page, const json_t *fault, bool is_open)
 {
     const char *score = field_text(fault, "score", "wrong");
@@ -69,13 +80,17 @@ bool write_verify_html(const char *path, const json_t *summary, struct pl_error 
     const char *key;
     json_t *value;
 
-    page_add(page, "<p><code>%s</code> on <code>%s</code>, %s</p>\n",
-             field_text(summary, "profiler", "?"), field_text(summary, "program", "?"),
-             field_text(summary, "arch", "?"));
+    page_add(
+        page,
+        "<p><code>%s</code> on <code>%s</code>, %s. The program ended with <code>%s</code>.</p>\n",
+        field_text(summary, "profiler", "?"), field_text(summary, "program", "?"),
+        field_text(summary, "arch", "?"), field_text(summary, "ended", "?"));
     json_object_foreach((json_t *)summary, key, value)
     {
         if (json_is_object(value))
             add_scores(page, key, value);
+        if (strcmp(key, "stacks") == 0)
+            add_counts_apart(page, summary);
     }
     if (json_array_size(faults))
         page_add(page, "<h2>faults</h2>\n");

@@ -43,8 +43,8 @@ vias() {
 
 @test "thresholds decide the exit status" {
     compile x86_64 -O2 "$FIXTURES/wrong_cfi/main.c" "$FIXTURES/wrong_cfi/x86_64.S" -o program
-    run -0 plumbline verify --tables --max-wrong 50 --start main -- ./program
-    run -1 plumbline verify --tables --max-wrong 50 --min-exact 99 --start main -- ./program
+    run -0 plumbline verify --tables --max-wrong 50 --min-exact 0 --start main -- ./program
+    run -1 plumbline verify --tables --max-wrong 50 --start main -- ./program
     assert_output --partial 'too few stacks are exact'
     run -2 plumbline verify --min-exact 101 -- ./program
 }
@@ -62,7 +62,7 @@ vias() {
     echo 'int f(int n) { return n ? f(n - 1) + f(n - 1) : 1; } int main(void) { for (;;) f(40); }' >endless.c
     compile riscv64 -O0 endless.c -o program
     mkdir scratch
-    TMPDIR=$PWD/scratch run -0 --separate-stderr plumbline verify --json --start main --max-samples 500 -- ./program
+    TMPDIR=$PWD/scratch run -0 --separate-stderr plumbline verify --json --start main --context all --max-samples 500 -- ./program
     assert_equal "$(jq -c '[.stacks.exact, .stopped_early]' <<<"$output")" '[500,true]'
     assert_equal "$(ls -A scratch)" ''
 }

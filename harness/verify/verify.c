@@ -1,0 +1,225 @@
+#include "harness/verify/verify.h"
+
+#include "harness/support/folder.h"
+#include "harness/support/text.h"
+#include "harness/verify/faults.h"
+#include "harness/verify/pieces.h"
+#include "harness/verify/summary.h"
+#include "harness/verify/verify_page.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+/* Seconds that the profiler gets for the last piece, once the user has asked to stop. */
+enum {
+    PARTING_TIMEOUT = 3
+};
+
+struct examination {
+    const struct verification *request;
+    StackReader *reader; /* NULL until the first answer */
+    uint64_t counts[STACK_SCORE_COUNT];
+    struct faults *faults;
+    bool has_judged; /* a whole piece */
+    enum reply reply;
+    struct pl_error error; /* why the reply was no answer */
+};
+
+static bool count_stacks(struct examination *examination, const char *truth, struct answer *answer)
+{
+    struct pl_error *error = &examination->error;
+    const struct stack_case *stack;
+
+    if (examination->reader ? !stack_reader_continue(examination->reader, truth, answer, error)
+                            : !(examination->reader = stack_reader_open(truth, answer, 0, error)))
+        return false;
+    while (stack_reader_next(examination->reader, &stack, error)) {
+        if (!stack)
+            return true;
+        examination->counts[stack->score]++;
+        if (stack->problem && stack->score != STACK_BEYOND_COPY)
+            faults_add(examination->faults, stack);
+    }
+    return false;
+}
+
+/* An adapter may keep the profiler's own output beside the answer that it makes of it. */
+static uint64_t size_of_answer(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_auto(GStrv) names = list_folder(folder);
+    uint64_t size = 0;
+    struct stat status;
+
+    for (GStrv name = names; *name; name++) {
+        g_autofree char *file = g_build_filename(folder, *name, NULL);
+        size += stat(file, &status) == 0 ? status.st_size : 0;
+    }
+    return size;
+}
+
+static bool judge_piece(void *data, const struct piece *piece, uint64_t *answer_size)
+{
+    struct examination *examination = data;
+    const struct verification *request = examination->request;
+    g_autofree char *truth = g_strconcat(piece->recording, ".truth", NULL);
+    const char *const arguments[] = {"--no-inline", request->tables ? "--tables" : NULL, NULL};
+    struct question question = {.command = "script",
+                                .arch = piece->arch,
+                                .recording = piece->recording,
+                                .arguments = arguments,
+                                .output = piece->answer};
+    struct profiler profiler = request->profiler;
+    g_autoptr(Answer) answer = NULL;
+
+    if (piece->is_interrupted)
+        profiler.timeout = PARTING_TIMEOUT;
+    examination->reply = profiler_ask(&profiler, &question, &answer, &examination->error);
+    if (answer && !count_stacks(examination, truth, answer))
+        examination->reply = REPLY_FAILED;
+    examination->has_judged |= examination->reply == REPLY_ANSWERED;
+    *answer_size = size_of_answer(piece->answer);
+    return examination->reply == REPLY_ANSWERED;
+}
+
+static json_t *summarize(const struct examination *examination,
+                         const struct record_summary *recorded)
+{
+    const struct verification *request = examination->request;
+    g_autofree char *ended = describe_ending(recorded->ending);
+    json_t *stacks = json_object(), *summary = json_pack("{so}", "stacks", stacks);
+
+    for (int score = 0; score < STACK_SCORE_COUNT; score++)
+        json_object_set_new(score <= STACK_WRONG ? stacks : summary, stack_score_names[score],
+                            json_integer((json_int_t)examination->counts[score]));
+    json_object_update_new(summary, json_pack("{so ss ss sb ss sb so}", "program",
+                                              json_text(request->recording.argv[0]), "arch",
+                                              recorded->arch->name, "profiler",
+                                              request->profiler.adapter->name, "tables",
+                                              request->tables, "ended", ended, "stopped_early",
+                                              recorded->ending.kind >= ENDED_BY_TIMEOUT, "faults",
+                                              faults_to_json(examination->faults)));
+    return summary;
+}
+
+/* Whether the program ran as it was meant to. */
+static bool ran_soundly(const struct verification *request, const struct record_summary *recorded,
+                        struct pl_error *error)
+{
+    g_autofree char *ended = describe_ending(recorded->ending);
+    enum ending_kind kind = recorded->ending.kind;
+
+    if (kind == ENDED_BY_USER)
+        return pl_fail(error, "the run was interrupted");
+    if (kind == ENDED_BY_HANDLER)
+        return request->has_own_max_size || recorded->samples == request->recording.max_samples ||
+               pl_fail(error, "the program met the default of --max-size; give the option to judge "
+                              "a part of its run");
+    if (recorded->is_in_loader && kind != ENDED_BY_TIMEOUT)
+        return pl_fail(error, "the program never got past the loader, which ended with `%s`",
+                       ended);
+    if (request->ends)
+        return ending_matches(request->ends, ended) ||
+               pl_fail(error, "the program ended with `%s`, not `%s`", ended, request->ends);
+    if (kind == ENDED_BY_TIMEOUT)
+        return request->has_own_timeout ||
+               pl_fail(error, "the program met the default of --timeout; give the option to judge "
+                              "a part of its run");
+    return kind == ENDED_BY_EXIT ||
+           pl_fail(error, "the program crashed; if it is meant to, give --ends '%s'", ended);
+}
+
+static bool has_enough_truth(const struct verification *request,
+                             const uint64_t counts[STACK_SCORE_COUNT], struct pl_error *error)
+{
+    uint64_t scored = counts[STACK_EXACT] + counts[STACK_TRUNCATED] + counts[STACK_WRONG];
+    uint64_t judged = scored + counts[STACK_BEYOND_COPY], sampled = judged + counts[STACK_UNJUDGED];
+
+    if (!scored)
+        return pl_fail(error, "there was no whole stack to judge");
+    return 100.0 * (double)judged >= request->min_judged * (double)sampled ||
+           pl_fail(error,
+                   "only %" PRIu64 " of %" PRIu64
+                   " samples have a truth; --min-judged asks for %g%%",
+                   judged, sampled, request->min_judged);
+}
+
+static bool passes(const struct verification *request, const uint64_t counts[STACK_SCORE_COUNT])
+{
+    double scored = (double)(counts[STACK_EXACT] + counts[STACK_TRUNCATED] + counts[STACK_WRONG]);
+
+    if (counts[STACK_MISSING])
+        say("the profiler left out %" PRIu64 " samples", counts[STACK_MISSING]);
+    else if (100.0 * (double)counts[STACK_WRONG] > request->max_wrong * scored)
+        say("%" PRIu64 " stacks are wrong; --max-wrong allows %g%%", counts[STACK_WRONG],
+            request->max_wrong);
+    else if (100.0 * (double)counts[STACK_EXACT] < request->min_exact * scored)
+        say("too few stacks are exact; --min-exact asks for %g%%", request->min_exact);
+    else
+        return true;
+    return false;
+}
+
+static enum exit_status no_verdict(const struct pl_error *error)
+{
+    say("no verdict: %s", error->message);
+    return EXIT_TROUBLE;
+}
+
+static enum exit_status weigh(const struct examination *examination,
+                              const struct record_summary *recorded)
+{
+    const struct verification *request = examination->request;
+    struct pl_error error;
+
+    if (examination->reply == REPLY_FAILED && recorded->ending.kind != ENDED_BY_USER) {
+        say("the profiler failed: %s", examination->error.message);
+        return EXIT_CHECK_FAILED;
+    }
+    if (examination->reply == REPLY_UNABLE) {
+        say("nothing was checked: %s", examination->error.message);
+        return EXIT_TROUBLE;
+    }
+    if (examination->reply == REPLY_TROUBLE)
+        return no_verdict(&examination->error);
+    if (!ran_soundly(request, recorded, &error))
+        return no_verdict(&error);
+    if (!passes(request, examination->counts))
+        return EXIT_CHECK_FAILED;
+    return has_enough_truth(request, examination->counts, &error) ? EXIT_FINE : no_verdict(&error);
+}
+
+static bool report(const struct examination *examination, const struct record_summary *recorded,
+                   struct pl_error *error)
+{
+    const struct verification *request = examination->request;
+    json_t *summary = summarize(examination, recorded);
+
+    if (request->json)
+        print_json(json_incref(summary));
+    else
+        print_verify_summary(summary, request->show);
+    fflush(stdout);
+    bool is_written = !request->html || write_verify_html(request->html, summary, error);
+    json_decref(summary);
+    return is_written;
+}
+
+enum exit_status verify(const struct verification *verification)
+{
+    struct examination examination = {.request = verification, .faults = faults_new()};
+    struct record_summary recorded;
+    struct pl_error error;
+
+    bool is_sound = record_in_pieces(verification->recording, verification->keep, judge_piece,
+                                     &examination, &recorded, &error);
+    if (is_sound && examination.reply == REPLY_ANSWERED)
+        say_how_it_ended(&verification->recording, &recorded);
+    if (is_sound && (examination.has_judged || recorded.ending.kind == ENDED_BY_USER))
+        is_sound = report(&examination, &recorded, &error);
+
+    enum exit_status status = is_sound ? weigh(&examination, &recorded) : no_verdict(&error);
+    g_clear_pointer(&examination.reader, stack_reader_close);
+    faults_free(examination.faults);
+    return status;
+}

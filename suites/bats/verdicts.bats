@@ -1,0 +1,107 @@
+#!/usr/bin/env bats
+# When there is no verdict: the program did not run as it should, or the machine is at fault.
+# shellcheck disable=SC2016,SC2154 # backquotes are text; run sets stderr
+
+load ../helpers/plumbline
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export PLUMBLINE_WORK=$PWD/work
+    CELL=(--arch x86_64 --cc gcc --flags=-O2)
+}
+
+# build NAME SOURCE [GCC-ARGUMENT...]
+build() {
+    compile x86_64 -O1 -Wl,-z,now -x c - -x none -o "$1" "${@:3}" <<<"$2"
+}
+
+@test "a program that crashes gives no verdict, unless it is meant to" {
+    build crash 'int main(void) { return *(volatile int *)0; }'
+    run -2 --separate-stderr plumbline verify --json --start main -- ./crash
+    assert_equal "$(jq -c '[.ended, .stacks.exact > 0]' <<<"$output")" '["signal 11",true]'
+    assert_regex "$stderr" "no verdict: the program crashed.*--ends 'signal 11'"
+    run -0 plumbline verify --ends ' Signal  11' --start main -- ./crash
+    run -2 plumbline verify --ends 'signal 6' --start main -- ./crash
+    run -2 plumbline verify --ends crash -- ./crash
+    assert_output --partial 'expected `exit N`'
+}
+
+@test "any exit status will do, unless --ends names one" {
+    build three 'int main(void) { return 3; }'
+    run -0 plumbline verify --start main --html page.html -- ./three
+    assert_line 'The program ended with `exit 3`.'
+    assert_line --regexp '^unjudged +0 '
+    assert_line --regexp '^beyond_copy +0 '
+    assert_regex "$(<page.html)" 'beyond_copy.*unjudged.*missing'
+    run -2 plumbline verify --ends 'exit 0' --start main -- ./three
+}
+
+@test "a program that never gets past the loader gives no verdict" {
+    build libgone.so 'int gone(void) { return 0; }' -shared
+    build program 'int gone(void); int main(void) { return gone(); }' -L. -lgone
+    rm libgone.so
+    run -2 --separate-stderr plumbline verify --json -- ./program
+    assert_equal "$(jq -r .ended <<<"$output")" 'exit 127'
+    assert_regex "$stderr" 'never got past the loader'
+    run -2 plumbline verify --start main -- ./program
+}
+
+@test "an interrupted run gives no verdict, and says what it judged" {
+    build endless '#include <unistd.h>
+#include <fcntl.h>
+int main(void) { close(creat("started", 0600)); for (;;) pause(); }'
+    mkdir scratch
+    TMPDIR=$PWD/scratch "$PLUMBLINE" verify --json --start main -- ./endless >answer.json 3>&- &
+    local pid=$! status=0
+    until [[ -e started ]] || ! kill -0 "$pid"; do sleep 0.05; done
+    kill -TERM "$pid"
+    wait "$pid" || status=$?
+    assert_equal "$status $(jq -c '[.ended, .stopped_early]' answer.json)" '2 ["interrupted",true]'
+    assert_equal "$(ls -A scratch)" ''
+}
+
+@test "a limit that the user set gives a verdict on what ran, and is named" {
+    build endless 'int main(void) { for (;;) {} }'
+    run -0 plumbline verify --timeout 1 --start main -- ./endless
+    assert_output --partial 'see --timeout'
+    run -0 plumbline verify --max-samples 100 -- ./endless
+    assert_output --partial 'the limit of --max-samples'
+    run -0 plumbline verify --max-size 1 -- ./endless
+    assert_output --partial 'the limit of --max-size'
+}
+
+@test "a long run is judged in pieces, each of which knows every process's mappings" {
+    build forks '#include <sys/wait.h>
+#include <unistd.h>
+__attribute__((noinline)) int tree(volatile int n) { return n ? tree(n - 1) * 3 + tree(n - 1) : 1; }
+int main(void) { int child = fork(); volatile int sum = tree(10); if (child) wait(0); _exit(0); }'
+    cat >counting <<END
+#!/bin/sh
+echo piece >>"$PWD/pieces"
+exec "$PLUMBLINE" script --json --no-inline -i "\$1"
+END
+    chmod +x counting
+    local verify=(plumbline verify --json --min-exact 100 --context all --start main)
+    run -0 --separate-stderr "${verify[@]}" --profiler-cmd './counting {}' -- ./forks
+    assert [ "$(wc -l <pieces)" -gt 1 ]
+    assert_equal "$(jq .stacks <<<"$output")" "$("${verify[@]}" --keep kept -- ./forks | jq .stacks)"
+    assert [ -s kept/perf.data ] && assert [ -s kept/perf.data.truth ] && assert [ -s kept/perf.data.answer ]
+}
+
+@test "symbolizers are not blamed for a function that is both inlined and called" {
+    build program 'int twice(volatile int *p) { return *p + *p; }
+int main(void) { volatile int n = 0; int (*volatile call)(volatile int *) = twice; return twice(&n) + call(&n); }' -O2
+    local tool
+    for tool in llvm-symbolizer addr2line eu-addr2line; do
+        require "$tool"
+        run -0 plumbline verify --start main --profiler "$tool" -- ./program
+    done
+}
+
+@test "verify gives no verdict when it cannot write" {
+    build program 'int main(void) { return 0; }'
+    touch file
+    TMPDIR=$PWD/file/below run -2 plumbline verify -- ./program
+    run -2 bash -c 'ulimit -f 8192; exec "$@"' - "$PLUMBLINE" verify -- ./program
+    assert_output --regexp 'no verdict: .*cannot write'
+}

@@ -7,7 +7,6 @@ load ../helpers/plumbline
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export PLUMBLINE_WORK=$PWD/work
-    CELL=(--arch x86_64 --cc gcc --flags=-O2)
 }
 
 # build NAME SOURCE [GCC-ARGUMENT...]

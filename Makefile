@@ -14,7 +14,8 @@ endif
 PACKAGES := gio-unix-2.0 libdw libelf jansson libzstd liblzma libdeflate
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. $(CAPSTONE_FLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+# A newer compiler's warning must not stop a user's build. CI sets WERROR=1.
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 LIBRARIES := $(CAPSTONE_LIBRARY) $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
 sources = $(sort $(shell find $(1) -name '*.c'))
@@ -53,7 +54,7 @@ $(BUILD)/plumbline-recorder.so: $(call objects,$(PLUGIN_SOURCES))
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(shell pkg-config --libs glib-2.0) -pthread -o $@
 
 check: all
-	@$(BUILD)/plumbline check $(CHECK_FLAGS)
+	@$(BUILD)/plumbline check $(if $(ARCH),--arch '$(ARCH)') $(CHECK_FLAGS)
 
 clean:
 	find $(BUILD) -mindepth 1 -maxdepth 1 ! -name deps -exec rm -rf {} +

@@ -1,4 +1,4 @@
-# `make install`, `make uninstall` and `make dist`. The program finds its parts from its own path
+# `make install`, `uninstall`, `deb` and `dist`. The program finds its parts from its own path
 # (harness/support/installation.c), so the layout under PREFIX is fixed.
 
 PREFIX ?= /usr/local
@@ -17,7 +17,7 @@ INSTALLED_FILES = bin/plumbline include/plumbline.h include/plumbline_base.h lib
 	lib/libplumbline.so lib/$(SONAME) lib/libplumbline.so.$(VERSION) $(PKG_CONFIG_FILES) \
 	share/man/man1/plumbline.1 share/bash-completion/completions/plumbline
 
-.PHONY: install uninstall dist
+.PHONY: install uninstall deb dist
 
 $(BUILD)/install/plumbline.1: ci/install.d/manual ci/install.d/plumbline.1.in $(BUILD)/plumbline
 	@mkdir -p $(@D)
@@ -46,7 +46,7 @@ install: all $(addprefix $(BUILD)/install/,libplumbline.a libplumbline.so plumbl
 	@cp -RP fixtures suites/helpers $(target)/share/plumbline
 	@cp --parents arch/names.sh arch/list.def arch/*/names.def $(target)/share/plumbline
 	@cp -RP $(wildcard README.md CHANGELOG.md CONTRIBUTING.md LICENSE*) docs $(target)/share/doc/plumbline
-	@for folder in $(wildcard $(DEPS)/sysroot $(DEPS)/qemu); do \
+	@for folder in $(wildcard $(addprefix $(DEPS)/,sysroot musl qemu)); do \
 		cp -RH "$$folder" $(target)/lib/plumbline/deps || exit; \
 	done
 	@for file in $(wildcard $(DEPS)/capstone/usr/share/doc/*/copyright); do \
@@ -57,6 +57,12 @@ install: all $(addprefix $(BUILD)/install/,libplumbline.a libplumbline.so plumbl
 uninstall:
 	@echo "  UNINSTALL $$PLUMBLINE_TARGET"
 	@rm -rf $(addprefix $(target)/,$(OWN_FOLDERS) $(INSTALLED_FILES))
+
+deb:
+	@rm -rf $(BUILD)/deb
+	@umask 022 && $(MAKE) --no-print-directory install PREFIX=/usr DESTDIR=$(BUILD)/deb
+	@ci/install.d/deb $(BUILD)/deb $(VERSION) $(BUILD)
+	@rm -rf $(BUILD)/deb
 
 # The files that git tracks, as they are now; in an unpacked tarball, all but the build folder.
 dist:

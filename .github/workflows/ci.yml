@@ -8,6 +8,9 @@ on:
 permissions:
   contents: read
 
+env:
+  WERROR: 1
+
 concurrency:
   group: ${{ github.workflow }}-${{ github.ref }}
   cancel-in-progress: true
@@ -27,7 +30,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - name: Build
-        run: ci/bootstrap
+        run: ci/bootstrap ARCH="$ARCHITECTURE" LANGUAGES=all
       - name: Check
         run: >-
           build/plumbline check --arch "$ARCHITECTURE" --strict --format json
@@ -50,7 +53,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - name: Build
-        run: ci/bootstrap
+        run: ci/bootstrap all
       - uses: actions/download-artifact@v4
         with:
           pattern: results-*
@@ -70,9 +73,5 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - name: Build
-        run: ci/bootstrap
-      - name: Lint
-        run: ci/lint
-      - name: Test
-        run: make -j"$(nproc)" test
+      - name: Lint and test
+        run: ci/bootstrap test

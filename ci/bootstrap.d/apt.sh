@@ -10,28 +10,51 @@ as_root() {
     fi
 }
 
-# install_packages PACKAGE...: installs those that are missing.
-install_packages() {
-    local package installed missing=()
-    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n')
-    for package in "$@"; do
-        grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
-    done
-    ((${#missing[@]})) || return 0
-    say "installing ${missing[*]}"
-    as_root apt-get -qq update
-    as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get -qq install --no-install-recommends "${missing[@]}" >&2
+# missing_packages PACKAGE...: those that nothing installed is, or provides under a newer name.
+missing_packages() {
+    dpkg-query -W -f '${db:Status-Status} ${Package},${Provides}\n' | awk -F '[ ,]+' -v wanted="$*" '
+        $1 == "installed" { for (i = 2; i <= NF; i++) present[$i] }
+        END {
+            count = split(wanted, names, " ")
+            for (i = 1; i <= count; i++)
+                if (!(names[i] in present)) { print names[i]; present[names[i]] }
+        }'
 }
 
-# The Debian mirror that the system itself uses.
+# Once in a run. One broken source of the system's need not stop it: the installation will tell.
+update_package_lists() {
+    [[ -n ${lists_are_new:-} ]] || as_root apt-get -qq update || say "apt-get update failed"
+    lists_are_new=1
+}
+
+# install_packages PACKAGE...: installs those that are missing.
+install_packages() {
+    local missing
+    mapfile -t missing < <(missing_packages "$@")
+    ((${#missing[@]})) || return 0
+    say "installing ${missing[*]}"
+    update_package_lists
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
+        -o Acquire::Retries=3 -o APT::Keep-Downloaded-Packages=false "${missing[@]}" >&2 ||
+        die "apt could not install these; docs/setup.md says what each kind of package is for"
+}
+
+# The Debian mirror that the system itself uses. Another distribution's has none of Debian's suites.
 mirror() {
-    # shellcheck disable=SC2016 # apt expands these
-    apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT) $(REPO_URI)' |
-        awk -v codename="$codename" '
-            !found && $2 == "main" && ($1 == codename || $1 ~ /^(old)*stable$/) { found = $3 }
-            END { print found; exit !found }' ||
-        die "apt's sources name no mirror for Debian $codename"
+    local uri=${PLUMBLINE_MIRROR:-}
+    if [[ -z $uri ]] && grep -qx ID=debian /etc/os-release; then
+        # shellcheck disable=SC2016 # apt expands these
+        uri=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT) $(REPO_URI)' |
+            awk -v codename="$codename" '
+                !found && $2 == "main" && ($1 == codename || $1 ~ /^(old)*stable$/) { found = $3 }
+                END { print found }')
+    fi
+    if [[ -z $uri ]]; then
+        uri=http://deb.debian.org/debian
+        say "apt's sources name no Debian mirror, so this comes from $uri;" \
+            "PLUMBLINE_MIRROR names another"
+    fi
+    echo "$uri"
 }
 
 # fetch TYPE SUITE ARCH APT-ARGUMENT...: runs apt-get in the current folder, with a state of its
@@ -50,7 +73,10 @@ fetch() {
     mkdir -p "$state/lists/partial" "$state/archives/partial"
     printf "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n" \
         "$uri" "$suite" "$uri" "${suite%-backports}" | uniq >"$state/sources.list"
-    apt-get "${options[@]}" update
+    if [[ -z $(find "$state" -maxdepth 1 -name updated -mmin -30) ]]; then
+        apt-get "${options[@]}" update
+        touch "$state/updated"
+    fi
     apt-get "${options[@]}" -t "$suite" "$@"
 }
 

@@ -144,8 +144,8 @@ static const char *choose_required_flags(struct plan *plan)
             return *set;
     }
     if (sets) {
-        pl_fail(&error, "%s cannot build with %s: %s", plan->target->compiler->name, sets[0],
-                first.message);
+        pl_fail(&error, "%s cannot build with %s %s: %s", plan->target->compiler->name, sets[0],
+                plan->target->flags, first.message);
         note_lack(plan, NOT_SUPPORTED, &error);
     }
     return "";

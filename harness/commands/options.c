@@ -1,6 +1,6 @@
 #include "harness/commands/options.h"
 
-#include "arch/arch.h"
+#include "harness/support/installation.h"
 #include "harness/support/typed_file.h"
 
 static bool takes_value(const GOptionEntry *entry)
@@ -76,10 +76,12 @@ bool read_architectures(GStrv *values, struct pl_error *error)
     if (!names[0])
         return pl_fail(error, "--arch names no architecture");
     for (GStrv name = names; *name; name++) {
+        const struct pl_arch *arch =
+            g_ascii_strcasecmp(*name, "host") == 0 ? host_arch() : pl_arch_by_name(*name);
         if (g_ascii_strcasecmp(*name, "all") == 0)
             all = true;
-        else if (pl_arch_by_name(*name))
-            g_strv_builder_add(own, pl_arch_by_name(*name)->name);
+        else if (arch)
+            g_strv_builder_add(own, arch->name);
         else
             return refuse_architecture(*name, error);
     }

@@ -57,6 +57,7 @@ refuted() {
     refuted "actual   : 1" assert_sample_count mark.data 2
     assert_function_samples mark.data mark 1
     refuted "actual   : 0" assert_function_samples mark.data main 1
+    assert_output --partial "samples of main in mark.data"
 }
 
 @test "assert_member_samples" {
@@ -65,7 +66,18 @@ refuted() {
     assert_member_samples tasks.data "struct task" run 400
     assert_member_samples tasks.data "struct task" name 0
     refuted "actual   : 400" assert_member_samples tasks.data "struct task" weight 399
+    assert_output --partial "member weight of struct task"
     refuted "no sample" assert_member_samples tasks.data "struct absent" name 0
+}
+
+@test "assert_samples_at and assert_jump_sources name the function" {
+    refuted "samples at mark+0 in mark.data" assert_samples_at mark.data mark 0 2
+    refuted "jumps to mark+0 in starter" assert_jump_sources starter mark 0 2
+}
+
+@test "an architecture may have its Debian name, and an unknown one is no skip" {
+    assert_equal "$(triplet PPC64el)" powerpc64le-linux-gnu
+    refuted "there is no architecture vax" compile vax main.c
 }
 
 @test "assert_check_passes and assert_verified" {

@@ -12,7 +12,7 @@ annotation() {
 assert_samples_at() {
     local actual
     actual=$(annotation ".instructions[] | select(.offset == $3) | .samples" -i "$1" "$2") || return
-    assert_equal "$actual" "$4"
+    assert_about "samples at $2+$3 in $1" "$actual" "$4"
 }
 
 # assert_jump_sources BINARY FUNCTION OFFSET N: N direct jumps lead to the instruction there.
@@ -20,5 +20,5 @@ assert_jump_sources() {
     local actual
     actual=$(annotation ".instructions[] | select(.offset == $3) | .jump_sources" -e "$1" "$2") ||
         return
-    assert_equal "$actual" "$4"
+    assert_about "jumps to $2+$3 in $1" "$actual" "$4"
 }

@@ -26,7 +26,15 @@ plumbline() {
 
 # triplet ARCH
 triplet() {
-    arch_name "$(arch_find "$1")" triplet
+    local arch
+    arch=$(arch_find "$1") || fail "there is no architecture $1" || return
+    arch_name "$arch" triplet
+}
+
+# assert_about SUBJECT ACTUAL EXPECTED: as assert_equal, and a failure says what was compared.
+assert_about() {
+    [[ $2 != "$3" ]] || return 0
+    batslib_print_kv_single_or_multi 8 expected "$3" actual "$2" | batslib_decorate "$1" | fail
 }
 
 # require PROGRAM...: skips the test unless each is installed.
@@ -40,7 +48,7 @@ require() {
 # compile ARCH GCC-ARGUMENT...: with debug info, and with fixture.h at hand.
 compile() {
     local compiler
-    compiler=$(triplet "$1")-gcc
+    compiler=$(triplet "$1")-gcc || return
     require "$compiler"
     "$compiler" -g -I "$PLUMBLINE_ROOT/fixtures/support" "${@:2}"
 }
@@ -67,7 +75,8 @@ assert_backtrace() {
     actual=$(backtraces "$1") || return
     [[ -n $actual ]] || fail "$1 has no samples" || return
     while IFS= read -r line; do
-        [[ "$line; " == "$expected"* ]] || assert_equal "$line" "${expected}..." || return
+        [[ "$line; " == "$expected"* ]] ||
+            assert_about "the stack of a sample of $1" "$line" "${expected}..." || return
     done <<<"$actual"
 }
 
@@ -83,7 +92,7 @@ assert_inlined() {
 assert_sample_count() {
     local actual
     actual=$(backtraces "$1" --max-stack 1) || return
-    assert_equal "$(grep -c . <<<"$actual")" "$2"
+    assert_about "samples in $1" "$(grep -c . <<<"$actual")" "$2"
 }
 
 # assert_clean_memory STATUS ARGUMENT...: plumbline exits with STATUS under valgrind, which finds no
@@ -123,15 +132,15 @@ assert_source_line() {
 assert_complete_stacks() {
     local lines
     lines=$(script_json "$1") || return
-    assert_equal "$(jq -r .end <<<"$lines" | sort -u)" complete
+    assert_about "how the stacks of $1 end" "$(jq -r .end <<<"$lines" | sort -u)" complete
 }
 
 # assert_function_samples RECORDING FUNCTION N: N samples have FUNCTION as their innermost frame.
 assert_function_samples() {
     local lines
     lines=$(script_json "$1" --max-stack 1) || return
-    assert_equal "$(jq -s --arg name "$2" 'map(select(.frames[0].function == $name)) | length' \
-        <<<"$lines")" "$3"
+    assert_about "samples of $2 in $1" \
+        "$(jq -s --arg name "$2" 'map(select(.frames[0].function == $name)) | length' <<<"$lines")" "$3"
 }
 
 # assert_member_samples RECORDING TYPE MEMBER N: N samples touch MEMBER, such as run.next, or what
@@ -139,8 +148,8 @@ assert_function_samples() {
 assert_member_samples() {
     local lines
     lines=$(plumbline types --json -i "$1" -- "$2") || return
-    [[ -n $lines ]] || fail "no sample of $1 touches $2" || return
-    assert_equal "$(jq -s --arg name "$3" '[.[].offsets[]
+    [[ -n $lines ]] || fail "no sample of $1 touches $2, so none its member $3" || return
+    assert_about "samples of member $3 of $2 in $1" "$(jq -s --arg name "$3" '[.[].offsets[]
         | select("\(.member)." | startswith("\($name).")) | .samples] | add // 0' <<<"$lines")" "$4"
 }
 

@@ -36,6 +36,11 @@ struct pl_image;
 struct pl_image *pl_image_open(const char *path, const char *sysroot, struct pl_error *error);
 void pl_image_close(struct pl_image *image);
 
+/* Returns another handle of an image, for another thread. The handles share the open files, their
+ * unpacked debug info and their symbols, and each keeps its own results. This may be called while
+ * another thread uses image. Close each handle, in any order. */
+struct pl_image *pl_image_share(const struct pl_image *image);
+
 const char *pl_image_path(const struct pl_image *image);
 
 /* Returns a name such as "aarch64", or NULL if the architecture is not supported. Such an image

@@ -7,7 +7,6 @@
 
 static pl_log_handler *log_handler;
 static void *log_data;
-static _Thread_local bool is_muted;
 
 void pl_set_log_handler(pl_log_handler *handler, void *data)
 {
@@ -15,16 +14,11 @@ void pl_set_log_handler(pl_log_handler *handler, void *data)
     log_data = data;
 }
 
-void pl_mute_thread(void)
-{
-    is_muted = true;
-}
-
 void pl_warn(const char *format, ...)
 {
     va_list arguments;
 
-    if (!log_handler || is_muted)
+    if (!log_handler)
         return;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);

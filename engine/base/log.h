@@ -3,7 +3,4 @@
 
 void pl_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* From now on, warnings from this thread go nowhere. */
-void pl_mute_thread(void);
-
 #endif

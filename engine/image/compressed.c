@@ -4,6 +4,7 @@
 #include "engine/base/log.h"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 enum {
@@ -13,16 +14,23 @@ enum {
     ALLOWANCE = 64 << 20,
     MAX_GROWTH = 32,
     WORTH_A_THREAD = 1 << 20,
+    HUGE_PAGE = 2 << 20,
 };
 
 struct job {
     Elf_Scn *section;
     const char *name;
+    bool is_deferred;
     unsigned format;
     struct cursor packed;
     uint64_t size;
     void *bytes;
     const char *problem;
+};
+
+struct packed_sections {
+    char *path;
+    GArray *jobs; /* in order of size */
 };
 
 /* The header is an Elf32_Chdr or an Elf64_Chdr, or in a .zdebug section "ZLIB" and a size. */
@@ -51,6 +59,17 @@ static bool read_header(Elf *elf, const GElf_Shdr *header, struct job *job)
     return magic && memcmp(magic, "ZLIB", 4) == 0;
 }
 
+/* Faulting in small pages takes as long as filling them. */
+static void *allocate(size_t size)
+{
+    char *bytes = g_try_malloc(size);
+    size_t skipped = -(uintptr_t)bytes % HUGE_PAGE;
+
+    if (bytes && size > skipped + HUGE_PAGE)
+        madvise(bytes + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return bytes;
+}
+
 static void *unpack(void *data)
 {
     struct job *job = data;
@@ -58,7 +77,7 @@ static void *unpack(void *data)
 
     if (job->problem)
         return NULL;
-    job->bytes = g_try_malloc(job->size + 1);
+    job->bytes = allocate(job->size + 1);
     if (!job->bytes) {
         job->problem = "there is not enough memory";
     } else if (job->format == FORMAT_ZLIB) {
@@ -75,11 +94,9 @@ static void *unpack(void *data)
     return NULL;
 }
 
-/* With no contents, the section is one that libdw passes over. */
-static void replace_contents(Elf_Scn *section, void *bytes, size_t size)
+static void set_contents(Elf_Scn *section, void *bytes, size_t size)
 {
     Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
-    GElf_Shdr header;
 
     for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
         if (views[i]) {
@@ -87,11 +104,6 @@ static void replace_contents(Elf_Scn *section, void *bytes, size_t size)
             views[i]->d_size = size;
             views[i]->d_type = ELF_T_BYTE;
         }
-    gelf_getshdr(section, &header);
-    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
-    header.sh_type = bytes ? header.sh_type : SHT_NOBITS;
-    header.sh_size = size;
-    gelf_update_shdr(section, &header);
 }
 
 /* Macros and indexes by name. */
@@ -100,31 +112,42 @@ static bool is_unused(const char *name)
     return strstr(name, "debug_mac") || strstr(name, "_pub") || strstr(name, "debug_names");
 }
 
-static GArray *find_jobs(Elf *elf, const char *only)
+/* libdw passes over a section of type SHT_NOBITS. */
+static void make_plain_and_empty(const struct job *job, GElf_Shdr header)
 {
-    GArray *jobs = g_array_new(FALSE, FALSE, sizeof(struct job));
+    set_contents(job->section, NULL, 0);
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    header.sh_type = is_unused(job->name) ? SHT_NOBITS : header.sh_type;
+    gelf_update_shdr(job->section, &header);
+}
+
+static void find_jobs(Elf *elf, GArray *jobs)
+{
     size_t names, file_size = 0;
     GElf_Shdr header;
 
     elf_rawfile(elf, &file_size);
-    uint64_t room = ALLOWANCE + (uint64_t)MAX_GROWTH * file_size;
+    uint64_t room = ALLOWANCE + (uint64_t)MAX_GROWTH * file_size, plain_room = file_size;
     if (elf_getshdrstrndx(elf, &names) != 0)
-        return jobs;
+        return;
     for (struct job job = {0}; (job.section = elf_nextscn(elf, job.section));) {
         if (!gelf_getshdr(job.section, &header) || header.sh_type == SHT_NOBITS)
             continue;
         job.name = elf_strptr(elf, names, header.sh_name);
-        if (!job.name || (only && strcmp(job.name, only) != 0) || !read_header(elf, &header, &job))
-            continue;
-        if (is_unused(job.name)) {
-            replace_contents(job.section, NULL, 0);
+        if (!job.name || !read_header(elf, &header, &job)) {
+            /* Sections that overlap, as only those of a damaged file do, could take any memory. */
+            if (header.sh_size <= plain_room && elf_getdata(job.section, NULL))
+                plain_room -= header.sh_size;
             continue;
         }
+        make_plain_and_empty(&job, header);
+        if (is_unused(job.name))
+            continue;
+        job.is_deferred = strstr(job.name, "debug_") && !strstr(job.name, "debug_frame");
         job.problem = job.size > room ? "it claims a size out of all proportion to the file" : NULL;
         room -= job.problem ? 0 : job.size;
         g_array_append_val(jobs, job);
     }
-    return jobs;
 }
 
 static int compare_sizes(const void *left, const void *right)
@@ -133,31 +156,60 @@ static int compare_sizes(const void *left, const void *right)
     return (a->size > b->size) - (a->size < b->size);
 }
 
-bool pl_unpack_sections(Elf *elf, const char *path, const char *only, GPtrArray *buffers)
+static bool unpack_all(struct packed_sections *sections, bool deferred)
 {
-    g_autoptr(GArray) jobs = find_jobs(elf, only);
-    struct job *all = (struct job *)jobs->data;
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     GThread *helper = NULL;
     bool sound = true;
 
-    if (!jobs->len)
-        return true;
+    for (unsigned i = 0; i < sections->jobs->len; i++)
+        if (g_array_index(sections->jobs, struct job, i).is_deferred == deferred)
+            g_ptr_array_add(chosen, &g_array_index(sections->jobs, struct job, i));
+
     /* .debug_info is about as large as the rest together. */
-    g_array_sort(jobs, compare_sizes);
-    if (jobs->len > 1 && all[jobs->len - 1].size > WORTH_A_THREAD)
-        helper = g_thread_try_new("unpack", unpack, &all[jobs->len - 1], NULL);
-    for (unsigned i = 0; i + (helper != NULL) < jobs->len; i++)
-        unpack(&all[i]);
+    struct job *largest = chosen->len > 1 ? chosen->pdata[chosen->len - 1] : NULL;
+    if (largest && largest->size > WORTH_A_THREAD)
+        helper = g_thread_try_new("unpack", unpack, largest, NULL);
+    for (unsigned i = 0; i + (helper != NULL) < chosen->len; i++)
+        unpack(chosen->pdata[i]);
     if (helper)
         g_thread_join(helper);
 
-    for (struct job *job = all; job < all + jobs->len; job++) {
-        if (job->problem && sound)
-            pl_warn("%s: cannot unpack %s, as %s", path, job->name, job->problem);
+    for (unsigned i = 0; i < chosen->len; i++) {
+        const struct job *job = chosen->pdata[i];
+        if (!job->problem)
+            set_contents(job->section, job->bytes, job->size);
+        else if (sound)
+            pl_warn("%s: cannot unpack %s, as %s", sections->path, job->name, job->problem);
         sound &= !job->problem;
-        g_ptr_array_add(buffers, job->bytes);
-        replace_contents(job->section, job->problem ? NULL : job->bytes,
-                         job->problem ? 0 : job->size);
     }
     return sound;
+}
+
+struct packed_sections *pl_packed_sections_new(Elf *elf, const char *path)
+{
+    struct packed_sections *sections = g_new(struct packed_sections, 1);
+
+    sections->path = g_strdup(path);
+    sections->jobs = g_array_new(FALSE, FALSE, sizeof(struct job));
+    find_jobs(elf, sections->jobs);
+    g_array_sort(sections->jobs, compare_sizes);
+    unpack_all(sections, false);
+    return sections;
+}
+
+void pl_packed_sections_free(struct packed_sections *sections)
+{
+    if (!sections)
+        return;
+    for (unsigned i = 0; i < sections->jobs->len; i++)
+        g_free(g_array_index(sections->jobs, struct job, i).bytes);
+    g_array_unref(sections->jobs);
+    g_free(sections->path);
+    g_free(sections);
+}
+
+bool pl_unpack_dwarf(struct packed_sections *sections)
+{
+    return unpack_all(sections, true);
 }

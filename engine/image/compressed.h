@@ -7,12 +7,17 @@
 
 #include "engine/base/file.h"
 
+struct packed_sections;
+
 /*
- * Makes the compressed sections of elf read as plain ones: the one called only, or else all that
- * the engine has a use for. Their contents are added to buffers, which must outlive elf's use.
- * Returns false, after a warning about path, if one is damaged or too large; it then reads as
- * empty.
+ * Makes the compressed sections of elf read as plain ones. Those that only libdw uses read as empty
+ * until pl_unpack_dwarf(). It also has libelf load every section, since libelf changes an Elf when
+ * it first does so: afterwards, threads may read elf at once. The result must outlast elf's use.
  */
-bool pl_unpack_sections(Elf *elf, const char *path, const char *only, GPtrArray *buffers);
+struct packed_sections *pl_packed_sections_new(Elf *elf, const char *path);
+void pl_packed_sections_free(struct packed_sections *sections);
+
+/* Is called once. Returns false, after a warning, if a section is damaged or too large. */
+bool pl_unpack_dwarf(struct packed_sections *sections);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
+#include <pthread.h>
 
 #define DEBUG_FOLDER "usr/lib/debug"
 
@@ -84,22 +85,22 @@ char *pl_locate_cached_file(const char *build_id, const char *kind, const char *
 
 /* A build id means the same to every image, so one table serves them all. */
 static GHashTable *offered;
-G_LOCK_DEFINE_STATIC(offered);
+static pthread_mutex_t offered_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void pl_offer_debug_file(const char *build_id, const char *path)
 {
-    G_LOCK(offered);
+    pthread_mutex_lock(&offered_lock);
     if (!offered)
         offered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_hash_table_insert(offered, g_strdup(build_id), g_strdup(path));
-    G_UNLOCK(offered);
+    pthread_mutex_unlock(&offered_lock);
 }
 
 static char *offered_for(const char *build_id)
 {
-    G_LOCK(offered);
+    pthread_mutex_lock(&offered_lock);
     char *path = offered ? g_strdup(g_hash_table_lookup(offered, build_id)) : NULL;
-    G_UNLOCK(offered);
+    pthread_mutex_unlock(&offered_lock);
     return path;
 }
 

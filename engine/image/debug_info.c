@@ -4,21 +4,27 @@
 #include "engine/image/debug_file.h"
 #include "engine/image/image.h"
 
-#include <elfutils/libdwelf.h>
 #include <unistd.h>
 
-struct debug_file {
+struct opened_file {
     char *path;
-    Elf *elf;
+    Elf *elf; /* NULL if there is no such file */
+    struct packed_sections *packed;
 };
 
-/* libdw finds split units through the descriptor of their skeleton's file. */
-struct debug_info {
-    Dwarf *dwarf;
+/* The files that hold an image's DWARF, unpacked. All its handles share them. */
+struct dwarf_files {
+    const char *path;
+    Elf *elf; /* NULL if there is no DWARF that can be used */
+    /* libdw finds split units through the descriptor of their skeleton's file. */
     int descriptor;
-    Elf *reopened; /* on that descriptor */
-    Elf *shared_elf;
-    Dwarf *shared;
+    struct opened_file reopened;
+    struct opened_file common; /* what dwz moved out */
+};
+
+/* libdw's state, which each handle has its own of. */
+struct dwarf_readers {
+    Dwarf *dwarf, *common;
 };
 
 static bool has_dwarf(Elf *elf)
@@ -28,113 +34,139 @@ static bool has_dwarf(Elf *elf)
            pl_elf_section(elf, ".zdebug_info", &header);
 }
 
-static void *debug_file_open(struct pl_image *image)
+/* Takes over path, which may be NULL. */
+static struct opened_file open_file(char *path)
 {
-    struct debug_file *file = g_new0(struct debug_file, 1);
     struct pl_error ignored;
+    Elf *elf = path ? pl_open_elf(path, &ignored) : NULL;
 
-    if (!has_dwarf(image->elf))
-        file->path = pl_locate_debug_file(image->elf, image->path, image->sysroot);
-    if (file->path)
-        file->elf = pl_open_elf(file->path, &ignored);
-    if (file->elf)
-        pl_unpack_sections(file->elf, file->path, ".debug_frame", image->unpacked);
-    return file;
+    return (struct opened_file){path, elf, elf ? pl_packed_sections_new(elf, path) : NULL};
 }
 
-static void debug_file_close(void *part)
+static void close_file(struct opened_file *file)
 {
-    struct debug_file *file = part;
-
     elf_end(file->elf);
+    pl_packed_sections_free(file->packed);
     g_free(file->path);
+}
+
+static void *debug_file_open(struct pl_image *image)
+{
+    struct opened_file file = open_file(
+        has_dwarf(image->elf) ? NULL
+                              : pl_locate_debug_file(image->elf, image->path, image->sysroot));
+
+    return g_memdup2(&file, sizeof(file));
+}
+
+static void debug_file_close(void *file)
+{
+    close_file(file);
     g_free(file);
 }
 
-static const struct image_part debug_file_part = {debug_file_open, debug_file_close};
+static const struct opened_file *debug_file_of(struct pl_image *image)
+{
+    static const struct image_part part = {debug_file_open, debug_file_close};
+    return pl_image_shared_part(image, &part);
+}
 
 Elf *pl_image_debug_elf(struct pl_image *image)
 {
-    return ((struct debug_file *)pl_image_part(image, &debug_file_part))->elf;
+    return debug_file_of(image)->elf;
 }
 
-static Dwarf *dwarf_of(struct pl_image *image, Elf *elf, const char *path)
+/* dwz's link is a name, and then a build id. Left to itself, libdw would take any file of that
+ * name. */
+static bool open_common(const struct pl_image *image, struct dwarf_files *files, Elf *elf)
 {
-    if (!pl_unpack_sections(elf, path, NULL, image->unpacked))
-        return NULL;
-    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    if (!dwarf)
-        pl_warn("%s: cannot read its debug info: %s", path, dwarf_errmsg(-1));
-    return dwarf;
+    struct cursor link = pl_section_bytes(elf, ".gnu_debugaltlink", NULL);
+    const char *name = cursor_string(&link);
+
+    if (!cursor_left(&link))
+        return true;
+    g_autofree char *build_id = pl_hex(link.at, cursor_left(&link));
+    files->common =
+        open_file(pl_locate_shared_debug_file(name, build_id, files->path, image->sysroot));
+    if (files->common.elf && pl_unpack_dwarf(files->common.packed))
+        return true;
+    pl_warn("%s: its debug info is not used, for want of the shared part %s", files->path, name);
+    return false;
 }
 
-static void open_shared(struct pl_image *image, struct debug_info *info, const char *path)
+static void *dwarf_files_open(struct pl_image *image)
 {
-    const char *name;
-    const void *bytes;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &bytes);
-    struct pl_error ignored;
-
-    if (size <= 0)
-        return;
-    g_autofree char *build_id = pl_hex(bytes, size);
-    g_autofree char *found = pl_locate_shared_debug_file(name, build_id, path, image->sysroot);
-    if (found)
-        info->shared_elf = pl_open_elf(found, &ignored);
-    if (info->shared_elf)
-        info->shared = dwarf_of(image, info->shared_elf, found);
-    if (info->shared) {
-        dwarf_setalt(info->dwarf, info->shared);
-        return;
-    }
-    /* Left to itself, libdw would take any file of that name. */
-    pl_warn("%s: its debug info is not used, for want of the shared part %s", path, name);
-    g_clear_pointer(&info->dwarf, dwarf_end);
-}
-
-static void *debug_info_open(struct pl_image *image)
-{
-    const struct debug_file *file = pl_image_part(image, &debug_file_part);
-    const char *path = file->elf ? file->path : image->path;
-    Elf *elf = file->elf ? file->elf : image->elf;
-    struct debug_info *info = g_new0(struct debug_info, 1);
+    struct opened_file file = *debug_file_of(image);
+    struct dwarf_files *files = g_new0(struct dwarf_files, 1);
     struct pl_error ignored;
     GElf_Shdr header;
 
-    info->descriptor = -1;
-    if (!has_dwarf(elf))
-        return info;
+    if (!file.elf)
+        file = (struct opened_file){image->path, image->elf, image->packed};
+    files->path = file.path;
+    files->descriptor = -1;
+    if (!has_dwarf(file.elf))
+        return files;
     if (image->header.e_type == ET_REL) {
-        pl_warn("%s: its debug info is not used, as the file is not linked", path);
-        return info;
+        pl_warn("%s: its debug info is not used, as the file is not linked", file.path);
+        return files;
     }
-    if (!image->memory && pl_elf_section(elf, ".debug_addr", &header))
-        info->descriptor = pl_open_regular(path, &ignored);
-    if (info->descriptor >= 0)
-        info->reopened = elf_begin(info->descriptor, ELF_C_READ_MMAP, NULL);
-    info->dwarf = dwarf_of(image, info->reopened ? info->reopened : elf, path);
-    if (info->dwarf)
-        open_shared(image, info, path);
-    return info;
+    if (!image->memory && pl_elf_section(file.elf, ".debug_addr", &header))
+        files->descriptor = pl_open_regular(file.path, &ignored);
+    if (files->descriptor >= 0 &&
+        (files->reopened.elf = elf_begin(files->descriptor, ELF_C_READ_MMAP, NULL))) {
+        files->reopened.packed = pl_packed_sections_new(files->reopened.elf, file.path);
+        file = files->reopened;
+    }
+    if (pl_unpack_dwarf(file.packed) && open_common(image, files, file.elf))
+        files->elf = file.elf;
+    return files;
 }
 
-static void debug_info_close(void *part)
+static void dwarf_files_close(void *part)
 {
-    struct debug_info *info = part;
+    struct dwarf_files *files = part;
 
-    dwarf_end(info->dwarf);
-    dwarf_end(info->shared);
-    elf_end(info->shared_elf);
-    elf_end(info->reopened);
-    if (info->descriptor >= 0)
-        close(info->descriptor);
-    g_free(info);
+    close_file(&files->common);
+    close_file(&files->reopened);
+    if (files->descriptor >= 0)
+        close(files->descriptor);
+    g_free(files);
+}
+
+static void *readers_new(struct pl_image *image)
+{
+    static const struct image_part part = {dwarf_files_open, dwarf_files_close};
+    const struct dwarf_files *files = pl_image_shared_part(image, &part);
+    struct dwarf_readers *readers = g_new0(struct dwarf_readers, 1);
+
+    if (!files->elf)
+        return readers;
+    if (!files->common.elf ||
+        (readers->common = dwarf_begin_elf(files->common.elf, DWARF_C_READ, NULL)))
+        readers->dwarf = dwarf_begin_elf(files->elf, DWARF_C_READ, NULL);
+    if (readers->dwarf && readers->common)
+        dwarf_setalt(readers->dwarf, readers->common);
+    if (!readers->dwarf && pl_image_once(image, &part))
+        pl_warn("%s: cannot read its debug info: %s",
+                files->common.elf && !readers->common ? files->common.path : files->path,
+                dwarf_errmsg(-1));
+    return readers;
+}
+
+static void readers_free(void *part)
+{
+    struct dwarf_readers *readers = part;
+
+    dwarf_end(readers->dwarf);
+    dwarf_end(readers->common);
+    g_free(readers);
 }
 
 Dwarf *pl_image_dwarf(struct pl_image *image)
 {
-    static const struct image_part part = {debug_info_open, debug_info_close};
-    return ((struct debug_info *)pl_image_part(image, &part))->dwarf;
+    static const struct image_part part = {readers_new, readers_free};
+    return ((struct dwarf_readers *)pl_image_part(image, &part))->dwarf;
 }
 
 struct cursor pl_image_dwarf_section(struct pl_image *image, const char *name)

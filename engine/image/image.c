@@ -2,11 +2,7 @@
 
 #include "engine/base/log.h"
 #include "engine/image/compressed.h"
-
-struct made_part {
-    const struct image_part *kind;
-    void *part;
-};
+#include "engine/image/parts.h"
 
 static bool is_big_endian(const GElf_Ehdr *header)
 {
@@ -26,9 +22,8 @@ static struct pl_image *image_new(Elf *elf, const char *path, const char *sysroo
                                  is_big_endian(&image->header));
     image->build_id = pl_elf_build_id(elf);
     image->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
-    image->parts = g_array_new(FALSE, FALSE, sizeof(struct made_part));
-    image->unpacked = g_ptr_array_new_with_free_func(g_free);
-    pl_unpack_sections(elf, path, ".debug_frame", image->unpacked);
+    image->packed = pl_packed_sections_new(elf, path);
+    pl_image_parts_init(image);
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD)
             g_array_append_val(image->segments, segment);
@@ -69,19 +64,23 @@ struct pl_image *pl_image_open_memory(const char *name, GBytes *contents, const 
     return image;
 }
 
+struct pl_image *pl_image_share(const struct pl_image *image)
+{
+    struct pl_image *handle = g_memdup2(image, sizeof(*image));
+
+    pl_image_parts_init(handle);
+    return handle;
+}
+
 void pl_image_close(struct pl_image *image)
 {
-    if (!image)
+    if (!image || !pl_image_parts_clear(image)) {
+        g_free(image);
         return;
-    for (unsigned i = image->parts->len; i-- > 0;) {
-        struct made_part made = g_array_index(image->parts, struct made_part, i);
-        if (made.part)
-            made.kind->free(made.part);
     }
-    g_array_unref(image->parts);
     g_array_unref(image->segments);
     elf_end(image->elf);
-    g_ptr_array_unref(image->unpacked);
+    pl_packed_sections_free(image->packed);
     g_clear_pointer(&image->memory, g_bytes_unref);
     g_free(image->build_id);
     g_free(image->sysroot);
@@ -123,33 +122,6 @@ bool pl_image_is_program(const struct pl_image *image)
         }
     }
     return false;
-}
-
-void *pl_image_part(struct pl_image *image, const struct image_part *kind)
-{
-    for (unsigned i = 0; i < image->parts->len; i++)
-        if (g_array_index(image->parts, struct made_part, i).kind == kind)
-            return g_array_index(image->parts, struct made_part, i).part;
-
-    struct made_part made = {kind, kind->make(image)};
-    g_array_append_val(image->parts, made);
-    return made.part;
-}
-
-static void *topics_new(struct pl_image *image G_GNUC_UNUSED)
-{
-    return g_hash_table_new(NULL, NULL);
-}
-
-static void topics_free(void *topics)
-{
-    g_hash_table_unref(topics);
-}
-
-bool pl_image_once(struct pl_image *image, const void *topic)
-{
-    static const struct image_part topics = {topics_new, topics_free};
-    return g_hash_table_add(pl_image_part(image, &topics), (void *)topic);
 }
 
 static struct cursor segment_bytes(const struct pl_image *image, uint64_t address, unsigned flags)
@@ -199,7 +171,7 @@ struct cursor pl_section_bytes(Elf *elf, const char *name, uint64_t *address)
     GElf_Ehdr file;
     Elf_Scn *section = pl_elf_section(elf, name, &header);
 
-    if (!section || (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
+    if (!section)
         return cursor_over(NULL, 0, false);
     if (address)
         *address = header.sh_addr;

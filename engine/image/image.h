@@ -8,6 +8,8 @@
 
 #include <elfutils/libdw.h>
 
+/* A handle. Its fields do not change once it is open, and all but parts are the same in each handle
+ * of an image. */
 struct pl_image {
     char *path;
     char *sysroot;
@@ -17,8 +19,9 @@ struct pl_image {
     const struct pl_arch *arch; /* NULL if unsupported */
     char *build_id;             /* in hexadecimal; NULL if it has none */
     GArray *segments;           /* GElf_Phdr: the loadable ones */
+    struct packed_sections *packed;
+    struct shared_parts *shared;
     GArray *parts;
-    GPtrArray *unpacked; /* the contents of compressed sections, of its debug files too */
 };
 
 /* name stands in for a path. */
@@ -35,7 +38,12 @@ struct image_part {
     void (*free)(void *part);
 };
 
+/* Each handle has its own, so it needs no lock. */
 void *pl_image_part(struct pl_image *image, const struct image_part *kind);
+
+/* One that is made once for all handles. It must not change afterwards, nor point to the handle
+ * that made it or to that handle's own parts. */
+const void *pl_image_shared_part(struct pl_image *image, const struct image_part *kind);
 
 /* True the first time that it is asked of an image and a topic, which is any static object. */
 bool pl_image_once(struct pl_image *image, const void *topic);

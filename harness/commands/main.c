@@ -1,5 +1,6 @@
 /* Finds the command and runs it. */
 #include "harness/commands/command.h"
+#include "harness/views/warnings.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -19,11 +20,6 @@ static void print_usage(FILE *stream)
         fprintf(stream, "  %-10s %s\n", command->name, command->summary);
     }
     fputs("\n`plumbline COMMAND --help` gives a command's options, with examples.\n", stream);
-}
-
-static void warn(void *data G_GNUC_UNUSED, const char *message)
-{
-    say("warning: %s", message);
 }
 
 static enum exit_status run(char **arguments)
@@ -73,7 +69,7 @@ static void use_huge_pages(void)
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
     use_huge_pages();
-    pl_set_log_handler(warn, NULL);
+    pl_set_log_handler(show_warning, NULL);
     enum exit_status status = run(argv + 1);
 
     if (fflush(stdout) == 0 && !ferror(stdout))

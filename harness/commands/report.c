@@ -130,7 +130,7 @@ static bool show_stacks(const Report *report, const GArray *trees, struct pl_err
     return true;
 }
 
-static bool show(const Report *report, const struct profile *profile, struct pl_error *error)
+static bool show(const Report *report, struct profile *profile, struct pl_error *error)
 {
     g_autoptr(GArray) trees = profile_trees(profile);
 
@@ -153,15 +153,16 @@ static bool show(const Report *report, const struct profile *profile, struct pl_
 
 static bool make_report(const Report *report, struct pl_error *error)
 {
-    struct pl_recording *recording = input_open(&report->input, error);
+    struct stream *stream = stream_open(&report->input, error);
+    const struct stream_options wanted = profile_stream_options(&report->profile);
 
-    if (!recording)
+    if (!stream)
         return false;
     struct profile *profile = profile_new(&report->profile);
-    bool made = filter_visit(&report->filter, recording, true, profile_add, profile, error) &&
+    bool made = stream_visit(stream, &report->filter, &wanted, profile_add, profile, error) &&
                 show(report, profile, error);
     profile_free(profile);
-    pl_recording_close(recording);
+    stream_close(stream);
     return made;
 }
 

@@ -11,16 +11,21 @@ static enum exit_status print_samples(const Input *input, const Filter *filter,
                                       const struct script_options *options)
 {
     struct pl_error error;
-    struct pl_recording *recording = input_open(input, &error);
+    struct stream *stream = stream_open(input, &error);
+    const struct stream_options wanted = {
+        .frames_with_graph = format->shows_frames(options, true) ? options->max_stack : 1,
+        .frames_without = format->shows_frames(options, false) ? options->max_stack : 1,
+        .promptly = options->promptly,
+        /* A pager on the other end of a pipe has the terminal. */
+        .show_progress = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !options->promptly,
+    };
 
-    if (!recording)
+    if (!stream)
         return fail_with(&error);
-    struct printer *printer = printer_new(recording, format, options);
-    /* A pager on the other end of a pipe has the terminal. */
-    bool to_file = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !options->promptly;
-    bool printed = filter_visit(filter, recording, to_file, printer_print, printer, &error);
+    struct printer *printer = printer_new(format, options);
+    bool printed = stream_visit(stream, filter, &wanted, printer_print, printer, &error);
     printer_free(printer);
-    pl_recording_close(recording);
+    stream_close(stream);
     return printed ? EXIT_FINE : fail_with(&error);
 }
 

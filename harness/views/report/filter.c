@@ -1,12 +1,9 @@
 #include "harness/views/report/filter.h"
 
 #include "engine/plumbline.h"
-#include "harness/support/progress.h"
 #include "harness/support/text.h"
 #include "harness/views/digits.h"
 #include "harness/views/report/frames.h"
-
-#include <inttypes.h>
 
 #define NANOSECONDS UINT64_C(1000000000)
 
@@ -28,6 +25,7 @@ struct moment {
 struct sieve {
     struct choice choices[CRITERION_COUNT];
     struct moment from, to;
+    bool has_begun;
     uint64_t first_time;
     GString *number;
 };
@@ -100,7 +98,7 @@ static bool parse_span(struct sieve *sieve, const char *text, struct pl_error *e
     return true;
 }
 
-static void sieve_clear(struct sieve *sieve)
+void sieve_free(struct sieve *sieve)
 {
     for (struct choice *choice = sieve->choices; choice < sieve->choices + CRITERION_COUNT;
          choice++) {
@@ -108,6 +106,7 @@ static void sieve_clear(struct sieve *sieve)
         g_clear_pointer(&choice->seen, g_hash_table_unref);
     }
     g_string_free(sieve->number, TRUE);
+    g_free(sieve);
 }
 
 /* A file may be named without its folder, an event without its modifiers, and a function without
@@ -156,9 +155,13 @@ static uint64_t time_of(const struct sieve *sieve, const struct moment *moment)
     return moment->time + (moment->is_relative ? sieve->first_time : 0);
 }
 
-static bool passes(struct sieve *sieve, struct pl_recording *recording,
-                   const struct pl_sample *sample)
+bool sieve_passes(struct sieve *sieve, struct pl_recording *recording,
+                  const struct pl_sample *sample)
 {
+    if (!sieve->has_begun)
+        sieve->first_time = sample->time;
+    sieve->has_begun = true;
+
     bool passed =
         sample->time >= time_of(sieve, &sieve->from) && sample->time <= time_of(sieve, &sieve->to);
 
@@ -189,7 +192,7 @@ static void warn_if_unseen(const struct choice *choice, enum criterion criterion
         say("warning: no sample has the %s %s", criterion_names[criterion], name);
 }
 
-static void warn_of_unseen(const struct sieve *sieve)
+void sieve_warn_of_unseen(const struct sieve *sieve)
 {
     for (enum criterion criterion = 0; criterion < CRITERION_COUNT; criterion++) {
         const struct choice *choice = &sieve->choices[criterion];
@@ -198,42 +201,19 @@ static void warn_of_unseen(const struct sieve *sieve)
     }
 }
 
-static void show_how_far(const struct pl_recording *recording, uint64_t count)
+struct sieve *sieve_new(const Filter *filter, struct pl_error *error)
 {
-    double share = pl_recording_progress(recording);
+    struct sieve *sieve = g_new0(struct sieve, 1);
+    bool parsed = true;
 
-    if (share < 0)
-        progress_show("%" PRIu64 " samples read", count);
-    else
-        progress_show("%" PRIu64 " samples read, %.0f%%", count, 100 * share);
-}
-
-bool filter_visit(const Filter *filter, struct pl_recording *recording, bool show_progress,
-                  sample_visitor *visit, void *data, struct pl_error *error)
-{
-    __attribute__((cleanup(sieve_clear))) struct sieve sieve = {.number = g_string_new(NULL)};
-    const struct pl_sample *sample;
-    uint64_t count = 0;
-    bool read;
-
-    for (enum criterion criterion = 0; criterion < CRITERION_COUNT; criterion++)
-        if (!parse_choice(&sieve.choices[criterion], criterion, filter->lists[criterion], error))
-            return false;
-    if (!parse_span(&sieve, filter->time, error))
-        return false;
-
-    while ((read = pl_recording_next(recording, &sample, error)) && sample) {
-        if (count++ == 0)
-            sieve.first_time = sample->time;
-        if (show_progress && count % 64 == 0)
-            show_how_far(recording, count);
-        if (passes(&sieve, recording, sample) && !visit(data, recording, sample))
-            break;
-    }
-    progress_clear();
-    if (read && !sample)
-        warn_of_unseen(&sieve);
-    return read;
+    sieve->number = g_string_new(NULL);
+    for (enum criterion criterion = 0; parsed && criterion < CRITERION_COUNT; criterion++)
+        parsed =
+            parse_choice(&sieve->choices[criterion], criterion, filter->lists[criterion], error);
+    if (parsed && parse_span(sieve, filter->time, error))
+        return sieve;
+    sieve_free(sieve);
+    return NULL;
 }
 
 void filter_clear(Filter *filter)

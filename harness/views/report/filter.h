@@ -1,4 +1,4 @@
-/* The options that choose among a recording's samples, and the loop over those chosen. */
+/* The options that choose among a recording's samples. */
 #ifndef PLUMBLINE_HARNESS_VIEWS_REPORT_FILTER_H
 #define PLUMBLINE_HARNESS_VIEWS_REPORT_FILTER_H
 
@@ -40,13 +40,18 @@ typedef struct filter {
      "Only samples in this span of seconds; +N counts from the first sample", "[FROM],[TO]"}
 // clang-format on
 
-/* Returns whether to go on. */
-typedef bool sample_visitor(void *data, struct pl_recording *recording,
-                            const struct pl_sample *sample);
+/* A filter at work. */
+struct sieve;
 
-/* Visits the samples that pass, and then warns of each value that no sample had. */
-bool filter_visit(const Filter *filter, struct pl_recording *recording, bool show_progress,
-                  sample_visitor *visit, void *data, struct pl_error *error);
+struct sieve *sieve_new(const Filter *filter, struct pl_error *error);
+void sieve_free(struct sieve *sieve);
+
+/* Is given every sample, while it is the recording's current one. */
+bool sieve_passes(struct sieve *sieve, struct pl_recording *recording,
+                  const struct pl_sample *sample);
+
+/* Warns of each value in the filter that no sample had. */
+void sieve_warn_of_unseen(const struct sieve *sieve);
 
 void filter_clear(Filter *filter);
 

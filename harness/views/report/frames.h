@@ -6,17 +6,6 @@
 
 #include <glib.h>
 
-/* What was worked out from each distinct frame. It forgets everything when it grows large. */
-struct frame_cache;
-
-typedef void *frame_worker(void *data, const struct pl_frame *frame);
-
-struct frame_cache *frame_cache_new(frame_worker *work, void *data, GDestroyNotify free_result);
-void frame_cache_free(struct frame_cache *cache);
-
-/* The result lasts until the next call. */
-void *frame_cache_get(struct frame_cache *cache, const struct pl_frame *frame);
-
 /* The demangled name of the frame's ELF symbol, or NULL. It needs no debug info. */
 const char *symbol_name(const struct pl_frame *frame);
 

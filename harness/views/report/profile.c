@@ -10,15 +10,21 @@ struct profile {
     GHashTable *cells[MAX_KEYS]; /* by their text */
     const struct cell *last_cells[MAX_KEYS]; /* samples come in runs, which spares look-ups */
     GHashTable *labels;
-    GHashTable *nodes; /* by parent and label */
-    GPtrArray *blocks; /* hold those nodes */
+    GPtrArray *blocks; /* hold the nodes, each after its parent */
+    size_t node_count;
+    /* The nodes but for each one's latest child, by parent and label, in a table with open
+     * addressing. */
+    struct node **slots;
+    size_t slot_count, used_slots;
     GStringChunk *names;
-    struct frame_cache *chains;       /* a GPtrArray of labels, innermost first */
-    struct frame_cache *instructions; /* a label */
-    struct frame_cache *corrected;    /* the label of the instruction before */
-    struct label *task;               /* the last, kept while no key looks at samples */
-    GPtrArray *stack;
+    struct frame_cache chains;       /* labels, innermost first, ending with NULL */
+    struct frame_cache instructions; /* a label */
+    struct frame_cache corrected;    /* the label of the instruction before */
+    struct label *task;              /* the last, kept while no key looks at samples */
     GString *text;
+    /* The labels of a sample from the inside, and the nodes of the last one from the outside. */
+    const struct label *stack[MAX_REPORTED_FRAMES + 2];
+    struct node *path[MAX_REPORTED_FRAMES + 2];
 };
 
 static void cell_free(void *data)
@@ -138,7 +144,7 @@ static void *label_chain(void *data, const struct pl_frame *frame)
     const struct profile_options *options = profile->options;
     const struct pl_place *place =
         pl_frame_place(frame, !options->no_inline || has_scope(&options->keys, KEY_OF_SOURCE));
-    GPtrArray *labels = g_ptr_array_sized_new(place->count);
+    struct label **labels = g_new0(struct label *, place->count + 1), **next = labels;
 
     for (size_t i = options->no_inline ? place->count - 1 : 0; i < place->count; i++) {
         const struct pl_location *location = &place->locations[i];
@@ -152,21 +158,9 @@ static void *label_chain(void *data, const struct pl_frame *frame)
                                : location->inlined ? LABEL_INLINED_FRAME
                                : frame->is_kernel  ? LABEL_KERNEL_FRAME
                                                    : LABEL_FRAME;
-        g_ptr_array_add(labels, label_of(profile, kind, frame_name(profile, &subject), &subject));
+        *next++ = label_of(profile, kind, frame_name(profile, &subject), &subject);
     }
     return labels;
-}
-
-static guint node_hash(const void *key)
-{
-    const struct node *node = key;
-    return (guint)(((uintptr_t)node->parent * 31 + (uintptr_t)node->label) >> 4);
-}
-
-static gboolean node_equal(const void *left, const void *right)
-{
-    const struct node *a = left, *b = right;
-    return a->parent == b->parent && a->label == b->label;
 }
 
 struct profile *profile_new(const struct profile_options *options)
@@ -177,13 +171,13 @@ struct profile *profile_new(const struct profile_options *options)
         .options = options,
         .trees = g_array_new(FALSE, TRUE, sizeof(struct tree)),
         .labels = g_hash_table_new_full(label_hash, label_equal, g_free, NULL),
-        .nodes = g_hash_table_new(node_hash, node_equal),
         .blocks = g_ptr_array_new_with_free_func(g_free),
         .names = g_string_chunk_new(4096),
-        .chains = frame_cache_new(label_chain, profile, (GDestroyNotify)g_ptr_array_unref),
-        .instructions = frame_cache_new(label_instruction, profile, NULL),
-        .corrected = frame_cache_new(label_corrected, profile, NULL),
-        .stack = g_ptr_array_new(),
+        .slots = g_new0(struct node *, NODES_IN_A_BLOCK),
+        .slot_count = NODES_IN_A_BLOCK,
+        .chains = {.work = label_chain, .data = profile, .free_result = g_free},
+        .instructions = {.work = label_instruction, .data = profile},
+        .corrected = {.work = label_corrected, .data = profile},
         .text = g_string_new(NULL),
     };
     for (size_t i = 0; i < options->keys.count; i++)
@@ -202,13 +196,12 @@ void profile_free(struct profile *profile)
     }
     g_array_unref(profile->trees);
     g_hash_table_unref(profile->labels);
-    g_hash_table_unref(profile->nodes);
+    g_free(profile->slots);
     g_ptr_array_unref(profile->blocks);
     g_string_chunk_free(profile->names);
-    frame_cache_free(profile->chains);
-    frame_cache_free(profile->instructions);
-    frame_cache_free(profile->corrected);
-    g_ptr_array_unref(profile->stack);
+    frame_cache_clear(&profile->chains);
+    frame_cache_clear(&profile->instructions);
+    frame_cache_clear(&profile->corrected);
     g_string_free(profile->text, TRUE);
     g_free(profile);
 }
@@ -220,7 +213,8 @@ static struct tree *tree_of(struct profile *profile, const struct pl_event *even
 
     struct tree *tree = &g_array_index(profile->trees, struct tree, event->index);
     if (!tree->root)
-        *tree = (struct tree){.event = event, .root = g_new0(struct node, 1)};
+        tree->root = g_new0(struct node, 1);
+    tree->event = event;
     tree->is_corrected = corrects_skid(profile->options->skid, event) &&
                          has_scope(&profile->options->keys, KEY_OF_ACCESS);
     return tree;
@@ -239,81 +233,121 @@ static void add_memory(struct tree *tree, struct node *node, const struct pl_sam
     memory_add_sample(cost, sample);
 }
 
-static struct node *keep_node(struct profile *profile, struct node node)
+static struct node *node_at(const struct profile *profile, size_t index)
 {
-    unsigned index = g_hash_table_size(profile->nodes) % NODES_IN_A_BLOCK;
-
-    if (index == 0)
-        g_ptr_array_add(profile->blocks, g_new(struct node, NODES_IN_A_BLOCK));
-    struct node *kept = (struct node *)profile->blocks->pdata[profile->blocks->len - 1] + index;
-    *kept = node;
-    g_hash_table_add(profile->nodes, kept);
-    return kept;
+    return (struct node *)profile->blocks->pdata[index / NODES_IN_A_BLOCK] +
+           index % NODES_IN_A_BLOCK;
 }
 
+static struct node *add_child(struct profile *profile, struct node *parent,
+                              const struct label *label)
+{
+    if (profile->node_count % NODES_IN_A_BLOCK == 0)
+        g_ptr_array_add(profile->blocks, g_new(struct node, NODES_IN_A_BLOCK));
+    struct node *child = node_at(profile, profile->node_count++);
+    *child = (struct node){.parent = parent, .label = label, .sibling = parent->child};
+    return parent->child = child;
+}
+
+static struct node **slot_of(const struct profile *profile, const struct node *parent,
+                             const struct label *label)
+{
+    uint64_t key = (uint64_t)(uintptr_t)parent * 31 + (uintptr_t)label;
+
+    for (size_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> 32;; at++) {
+        struct node **slot = &profile->slots[at & (profile->slot_count - 1)];
+        if (!*slot || ((*slot)->parent == parent && (*slot)->label == label))
+            return slot;
+    }
+}
+
+static void index_node(struct profile *profile, struct node *node)
+{
+    struct node **old = profile->slots;
+
+    *slot_of(profile, node->parent, node->label) = node;
+    if (++profile->used_slots < profile->slot_count / 2)
+        return;
+    profile->slot_count *= 2;
+    profile->slots = g_new0(struct node *, profile->slot_count);
+    for (size_t i = 0; i < profile->slot_count / 2; i++)
+        if (old[i])
+            *slot_of(profile, old[i]->parent, old[i]->label) = old[i];
+    g_free(old);
+}
+
+/* Most nodes have one child, so only its older siblings need to be in the table. */
 static struct node *child_of(struct profile *profile, struct node *parent,
                              const struct label *label)
 {
-    if (parent->child && parent->child->label == label)
-        return parent->child;
+    struct node *latest = parent->child;
 
-    struct node wanted = {.parent = parent, .label = label, .sibling = parent->child};
-    struct node *child = g_hash_table_lookup(profile->nodes, &wanted);
-    if (!child)
-        child = parent->child = keep_node(profile, wanted);
-    return child;
+    if (latest && latest->label == label)
+        return latest;
+    struct node *child = latest && latest->sibling ? *slot_of(profile, parent, label) : NULL;
+    if (!child && latest)
+        index_node(profile, latest);
+    return child ? child : add_child(profile, parent, label);
 }
 
-static void push_frames(struct profile *profile, const struct pl_backtrace *backtrace,
-                        unsigned limit)
+/* 0 if its samples are reported without their stacks. */
+static size_t frame_limit(const struct profile_options *options, bool has_call_graph)
 {
-    GPtrArray *stack = profile->stack;
+    bool stacks = options->stacks == STACKS_ALWAYS ||
+                  (options->stacks == STACKS_IF_RECORDED && has_call_graph);
 
-    limit += stack->len;
-    for (size_t i = 0; i < backtrace->count && stack->len < limit; i++) {
-        const GPtrArray *labels = frame_cache_get(profile->chains, &backtrace->frames[i]);
-        for (unsigned j = 0; j < labels->len && stack->len < limit; j++)
-            g_ptr_array_add(stack, labels->pdata[j]);
-    }
+    return stacks ? MIN(options->max_stack, MAX_REPORTED_FRAMES) : 0;
 }
 
-bool profile_add(void *data, struct pl_recording *recording, const struct pl_sample *sample)
+struct stream_options profile_stream_options(const struct profile_options *options)
+{
+    return (struct stream_options){.frames_with_graph = MAX(frame_limit(options, true), 1),
+                                   .frames_without = MAX(frame_limit(options, false), 1),
+                                   .show_progress = true};
+}
+
+/* Returns how many there are. */
+static size_t list_labels(struct profile *profile, const struct tree *tree,
+                          const struct sampled_stack *stack)
+{
+    size_t count = 0, last = frame_limit(profile->options, tree->event->has_call_graph);
+
+    profile->stack[count++] = frame_cache_get(
+        tree->is_corrected ? &profile->corrected : &profile->instructions, stack, 0);
+    for (size_t i = 0; i < stack->count && count <= last; i++)
+        for (struct label **label = frame_cache_get(&profile->chains, stack, i);
+             *label && count <= last; label++)
+            profile->stack[count++] = *label;
+    if (!profile->task || has_scope(&profile->options->keys, KEY_OF_SAMPLE))
+        profile->task =
+            label_of(profile, LABEL_TASK, NULL, &(struct subject){.sample = stack->sample});
+    profile->stack[count++] = profile->task;
+    return count;
+}
+
+/* A sample's weight goes to its last node alone, and profile_trees() sums the rest. */
+bool profile_add(void *data, const struct sampled_stack *stack)
 {
     struct profile *profile = data;
-    const struct profile_options *options = profile->options;
-    bool stacks = options->stacks == STACKS_ALWAYS ||
-                  (options->stacks == STACKS_IF_RECORDED && sample->event->has_call_graph);
-    unsigned limit = stacks ? MIN(options->max_stack, MAX_REPORTED_FRAMES) : 1;
-    const struct pl_backtrace *backtrace = pl_recording_backtrace(recording, limit);
-    const struct weight weight = {1, sample->period};
+    const struct pl_sample *sample = stack->sample;
     struct tree *tree = tree_of(profile, sample->event);
-    struct node *node = tree->root;
-    GPtrArray *stack = profile->stack;
+    struct node *node = tree->root, **path = profile->path;
 
-    stack->len = 0;
-    g_ptr_array_add(stack,
-                    frame_cache_get(tree->is_corrected ? profile->corrected : profile->instructions,
-                                    backtrace->frames));
-    if (stacks)
-        push_frames(profile, backtrace, limit);
-    if (!profile->task || has_scope(&options->keys, KEY_OF_SAMPLE))
-        profile->task = label_of(profile, LABEL_TASK, NULL, &(struct subject){.sample = sample});
-    g_ptr_array_add(stack, profile->task);
-
-    add_weight(&node->total, weight);
-    for (unsigned i = stack->len; i-- > 0;) {
-        node = child_of(profile, node, stack->pdata[i]);
-        add_weight(&node->total, weight);
-    }
+    for (size_t i = list_labels(profile, tree, stack); i-- > 0; node = *path++)
+        if (!*path || (*path)->parent != node || (*path)->label != profile->stack[i])
+            *path = child_of(profile, node, profile->stack[i]);
+    add_weight(&node->total, (struct weight){1, sample->period});
     if (is_memory_sample(sample))
         add_memory(tree, node, sample);
     return true;
 }
 
-GArray *profile_trees(const struct profile *profile)
+GArray *profile_trees(struct profile *profile)
 {
     GArray *trees = g_array_new(FALSE, FALSE, sizeof(struct tree));
 
+    for (size_t i = profile->node_count; i-- > 0;)
+        add_weight(&node_at(profile, i)->parent->total, node_at(profile, i)->total);
     for (unsigned i = 0; i < profile->trees->len; i++)
         if (g_array_index(profile->trees, struct tree, i).root)
             g_array_append_val(trees, g_array_index(profile->trees, struct tree, i));

@@ -12,6 +12,7 @@
 #include "harness/views/memory.h"
 #include "harness/views/report/keys.h"
 #include "harness/views/skid.h"
+#include "harness/views/stream/stream.h"
 
 /* Frames beyond this many, inlined ones included, are dropped. It bounds recursion over a tree. */
 enum {
@@ -78,11 +79,14 @@ struct profile;
 struct profile *profile_new(const struct profile_options *options);
 void profile_free(struct profile *profile);
 
-/* A sample_visitor. */
-bool profile_add(void *data, struct pl_recording *recording, const struct pl_sample *sample);
+struct stream_options profile_stream_options(const struct profile_options *options);
 
-/* An array of struct tree, in the order of the recording's events, for those that have samples. */
-GArray *profile_trees(const struct profile *profile);
+/* A stack_visitor. */
+bool profile_add(void *data, const struct sampled_stack *stack);
+
+/* Is called once, after the last sample. Returns an array of struct tree, in the order of the
+ * recording's events, for those that have samples. */
+GArray *profile_trees(struct profile *profile);
 
 static inline void add_weight(struct weight *sum, struct weight more)
 {

@@ -1,11 +1,18 @@
 #include "harness/views/report/table.h"
 
+#include "harness/views/threads.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
 /* A longer value pushes the rest of its line along. */
 enum {
     MAX_COLUMN_WIDTH = 60
+};
+
+/* So many rows are worded at once, on all cores. */
+enum {
+    PAGE_ROWS = 64
 };
 
 struct table {
@@ -122,6 +129,48 @@ static void append_row(GString *out, const struct table *table, const struct row
     g_string_append_c(out, '\n');
 }
 
+/* One thread's rows: every so many of a page, since the first rows have the largest graphs. */
+struct row_share {
+    const struct table *table;
+    struct row **rows;
+    GString **texts;
+    unsigned first, step, count;
+};
+
+static void *word_rows(void *data)
+{
+    const struct row_share *share = data;
+    const struct table *table = share->table;
+
+    for (unsigned i = share->first; i < share->count; i += share->step) {
+        GString *text = share->texts[i];
+        append_row(text, table, share->rows[i]);
+        append_graph(text, &table->options->graph, table->tree, share->rows[i], table->children);
+    }
+    return NULL;
+}
+
+static void print_rows(const struct table *table, struct row **rows, unsigned count)
+{
+    /* Rows are in order of weight, so if the first has no graph, none has. */
+    bool has_graphs =
+        table->options->graph.direction != TO_NOWHERE && table->tree->event->has_call_graph &&
+        percent_of(rows[0]->children, table->whole) >= table->options->graph.threshold;
+    unsigned threads = has_graphs && count == PAGE_ROWS ? thread_count() : 1;
+    struct row_share shares[MAX_THREADS];
+    GString *texts[PAGE_ROWS];
+
+    for (unsigned i = 0; i < count; i++)
+        texts[i] = g_string_new(NULL);
+    for (unsigned i = 0; i < threads; i++)
+        shares[i] = (struct row_share){table, rows, texts, i, threads, count};
+    run_together(word_rows, shares, sizeof(*shares), threads);
+    for (unsigned i = 0; i < count; i++) {
+        fwrite(texts[i]->str, 1, texts[i]->len, stdout);
+        g_string_free(texts[i], TRUE);
+    }
+}
+
 void print_table(const struct tree *tree, const struct table_options *options)
 {
     struct table table = {.options = options,
@@ -137,11 +186,8 @@ void print_table(const struct tree *tree, const struct table_options *options)
     measure(&table, rows);
     append_titles(out, &table);
     fputs(out->str, stdout);
-    for (unsigned i = 0; i < rows->len && !ferror(stdout); i++) {
-        append_row(g_string_truncate(out, 0), &table, rows->pdata[i]);
-        append_graph(out, &options->graph, tree, rows->pdata[i], table.children);
-        fputs(out->str, stdout);
-    }
+    for (unsigned i = 0; i < rows->len && !ferror(stdout); i += PAGE_ROWS)
+        print_rows(&table, (struct row **)rows->pdata + i, MIN(rows->len - i, PAGE_ROWS));
     putchar('\n');
 }
 

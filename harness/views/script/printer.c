@@ -1,9 +1,17 @@
 #include "harness/views/script/printer.h"
 
+#include "harness/views/digits.h"
+
 #include <stdio.h>
 
 enum {
     BLOCK_SIZE = 64 << 10
+};
+
+/* A frame's inlined frames and then itself, each after a separator. */
+struct wording {
+    uint32_t count, size;
+    char text[]; /* is followed by count numbers, where each of them ends */
 };
 
 static void string_free(void *string)
@@ -13,18 +21,25 @@ static void string_free(void *string)
 
 static void *word_chain(void *data, const struct pl_frame *frame)
 {
-    const struct printer *printer = data;
+    struct printer *printer = data;
     const struct pl_place *place =
         pl_frame_place(frame, printer->format->needs_source(printer->options));
-    GPtrArray *texts = g_ptr_array_new_full(place->count, string_free);
+    GString *text = g_string_truncate(printer->scratch, 0);
+    GArray *ends = g_array_set_size(printer->ends, 0);
 
     for (size_t i = printer->options->no_inline ? place->count - 1 : 0; i < place->count; i++) {
-        GString *text = g_string_new(printer->format->separator);
+        g_string_append(text, printer->format->separator);
         printer->format->append_location(text, printer->options, frame, place,
                                          &place->locations[i]);
-        g_ptr_array_add(texts, text);
+        uint32_t end = text->len;
+        g_array_append_val(ends, end);
     }
-    return texts;
+
+    size_t ends_size = ends->len * sizeof(uint32_t);
+    struct wording *wording = g_malloc(sizeof(*wording) + text->len + ends_size);
+    *wording = (struct wording){ends->len, text->len};
+    memcpy(mempcpy(wording->text, text->str, text->len), ends->data, ends_size);
+    return wording;
 }
 
 static void *word_alone(void *data, const struct pl_frame *frame)
@@ -36,7 +51,7 @@ static void *word_alone(void *data, const struct pl_frame *frame)
     return text;
 }
 
-struct printer *printer_new(struct pl_recording *recording, const struct script_format *format,
+struct printer *printer_new(const struct script_format *format,
                             const struct script_options *options)
 {
     struct printer *printer = g_new(struct printer, 1);
@@ -44,11 +59,12 @@ struct printer *printer_new(struct pl_recording *recording, const struct script_
     *printer = (struct printer){
         .options = options,
         .format = format,
-        .recording = recording,
         .out = g_string_new(NULL),
-        .chains = frame_cache_new(word_chain, printer, (GDestroyNotify)g_ptr_array_unref),
-        .alone = frame_cache_new(word_alone, printer, string_free),
-        .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, string_free),
+        .chains = {.work = word_chain, .data = printer, .free_result = g_free},
+        .alone = {.work = word_alone, .data = printer, .free_result = string_free},
+        .names = g_hash_table_new_full(NULL, NULL, NULL, string_free),
+        .scratch = g_string_new(NULL),
+        .ends = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
     };
     return printer;
 }
@@ -62,19 +78,20 @@ static void flush(struct printer *printer)
 void printer_free(struct printer *printer)
 {
     flush(printer);
+    g_array_unref(printer->ends);
+    g_string_free(printer->scratch, TRUE);
     g_hash_table_unref(printer->names);
-    frame_cache_free(printer->alone);
-    frame_cache_free(printer->chains);
+    frame_cache_clear(&printer->alone);
+    frame_cache_clear(&printer->chains);
     g_string_free(printer->out, TRUE);
     g_free(printer);
 }
 
-bool printer_print(void *data, struct pl_recording *recording G_GNUC_UNUSED,
-                   const struct pl_sample *sample)
+bool printer_print(void *data, const struct sampled_stack *stack)
 {
     struct printer *printer = data;
 
-    printer->format->append_sample(printer, sample);
+    printer->format->append_sample(printer, stack);
     if (printer->out->len < BLOCK_SIZE && !printer->options->promptly)
         return true;
     flush(printer);
@@ -88,30 +105,32 @@ const GString *printer_name(struct printer *printer, const char *name)
     if (!text) {
         text = g_string_new(NULL);
         printer->format->append_name(text, name);
-        g_hash_table_insert(printer->names, g_strdup(name), text);
+        g_hash_table_insert(printer->names, (char *)name, text);
     }
     return text;
 }
 
 void printer_append(struct printer *printer, const GString *text)
 {
-    g_string_append_len(printer->out, text->str, (gssize)text->len);
+    append_bytes(printer->out, text->str, text->len);
 }
 
-enum pl_stack_end printer_append_frames(struct printer *printer,
-                                        const struct pl_backtrace *backtrace)
+enum pl_stack_end printer_append_frames(struct printer *printer, const struct sampled_stack *stack)
 {
-    size_t skipped = strlen(printer->format->separator);
-    int count = 0;
+    size_t skipped = strlen(printer->format->separator), room = printer->options->max_stack;
 
-    for (size_t i = 0; i < backtrace->count; i++) {
-        const GPtrArray *texts = frame_cache_get(printer->chains, &backtrace->frames[i]);
-        for (unsigned j = 0; j < texts->len; j++, count++, skipped = 0) {
-            const GString *text = texts->pdata[j];
-            if (count == printer->options->max_stack)
-                return PL_END_MAX_STACK;
-            g_string_append_len(printer->out, text->str + skipped, (gssize)(text->len - skipped));
-        }
+    for (size_t i = 0; i < stack->count; i++, skipped = 0) {
+        if (!room)
+            return PL_END_MAX_STACK;
+
+        const struct wording *wording = frame_cache_get(&printer->chains, stack, i);
+        uint32_t size = wording->size;
+        if (wording->count > room)
+            memcpy(&size, wording->text + wording->size + (room - 1) * sizeof(size), sizeof(size));
+        append_bytes(printer->out, wording->text + skipped, size - skipped);
+        if (wording->count > room)
+            return PL_END_MAX_STACK;
+        room -= wording->count;
     }
-    return backtrace->end;
+    return stack->end;
 }

@@ -3,6 +3,7 @@
 #define PLUMBLINE_HARNESS_VIEWS_SCRIPT_PRINTER_H
 
 #include "harness/views/report/frames.h"
+#include "harness/views/stream/stream.h"
 
 struct script_options {
     gboolean no_inline, types, skid;
@@ -16,11 +17,15 @@ struct script_options {
 struct printer {
     const struct script_options *options;
     const struct script_format *format;
-    struct pl_recording *recording;
     GString *out;
-    struct frame_cache *chains; /* a GPtrArray of GString: a frame's inlined frames, and itself */
-    struct frame_cache *alone;  /* a GString */
-    GHashTable *names;          /* of threads and events, to a GString */
+    struct frame_cache chains; /* a struct wording */
+    struct frame_cache alone;  /* a GString */
+    GHashTable *names;         /* of threads and events, by their address, to a GString */
+    GString *scratch;
+    GArray *ends;
+    /* For text: the width of the longest name among these events. */
+    const struct pl_event *const *measured_events;
+    size_t event_width;
 };
 
 struct script_format {
@@ -34,19 +39,20 @@ struct script_format {
     void (*append_alone)(GString *out, const struct script_options *options,
                          const struct pl_frame *frame);
     bool (*needs_source)(const struct script_options *options);
-    void (*append_sample)(struct printer *printer, const struct pl_sample *sample);
+    bool (*shows_frames)(const struct script_options *options, bool has_call_graph);
+    void (*append_sample)(struct printer *printer, const struct sampled_stack *stack);
 };
 
 extern const struct script_format script_text, script_json;
 
-struct printer *printer_new(struct pl_recording *recording, const struct script_format *format,
+struct printer *printer_new(const struct script_format *format,
                             const struct script_options *options);
 
 /* Writes to standard output what is left. */
 void printer_free(struct printer *printer);
 
-/* A sample_visitor. */
-bool printer_print(void *data, struct pl_recording *recording, const struct pl_sample *sample);
+/* A stack_visitor. */
+bool printer_print(void *data, const struct sampled_stack *stack);
 
 /* For the formats */
 
@@ -54,7 +60,6 @@ const GString *printer_name(struct printer *printer, const char *name);
 void printer_append(struct printer *printer, const GString *text);
 
 /* Returns why the frames end. */
-enum pl_stack_end printer_append_frames(struct printer *printer,
-                                        const struct pl_backtrace *backtrace);
+enum pl_stack_end printer_append_frames(struct printer *printer, const struct sampled_stack *stack);
 
 #endif

@@ -19,7 +19,7 @@ static unsigned adjustment(const struct pl_frame *frame)
 
 static void append_offset(GString *out, uint64_t offset)
 {
-    append_digits(g_string_append(out, "+0x"), offset, 16, 0, 0);
+    append_digits(append_string(out, "+0x"), offset, 16, 0, 0);
 }
 
 static void append_source_line(GString *out, const struct script_options *options,
@@ -27,7 +27,7 @@ static void append_source_line(GString *out, const struct script_options *option
 {
     const char *file = location->file ? location->file : "??";
 
-    append_printable(g_string_append(out, "\n  "), options->full_paths ? file : base_name(file));
+    append_printable(append_string(out, "\n  "), options->full_paths ? file : base_name(file));
     append_decimal(g_string_append_c(out, ':'), location->line, 0);
 }
 
@@ -47,7 +47,7 @@ static void append_frame(GString *out, const struct script_options *options,
             append_offset(out, symbol_offset(frame) - adjustment(frame));
     }
     if (fields & (FIELD_DSO | FIELD_DSOFF) && !location->inlined) {
-        append_printable(g_string_append(out, " ("), or_unknown(frame->dso));
+        append_printable(append_string(out, " ("), or_unknown(frame->dso));
         if (frame->dso && fields & FIELD_DSOFF)
             append_offset(out, frame->file_offset - adjustment(frame));
         g_string_append_c(out, ')');
@@ -63,7 +63,7 @@ static void append_location(GString *out, const struct script_options *options,
     if (options->fields & FIELD_SRCLINE)
         append_source_line(out, options, location);
     if (location->inlined)
-        g_string_append(out, " (inlined)");
+        append_string(out, " (inlined)");
 }
 
 static void append_type(GString *out, const struct script_options *options,
@@ -124,25 +124,23 @@ static void append_time(GString *out, uint64_t time, bool nanoseconds)
     append_digits(out, time / 1000000000, 10, 5, ' ');
     g_string_append_c(out, '.');
     append_digits(out, nanoseconds ? fraction : fraction / 1000, 10, nanoseconds ? 9 : 6, '0');
-    g_string_append(out, ": ");
+    append_string(out, ": ");
 }
 
-static size_t event_width(const struct pl_recording *recording)
+static size_t event_width(struct printer *printer, const struct pl_event *const *events)
 {
-    enum {
-        MOST_EVENTS_MEASURED = 64
-    };
-    const struct pl_event *event;
-    size_t width = 0;
-
-    for (size_t i = 0; i < MOST_EVENTS_MEASURED && (event = pl_recording_event(recording, i)); i++)
-        if (!g_str_has_prefix(event->name, "dummy"))
-            width = MAX(width, strlen(event->name));
-    return width;
+    if (printer->measured_events == events)
+        return printer->event_width;
+    printer->measured_events = events;
+    for (printer->event_width = 0; *events; events++)
+        if (!g_str_has_prefix((*events)->name, "dummy"))
+            printer->event_width = MAX(printer->event_width, strlen((*events)->name));
+    return printer->event_width;
 }
 
-static void append_heading(struct printer *printer, const struct pl_sample *sample, bool graph)
+static void append_heading(struct printer *printer, const struct sampled_stack *stack, bool graph)
 {
+    const struct pl_sample *sample = stack->sample;
     unsigned fields = printer->options->fields;
     GString *out = printer->out;
 
@@ -153,7 +151,7 @@ static void append_heading(struct printer *printer, const struct pl_sample *samp
     append_ids(out, fields, sample);
     if (fields & FIELD_CPU && sample->cpu >= 0) {
         append_digits(g_string_append_c(out, '['), sample->cpu, 10, 3, '0');
-        g_string_append(out, "] ");
+        append_string(out, "] ");
     }
     if (fields & FIELD_TIME && sample->time)
         append_time(out, sample->time, printer->options->nanoseconds);
@@ -162,29 +160,31 @@ static void append_heading(struct printer *printer, const struct pl_sample *samp
         g_string_append_c(out, ' ');
     }
     if (fields & FIELD_EVENT) {
-        append_right(printer, sample->event->name, event_width(printer->recording));
-        g_string_append(out, ": ");
+        append_right(printer, sample->event->name, event_width(printer, stack->events));
+        append_string(out, ": ");
     }
     if (fields & FIELD_ADDR)
         append_digits(out, sample->data_address, 16, ADDRESS_WIDTH, ' ');
 }
 
-static void append_sample(struct printer *printer, const struct pl_sample *sample)
+static bool shows_frames(const struct script_options *options, bool has_call_graph)
+{
+    return has_call_graph && !options->hide_call_graph && options->fields & FIELDS_OF_FRAMES;
+}
+
+static void append_sample(struct printer *printer, const struct sampled_stack *stack)
 {
     const struct script_options *options = printer->options;
-    bool graph = sample->event->has_call_graph && !options->hide_call_graph &&
-                 options->fields & FIELDS_OF_FRAMES;
-    const struct pl_backtrace *backtrace =
-        pl_recording_backtrace(printer->recording, graph ? options->max_stack : 1);
+    bool graph = shows_frames(options, stack->sample->event->has_call_graph);
 
-    append_heading(printer, sample, graph);
+    append_heading(printer, stack, graph);
     if (graph) {
-        append_type(printer->out, options, backtrace->frames);
-        g_string_append(printer->out, "\n\t");
-        printer_append_frames(printer, backtrace);
+        append_type(printer->out, options, &stack->frames[stack->numbers[0]]);
+        append_string(printer->out, "\n\t");
+        printer_append_frames(printer, stack);
         g_string_append_c(printer->out, '\n');
     } else {
-        printer_append(printer, frame_cache_get(printer->alone, backtrace->frames));
+        printer_append(printer, frame_cache_get(&printer->alone, stack, 0));
     }
     g_string_append_c(printer->out, '\n');
 }
@@ -195,5 +195,6 @@ const struct script_format script_text = {
     .separator = "\n\t",
     .append_alone = append_alone,
     .needs_source = needs_source,
+    .shows_frames = shows_frames,
     .append_sample = append_sample,
 };

@@ -8,18 +8,14 @@ static void string_free(void *string)
     g_string_free(string, TRUE);
 }
 
-bool answerer_open(struct answerer *answerer, const char *path, const char *sysroot,
-                   const struct answer_style *style, struct pl_error *error)
+void answerer_init(struct answerer *answerer, struct pl_image *image,
+                   const struct answer_style *style)
 {
-    struct pl_image *image = pl_image_open(path, sysroot, error);
-
-    if (image)
-        *answerer = (struct answerer){
-            style, image, g_hash_table_new_full(NULL, NULL, NULL, string_free), g_string_new(NULL)};
-    return image != NULL;
+    *answerer = (struct answerer){
+        style, image, g_hash_table_new_full(NULL, NULL, NULL, string_free), g_string_new(NULL)};
 }
 
-void answerer_close(struct answerer *answerer)
+void answerer_clear(struct answerer *answerer)
 {
     g_clear_pointer(&answerer->out, string_free);
     g_clear_pointer(&answerer->worded, g_hash_table_unref);
@@ -38,7 +34,7 @@ static void append_name(struct answerer *answerer, const char *name)
             append_printable(text, name ? name : "??");
         g_hash_table_insert(answerer->worded, (char *)name, text);
     }
-    g_string_append_len(answerer->out, text->str, (gssize)text->len);
+    append_bytes(answerer->out, text->str, text->len);
 }
 
 static void append_file(struct answerer *answerer, const char *file)
@@ -52,7 +48,7 @@ static void append_known(GString *out, unsigned number, const char *unknown)
     if (number)
         append_decimal(out, number, 0);
     else
-        g_string_append(out, unknown);
+        append_string(out, unknown);
 }
 
 static void append_place_json(struct answerer *answerer, uint64_t address,
@@ -60,20 +56,20 @@ static void append_place_json(struct answerer *answerer, uint64_t address,
 {
     GString *out = answerer->out;
 
-    append_digits(g_string_append(out, "{\"address\": \"0x"), address, 16, 0, 0);
-    g_string_append(out, "\", \"symbol\": ");
+    append_digits(append_string(out, "{\"address\": \"0x"), address, 16, 0, 0);
+    append_string(out, "\", \"symbol\": ");
     append_name(answerer, place->symbol);
     for (size_t i = 0; i < place->count; i++) {
         const struct pl_location *location = &place->locations[i];
-        g_string_append(out, i ? "}, {\"function\": " : ", \"frames\": [{\"function\": ");
+        append_string(out, i ? "}, {\"function\": " : ", \"frames\": [{\"function\": ");
         append_name(answerer, location->function);
-        g_string_append(out, location->inlined ? ", \"inlined\": true, \"file\": "
-                                               : ", \"inlined\": false, \"file\": ");
+        append_string(out, location->inlined ? ", \"inlined\": true, \"file\": "
+                                             : ", \"inlined\": false, \"file\": ");
         append_file(answerer, location->file);
-        append_known(g_string_append(out, ", \"line\": "), location->line, "null");
-        append_known(g_string_append(out, ", \"column\": "), location->column, "null");
+        append_known(append_string(out, ", \"line\": "), location->line, "null");
+        append_known(append_string(out, ", \"column\": "), location->column, "null");
     }
-    g_string_append(out, "}]}\n");
+    append_string(out, "}]}\n");
 }
 
 static void append_location(struct answerer *answerer, const struct pl_location *location)
@@ -84,13 +80,13 @@ static void append_location(struct answerer *answerer, const struct pl_location 
 
     if (style->functions) {
         append_name(answerer, function);
-        g_string_append(out, !style->pretty ? "\n" : function || location->file ? " at " : " ");
+        append_string(out, !style->pretty ? "\n" : function || location->file ? " at " : " ");
     }
     append_file(answerer, location->file);
     append_known(g_string_append_c(out, ':'), location->line,
                  location->file || function ? "?" : "0");
     if (location->line && location->discriminator) {
-        append_decimal(g_string_append(out, " (discriminator "), location->discriminator, 0);
+        append_decimal(append_string(out, " (discriminator "), location->discriminator, 0);
         g_string_append_c(out, ')');
     }
     g_string_append_c(out, '\n');
@@ -108,13 +104,13 @@ void answerer_append(struct answerer *answerer, uint64_t address, bool valid)
         return;
     }
     if (style->addresses) {
-        append_digits(g_string_append(answerer->out, "0x"), address, 16,
+        append_digits(append_string(answerer->out, "0x"), address, 16,
                       2 * (int)pl_image_address_size(answerer->image), '0');
-        g_string_append(answerer->out, style->pretty ? ": " : "\n");
+        append_string(answerer->out, style->pretty ? ": " : "\n");
     }
     for (size_t i = 0; i < (style->inlines ? place->count : 1); i++) {
         if (i && style->pretty)
-            g_string_append(answerer->out, " (inlined by) ");
+            append_string(answerer->out, " (inlined by) ");
         append_location(answerer, &place->locations[i]);
     }
 }

@@ -18,11 +18,12 @@ struct answerer {
     GString *out;
 };
 
-bool answerer_open(struct answerer *answerer, const char *path, const char *sysroot,
-                   const struct answer_style *style, struct pl_error *error);
+/* Takes over the handle of the image. */
+void answerer_init(struct answerer *answerer, struct pl_image *image,
+                   const struct answer_style *style);
 
 /* Safe on one that is all zeros. */
-void answerer_close(struct answerer *answerer);
+void answerer_clear(struct answerer *answerer);
 
 /* Appends to out. What is not valid is answered as an unknown address 0. */
 void answerer_append(struct answerer *answerer, uint64_t address, bool valid);

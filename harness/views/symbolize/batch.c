@@ -1,6 +1,7 @@
 #include "harness/views/symbolize/batch.h"
 
 #include "harness/support/text.h"
+#include "harness/views/threads.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -9,7 +10,7 @@
 
 enum {
     MAX_QUESTIONS = 1 << 17,
-    WORTH_A_THREAD = 4096,
+    WORTH_THREADS = 4096,
     MAX_LINE = 256, /* the rest of a longer one is dropped */
     BLOCK_SIZE = 64 << 10,
 };
@@ -25,48 +26,51 @@ struct reply {
     size_t start, length;
 };
 
-/* An image serves one thread, so each half has its own, and loads only the units that it needs. */
-struct half {
+/* The addresses that one thread answers. It loads only the units that they fall in. */
+struct slice {
+    uint64_t lowest;
     struct answerer answerer;
     GArray *questions;
-    struct reply *replies; /* of both halves, by index */
+    struct reply *replies; /* of all slices, by index */
 };
 
 struct batch {
-    const char *path, *sysroot;
-    struct half low, high;
-    uint64_t boundary; /* the lowest address of the high half, once there is one */
+    struct slice slices[MAX_THREADS];
+    unsigned slice_count;
     GArray *questions;
     bool all_valid;
 };
 
-G_LOCK_DEFINE_STATIC(warnings);
-
-/* Both halves meet the same faults of the file. */
-static void warn_once(void *said, const char *message)
+static void add_slice(struct batch *batch, struct pl_image *image, const struct answer_style *style,
+                      uint64_t lowest)
 {
-    G_LOCK(warnings);
-    if (g_hash_table_add(said, g_strdup(message)))
-        say("warning: %s", message);
-    G_UNLOCK(warnings);
+    struct slice *slice = &batch->slices[batch->slice_count++];
+
+    slice->lowest = lowest;
+    slice->questions = g_array_new(FALSE, FALSE, sizeof(struct question));
+    answerer_init(&slice->answerer, image, style);
 }
 
 struct batch *batch_new(const char *path, const char *sysroot, const struct answer_style *style,
                         struct pl_error *error)
 {
-    struct batch batch = {.path = path, .sysroot = sysroot, .all_valid = true};
+    struct pl_image *image = pl_image_open(path, sysroot, error);
 
-    pl_set_log_handler(warn_once, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL));
-    if (!answerer_open(&batch.low.answerer, path, sysroot, style, error))
+    if (!image)
         return NULL;
-    batch.questions = g_array_new(FALSE, FALSE, sizeof(struct question));
-    return g_memdup2(&batch, sizeof(batch));
+    struct batch *batch = g_new0(struct batch, 1);
+    batch->all_valid = true;
+    batch->questions = g_array_new(FALSE, FALSE, sizeof(struct question));
+    add_slice(batch, image, style, 0);
+    return batch;
 }
 
 void batch_free(struct batch *batch)
 {
-    answerer_close(&batch->low.answerer);
-    answerer_close(&batch->high.answerer);
+    for (unsigned i = 0; i < batch->slice_count; i++) {
+        answerer_clear(&batch->slices[i].answerer);
+        g_array_unref(batch->slices[i].questions);
+    }
     g_array_unref(batch->questions);
     g_free(batch);
 }
@@ -95,68 +99,61 @@ static int compare_questions(const void *left, const void *right)
     return (a->address > b->address) - (a->address < b->address);
 }
 
-static void *answer_half(void *data)
+static void *answer_slice(void *data)
 {
-    struct half *half = data;
-    GString *out = g_string_truncate(half->answerer.out, 0);
+    struct slice *slice = data;
+    GString *out = g_string_truncate(slice->answerer.out, 0);
 
-    g_array_sort(half->questions, compare_questions);
-    for (unsigned i = 0; i < half->questions->len; i++) {
-        const struct question *question = &g_array_index(half->questions, struct question, i);
+    g_array_sort(slice->questions, compare_questions);
+    for (unsigned i = 0; i < slice->questions->len; i++) {
+        const struct question *question = &g_array_index(slice->questions, struct question, i);
         size_t start = out->len;
-        answerer_append(&half->answerer, question->address, question->valid);
-        half->replies[question->index] = (struct reply){out, start, out->len - start};
+        answerer_append(&slice->answerer, question->address, question->valid);
+        slice->replies[question->index] = (struct reply){out, start, out->len - start};
     }
+    g_array_set_size(slice->questions, 0);
     return NULL;
 }
 
-/* The boundary is the median of some of the first large batch, and stays, so that no unit but one
- * is loaded twice. */
-static void open_high_half(struct batch *batch)
+/* The boundaries come from some of the first large batch, and stay, so that only the units that
+ * straddle one are loaded twice. */
+static void divide(struct batch *batch, unsigned count)
 {
-    struct question some[255];
-    struct pl_error ignored;
+    const struct answerer *first = &batch->slices[0].answerer;
+    struct question some[1024];
 
     for (size_t i = 0; i < G_N_ELEMENTS(some); i++)
         some[i] = g_array_index(batch->questions, struct question,
                                 i * batch->questions->len / G_N_ELEMENTS(some));
     qsort(some, G_N_ELEMENTS(some), sizeof(some[0]), compare_questions);
-    batch->boundary = some[G_N_ELEMENTS(some) / 2].address;
-    answerer_open(&batch->high.answerer, batch->path, batch->sysroot, batch->low.answerer.style,
-                  &ignored);
-}
-
-static void answer_halves(struct batch *batch)
-{
-    GThread *helper = NULL;
-
-    if (batch->high.questions->len >= WORTH_A_THREAD / 4)
-        helper = g_thread_try_new("symbolize", answer_half, &batch->high, NULL);
-    answer_half(&batch->low);
-    if (helper)
-        g_thread_join(helper);
-    else if (batch->high.questions->len)
-        answer_half(&batch->high);
+    for (unsigned i = 1; i < count; i++)
+        add_slice(batch, pl_image_share(first->image), first->style,
+                  some[i * G_N_ELEMENTS(some) / count].address);
 }
 
 void batch_answer(struct batch *batch)
 {
     unsigned count = batch->questions->len;
-    g_autofree struct reply *replies = g_new0(struct reply, count);
-    g_autoptr(GArray) low = g_array_new(FALSE, FALSE, sizeof(struct question));
-    g_autoptr(GArray) high = g_array_new(FALSE, FALSE, sizeof(struct question));
+    g_autofree struct reply *replies = g_new(struct reply, count);
+    struct slice *slices = batch->slices;
 
-    if (count >= WORTH_A_THREAD && !batch->high.answerer.image && g_get_num_processors() > 1)
-        open_high_half(batch);
+    if (count >= WORTH_THREADS && batch->slice_count == 1)
+        divide(batch, thread_count());
     for (unsigned i = 0; i < count; i++) {
         const struct question *question = &g_array_index(batch->questions, struct question, i);
-        bool is_high = batch->high.answerer.image && question->address >= batch->boundary;
-        g_array_append_vals(is_high ? high : low, question, 1);
+        struct slice *slice = slices + batch->slice_count - 1;
+        while (slice->lowest > question->address)
+            slice--;
+        g_array_append_vals(slice->questions, question, 1);
+        replies[i] = (struct reply){.text = slice->answerer.out};
     }
-    batch->low.questions = low;
-    batch->high.questions = high;
-    batch->low.replies = batch->high.replies = replies;
-    answer_halves(batch);
+    for (unsigned i = 0; i < batch->slice_count; i++)
+        slices[i].replies = replies;
+    if (count >= WORTH_THREADS)
+        run_together(answer_slice, slices, sizeof(*slices), batch->slice_count);
+    else
+        for (unsigned i = 0; i < batch->slice_count; i++)
+            answer_slice(&slices[i]);
 
     for (const struct reply *reply = replies; reply < replies + count; reply++)
         fwrite_unlocked(reply->text->str + reply->start, 1, reply->length, stdout);

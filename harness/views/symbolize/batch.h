@@ -1,6 +1,6 @@
 /*
  * Questions to symbolize, answered in their order on standard output. All that are waiting are
- * looked up together, in order of address and on two cores if they are many. None waits for more.
+ * looked up together, in order of address and on all cores if they are many. None waits for more.
  */
 #ifndef PLUMBLINE_HARNESS_VIEWS_SYMBOLIZE_BATCH_H
 #define PLUMBLINE_HARNESS_VIEWS_SYMBOLIZE_BATCH_H
@@ -9,7 +9,7 @@
 
 struct batch;
 
-/* The arguments must outlive it. */
+/* The style must outlive it. */
 struct batch *batch_new(const char *path, const char *sysroot, const struct answer_style *style,
                         struct pl_error *error);
 void batch_free(struct batch *batch);

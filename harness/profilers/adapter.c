@@ -5,6 +5,32 @@
 #include "harness/support/output_file.h"
 #include "harness/support/text.h"
 
+/* A frame that takes 16 bytes of a recording may take 500 of an answer, and a sample may hold 4,096
+ * of them. A whole profile in one line is smaller than its recording. */
+enum {
+    OUTPUT_ALLOWANCE = 32 << 20,
+    OUTPUT_PER_INPUT = 64,
+    LINE_ALLOWANCE = 16 << 20,
+};
+
+/* So that no reader of the file need bound its lines. */
+static bool has_short_lines(const char *path, uint64_t limit, struct pl_error *error)
+{
+    FILE *stream = path ? fopen(path, "re") : NULL;
+    uint64_t length = 0;
+    char block[1 << 16];
+
+    if (!stream)
+        return true;
+    for (size_t size; length <= limit && (size = fread(block, 1, sizeof(block), stream));) {
+        const char *last = memrchr(block, '\n', size);
+        length = last ? (uint64_t)(block + size - last) : length + size;
+    }
+    fclose(stream);
+    return length <= limit || pl_fail(error, "it wrote a line of more than its limit of %u MiB",
+                                      (unsigned)(limit >> 20));
+}
+
 enum reply run_profiler_with(const struct profiler *profiler, struct process process,
                              struct pl_error *error)
 {
@@ -17,8 +43,13 @@ enum reply run_profiler_with(const struct profiler *profiler, struct process pro
     process.environment = (const char *const *)environment;
     process.log = log;
     process.timeout = profiler->timeout;
-    return (profiler->valgrind ? run_under_memcheck : run_process)(&process, error) ? REPLY_ANSWERED
-                                                                                    : REPLY_FAILED;
+    process.limit = OUTPUT_ALLOWANCE + OUTPUT_PER_INPUT * profiler->input_size;
+
+    uint64_t line_limit = LINE_ALLOWANCE + profiler->input_size;
+    bool answered = (profiler->valgrind ? run_under_memcheck : run_process)(&process, error) &&
+                    has_short_lines(process.output, line_limit, error) &&
+                    has_short_lines(process.result, line_limit, error);
+    return answered ? REPLY_ANSWERED : REPLY_FAILED;
 }
 
 enum reply run_profiler(const struct profiler *profiler, const char *const *argv,

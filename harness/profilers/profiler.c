@@ -59,10 +59,26 @@ static bool has_room(const char *answer, struct pl_error *error)
     return output_file_flush(&file, error);
 }
 
+static uint64_t input_size(const struct question *question)
+{
+    g_autofree char *truth = question->recording ? question_truth(question) : NULL;
+    const char *const inputs[] = {question->recording, truth, question->binary};
+    struct stat status;
+    uint64_t size = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++)
+        if (inputs[i] && stat(inputs[i], &status) == 0)
+            size += status.st_size;
+    return size;
+}
+
 enum reply profiler_ask(const struct profiler *profiler, const struct question *question,
                         struct answer **answer, struct pl_error *error)
 {
-    enum reply reply = profiler->adapter->ask(profiler, question, error);
+    struct profiler asked = *profiler;
+
+    asked.input_size = input_size(question);
+    enum reply reply = profiler->adapter->ask(&asked, question, error);
 
     if (reply != REPLY_UNABLE && !has_room(question->output, error))
         return REPLY_TROUBLE;

@@ -52,6 +52,7 @@ struct profiler {
     unsigned timeout;    /* seconds */
     const char *perf;    /* for the adapter of that name: the program */
     bool valgrind;       /* run it under memcheck */
+    uint64_t input_size; /* of the files that it is being asked about; profiler_ask() sets this */
 };
 
 /* Whether it is plumbline's own engine, whose spelling the goldens have. */

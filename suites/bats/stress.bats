@@ -112,3 +112,21 @@ interrupt() {
     eventually test -e finished
     grep -q '1 passed' shown
 }
+
+@test "a profiler that prints without end fails, and its output is not kept" {
+    local flood
+    for flood in 'yes' 'yes >&2' 'trap "" PIPE XFSZ; while :; do cat /dev/zero; done'; do
+        profiler "$flood"
+        run -1 plumbline "${check[@]}" --profiler-cmd "$PWD/profiler {}"
+        assert_output --regexp "profiler wrote more than its limit of [0-9]{2} MiB"
+    done
+    assert_equal "$(find work/runs -size +1M)" ""
+    run -1 plumbline verify --profiler-cmd "$PWD/profiler {}" "${verify[@]:1}"
+    assert_output --partial "more than its limit"
+}
+
+@test "a line that is too long fails before it is read" {
+    profiler 'head -c 20M /dev/zero | tr "\0" x; echo'
+    run -1 plumbline "${check[@]}" --profiler-cmd "$PWD/profiler {}"
+    assert_output --partial "a line of more than its limit of 16 MiB"
+}

@@ -41,13 +41,13 @@ static void append_log(struct verdict *verdict, const char *log)
 }
 
 /* Ends every check that is still to run. */
-static void give_up(struct cell *cell, bool fail, const char *reason, const char *log)
+static void give_up(struct cell *cell, bool is_error, const char *reason, const char *log)
 {
     for (unsigned i = 0; i < cell->fixture->checks->len; i++) {
         struct verdict *verdict = &cell->outcomes[i].verdict;
         if (verdict->status != STATUS_PASS)
             continue;
-        (fail ? verdict_fail : verdict_skip)(verdict, "%s", reason);
+        (is_error ? verdict_error : verdict_skip)(verdict, "%s", reason);
         append_log(verdict, log);
     }
 }
@@ -64,12 +64,13 @@ static void run_check(struct cell *cell, unsigned index, const struct build *bui
     if (check->evidence != FROM_BINARY) {
         g_autofree char *emulator = find_emulator(cell->target.arch, &error);
         if (!emulator) {
-            (options->strict ? verdict_fail : verdict_skip)(&outcome->verdict, "%s", error.message);
+            (options->strict ? verdict_error : verdict_skip)(&outcome->verdict, "%s",
+                                                             error.message);
             return;
         }
         take = takes_get(takes, check);
         if (take->failure) {
-            verdict_fail(&outcome->verdict, "%s", take->failure);
+            verdict_error(&outcome->verdict, "%s", take->failure);
             append_log(&outcome->verdict, take->log);
             return;
         }
@@ -89,8 +90,9 @@ static void run_check(struct cell *cell, unsigned index, const struct build *bui
         .settings = check->section.values,
     };
     check->judge->run(&trial, &outcome->verdict);
-    outcome->judged = outcome->verdict.status != STATUS_SKIP;
-    outcome->unable = !outcome->judged && !profiler_is_ours(options->profiler);
+    enum status status = outcome->verdict.status;
+    outcome->judged = status == STATUS_PASS || status == STATUS_FAIL;
+    outcome->unable = status == STATUS_SKIP && !profiler_is_ours(options->profiler);
     if (outcome->judged && !profiler_is_ours(options->profiler))
         outcome->lacking = details_lacking(answer);
 }
@@ -129,7 +131,7 @@ static bool apply_skips(struct cell *cell)
 static bool has_failed(const struct cell *cell)
 {
     for (unsigned i = 0; i < cell->results->len; i++)
-        if (((const struct result *)cell->results->pdata[i])->status == STATUS_FAIL)
+        if (needs_attention(((const struct result *)cell->results->pdata[i])->status))
             return true;
     return false;
 }
@@ -198,7 +200,7 @@ static struct result *add_result(struct cell *cell, const struct check *check, c
                                  const struct verdict *verdict, const struct check_options *options)
 {
     struct result *result = g_new(struct result, 1);
-    bool failed = verdict->status == STATUS_FAIL;
+    bool failed = needs_attention(verdict->status);
 
     *result = (struct result){
         .fixture = printable(cell->fixture->name),

@@ -69,6 +69,7 @@ static void add_square(GString *page, const GPtrArray *square, unsigned row, uns
     }
     count_results(square, counts);
     enum status status = counts[STATUS_FAIL]    ? STATUS_FAIL
+                         : counts[STATUS_ERROR] ? STATUS_ERROR
                          : counts[STATUS_XFAIL] ? STATUS_XFAIL
                          : counts[STATUS_PASS]  ? STATUS_PASS
                                                 : STATUS_SKIP;
@@ -129,7 +130,7 @@ static void add_row(GString *page, const struct result *result)
 
 static bool has_evidence(const struct result *result)
 {
-    return result->status == STATUS_FAIL || (result->status == STATUS_XFAIL && result->details);
+    return needs_attention(result->status) || (result->status == STATUS_XFAIL && result->details);
 }
 
 static void add_results(GString *page, const GPtrArray *square, unsigned row, unsigned column)
@@ -141,7 +142,8 @@ static void add_results(GString *page, const GPtrArray *square, unsigned row, un
     page_add(page,
              "<section id=\"square-%u-%u\" class=\"%s\">\n"
              "<h2><bdi>%s</bdi> on %s <a href=\"#matrix\">matrix</a></h2>\n",
-             row, column, counts[STATUS_FAIL] ? "failing" : "quiet", first->fixture, first->arch);
+             row, column, counts[STATUS_FAIL] || counts[STATUS_ERROR] ? "failing" : "quiet",
+             first->fixture, first->arch);
     for (unsigned i = 0; i < square->len; i++)
         if (has_evidence(square->pdata[i]))
             add_failure(page, square->pdata[i], shown++ == 0);
@@ -164,14 +166,13 @@ bool write_check_html(const char *path, const GPtrArray *results, struct pl_erro
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     struct matrix matrix = {fixtures, architectures, squares};
     GString *page = page_new("plumbline check", style);
-    unsigned counts[STATUS_COUNT];
+    g_autofree char *totals = describe_totals(results);
+    g_auto(GStrv) lines = g_strsplit(totals, "\n", -1);
 
     fill_matrix(&matrix, results);
-    count_results(results, counts);
-    page_add(page, "<p id=\"totals\">%u passed, %u failed, %u skipped", counts[STATUS_PASS],
-             counts[STATUS_FAIL], counts[STATUS_SKIP]);
-    if (counts[STATUS_XFAIL])
-        page_add(page, ", %u failed as expected", counts[STATUS_XFAIL]);
+    page_add(page, "<p id=\"totals\">");
+    for (unsigned left = g_strv_length(lines); left-- > 0;)
+        page_add(page, "%s%s", lines[left], left ? ", " : "");
     page_add(page, "</p>\n");
     add_matrix(page, &matrix);
     for (unsigned row = 0; row < fixtures->len; row++)

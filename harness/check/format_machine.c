@@ -10,7 +10,7 @@ static void print_tap(const GPtrArray *results)
         const struct result *result = results->pdata[i];
         g_autofree char *title = result_title(result);
         g_autoptr(GString) escaped = g_string_new(title);
-        bool failed = result->status == STATUS_FAIL || result->status == STATUS_XFAIL;
+        bool failed = needs_attention(result->status) || result->status == STATUS_XFAIL;
 
         g_string_replace(escaped, "\\", "\\\\", 0);
         g_string_replace(escaped, "#", "\\#", 0);
@@ -18,7 +18,7 @@ static void print_tap(const GPtrArray *results)
         if (result->status == STATUS_SKIP || result->status == STATUS_XFAIL)
             printf(" # %s %s", failed ? "TODO" : "SKIP", result->reason);
         g_autofree char *text =
-            result->status == STATUS_FAIL ? describe_failure(result, "# ") : NULL;
+            needs_attention(result->status) ? describe_failure(result, "# ") : NULL;
         printf("\n%s", text ? text : "");
     }
 }
@@ -42,17 +42,19 @@ static void print_junit(const GPtrArray *results)
 
     count_results(results, counts);
     printf("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-           "  <testsuite name=\"plumbline\" tests=\"%u\" failures=\"%u\" errors=\"0\" "
+           "  <testsuite name=\"plumbline\" tests=\"%u\" failures=\"%u\" errors=\"%u\" "
            "skipped=\"%u\">\n",
-           results->len, counts[STATUS_FAIL], counts[STATUS_SKIP] + counts[STATUS_XFAIL]);
+           results->len, counts[STATUS_FAIL], counts[STATUS_ERROR],
+           counts[STATUS_SKIP] + counts[STATUS_XFAIL]);
     for (unsigned i = 0; i < results->len; i++) {
         const struct result *result = results->pdata[i];
 
         print_markup("    <testcase classname=\"%s.%s\" name=\"%s %s %s (%s)\">", result->fixture,
                      result->arch, result->compiler, result->flags, result->check, result->against);
-        if (result->status == STATUS_FAIL) {
+        if (needs_attention(result->status)) {
+            const char *element = result->status == STATUS_FAIL ? "failure" : "error";
             g_autofree char *text = describe_failure(result, "");
-            print_markup("<failure message=\"%s\">%s</failure>", result->reason, text);
+            print_markup("<%s message=\"%s\">%s</%s>", element, result->reason, text, element);
         } else if (result->status != STATUS_PASS) {
             print_markup("<skipped message=\"%s%s\"/>",
                          result->status == STATUS_XFAIL ? "expected to fail: " : "",

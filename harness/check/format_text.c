@@ -16,11 +16,12 @@ static const struct result *result_at(const GPtrArray *results, unsigned index)
 static void print_failures(const GPtrArray *results)
 {
     for (unsigned i = 0; i < results->len; i++) {
-        if (result_at(results, i)->status != STATUS_FAIL)
+        if (!needs_attention(result_at(results, i)->status))
             continue;
         g_autofree char *title = result_title(result_at(results, i));
         g_autofree char *text = describe_failure(result_at(results, i), "  ");
-        printf("FAIL %s\n%s\n", title, text);
+        printf("%s %s\n%s\n", result_at(results, i)->status == STATUS_FAIL ? "FAIL" : "ERROR",
+               title, text);
     }
 }
 
@@ -31,7 +32,7 @@ static void print_remarks(const GPtrArray *results)
 
     for (unsigned i = 0; i < results->len; i++) {
         const struct result *result = result_at(results, i);
-        if (result->status == STATUS_FAIL || !result->reason)
+        if (needs_attention(result->status) || !result->reason)
             continue;
         char *line = g_strdup_printf("%s %s: %s", status_name(result->status), result->fixture,
                                      result->reason);
@@ -59,11 +60,14 @@ static unsigned count_cell(const GPtrArray *results, unsigned first, unsigned en
 static void print_cell(const unsigned counts[STATUS_COUNT], bool colour)
 {
     const char *word = counts[STATUS_FAIL]    ? "FAIL"
+                       : counts[STATUS_ERROR] ? "ERROR"
                        : counts[STATUS_XFAIL] ? "xfail"
                        : counts[STATUS_PASS]  ? (counts[STATUS_SKIP] ? "partial" : "pass")
                        : counts[STATUS_SKIP]  ? "skip"
                                               : "-";
-    int ink = counts[STATUS_FAIL] ? 31 : counts[STATUS_XFAIL] || counts[STATUS_SKIP] ? 33 : 32;
+    int ink = counts[STATUS_FAIL] || counts[STATUS_ERROR]   ? 31
+              : counts[STATUS_XFAIL] || counts[STATUS_SKIP] ? 33
+                                                            : 32;
 
     if (colour)
         printf("\033[%dm%*s\033[0m", ink, COLUMN_WIDTH, word);
@@ -105,17 +109,13 @@ static void print_matrix(const GPtrArray *results)
 
 static void print(const GPtrArray *results)
 {
-    unsigned counts[STATUS_COUNT];
+    g_autofree char *totals = describe_totals(results);
 
     print_failures(results);
     print_remarks(results);
     if (results->len)
         print_matrix(results);
-    count_results(results, counts);
-    if (counts[STATUS_XFAIL])
-        printf("%u failed as expected\n", counts[STATUS_XFAIL]);
-    printf("%u passed, %u failed, %u skipped\n", counts[STATUS_PASS], counts[STATUS_FAIL],
-           counts[STATUS_SKIP]);
+    puts(totals);
 }
 
 static const struct format text = {"text", print};

@@ -5,6 +5,7 @@
 #include "harness/profilers/spelling.h"
 #include "harness/support/folder.h"
 #include "harness/support/output_file.h"
+#include "harness/support/text.h"
 #include "harness/support/typed_file.h"
 
 #define MAGIC "plumbline-golden"
@@ -36,29 +37,65 @@ static char *flags_in_name(const char *flags)
     return g_strjoinv("-", words);
 }
 
-/* The file may spell its architecture in another way. */
-static char *path_at(const struct wording *wording, int level)
+static char *name_at(const struct check *check, const struct target *target, int level)
 {
-    g_autofree char *flags = flags_in_name(wording->target->flags);
-    g_autofree char *folder = g_build_filename(wording->fixture->folder, "golden", NULL);
-    g_autoptr(GString) name = g_string_new(wording->check->section.name);
+    g_autofree char *flags = flags_in_name(target->flags);
+    GString *name = g_string_new(check->section.name);
 
     if (level & BY_ARCH)
-        g_string_append_printf(name, ".%s", wording->target->arch->name);
+        g_string_append_printf(name, ".%s", target->arch->name);
     if (level & BY_COMPILER)
-        g_string_append_printf(name, ".%s", wording->target->compiler->family->name);
+        g_string_append_printf(name, ".%s", target->compiler->family->name);
     if (level & BY_FLAGS)
         g_string_append_printf(name, ".%s", flags);
-    g_string_append(name, ".txt");
+    return g_string_free(g_string_append(name, ".txt"), FALSE);
+}
 
-    g_auto(GStrv) files = list_folder(folder);
-    bool is_there = g_strv_contains((const char *const *)files, name->str);
-    for (GStrv file = files; *file && !is_there; file++) {
-        g_autofree char *usual = with_usual_qualifiers(*file);
-        if (strcmp(usual, name->str) == 0)
-            return g_build_filename(folder, *file, NULL);
+static char *path_at(const struct wording *wording, int level)
+{
+    g_autofree char *name = name_at(wording->check, wording->target, level);
+    return g_build_filename(wording->fixture->folder, "golden", name, NULL);
+}
+
+/* A check with `golden = false` has put its files aside on purpose, so their names count. */
+static GStrv readable_names(const struct fixture *fixture)
+{
+    g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct target));
+    GPtrArray *names = g_ptr_array_new();
+
+    fixture_targets(fixture, usual_compilers, targets);
+    for (unsigned i = 0; i < fixture->checks->len; i++) {
+        const struct check *check = fixture->checks->pdata[i];
+        for (unsigned j = 0; j < targets->len; j++)
+            for (int level = 0; level < LEVEL_COUNT; level++)
+                g_ptr_array_add(names,
+                                name_at(check, &g_array_index(targets, struct target, j), level));
     }
-    return g_build_filename(folder, name->str, NULL);
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_free(names, FALSE);
+}
+
+bool golden_check_names(const struct fixture *fixture, struct pl_error *error)
+{
+    g_autofree char *folder = g_build_filename(fixture->folder, "golden", NULL);
+    g_auto(GStrv) files = list_folder(folder);
+    g_auto(GStrv) list = readable_names(fixture);
+    const char *const *names = (const char *const *)list;
+
+    for (GStrv file = files; *file; file++) {
+        /* Another run may be writing one, or have been killed while it did. */
+        if (g_strv_contains(names, *file) || strstr(*file, ".partial-"))
+            continue;
+        g_autofree char *usual = with_usual_qualifiers(*file);
+        const char *meant = closest_name(usual, names);
+        return meant ? pl_fail(error, "%s/%s: no check reads this file; did you mean %s?", folder,
+                               *file, meant)
+                     : pl_fail(error,
+                               "%s/%s: no check reads this file; rename it as "
+                               "CHECK[.ARCH][.COMPILER][.FLAGS].txt, or remove it",
+                               folder, *file);
+    }
+    return true;
 }
 
 static int level_in_force(const struct wording *wording)

@@ -17,6 +17,9 @@ struct wording {
     unsigned lacking; /* the details that the profiler does not give */
 };
 
+/* Fails if golden/ holds a file that no check of the fixture would read, and suggests its name. */
+bool golden_check_names(const struct fixture *fixture, struct pl_error *error);
+
 /* Fails or skips the verdict unless the golden accepts the wording. */
 void golden_compare(const struct wording *wording, struct verdict *verdict);
 

@@ -71,6 +71,8 @@ GPtrArray *find_all_fixtures(const char *const *operands, struct pl_error *error
         if (!fixture)
             return NULL;
         g_ptr_array_add(fixtures, fixture);
+        if (!golden_check_names(fixture, error))
+            return NULL;
     }
     return g_steal_pointer(&fixtures);
 }
@@ -164,7 +166,7 @@ static void run_cells(GArray *cells, const struct check_options *options, unsign
         unsigned counts[STATUS_COUNT] = {0};
         if (cell->results)
             count_results(cell->results, counts);
-        failures += counts[STATUS_FAIL];
+        failures += counts[STATUS_FAIL] + counts[STATUS_ERROR];
         progress_show("[%u/%u] %u failed  %s %s", i + 1, cells->len, failures, cell->fixture->name,
                       cell->target.arch->name);
     }

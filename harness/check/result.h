@@ -35,8 +35,14 @@ char *result_title(const struct result *result);
 
 const char *status_name(enum status status);
 
+/* Whether it is a failure or an error. */
+bool needs_attention(enum status status);
+
 /* results is an array of struct result. */
 void count_results(const GPtrArray *results, unsigned counts[STATUS_COUNT]);
+
+/* Lines that sum the results up. The last is such as "3 passed, 0 failed, 1 skipped". */
+char *describe_totals(const GPtrArray *results);
 
 /* Reads what the json format printed. */
 GPtrArray *read_results(const char *path, struct pl_error *error);

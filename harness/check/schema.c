@@ -2,6 +2,7 @@
 
 #include "harness/support/text.h"
 #include "harness/support/typed_file.h"
+#include "harness/truth/truth.h"
 
 #define YES "true|yes|on|1"
 #define NO "false|no|off|0"
@@ -109,8 +110,8 @@ static GStrv parse_version(const char *text, struct pl_error *error)
 
 static GStrv parse_ending(const char *text, struct pl_error *error)
 {
-    return matching("^((exit|signal) (0|[1-9][0-9]*)|timeout)$",
-                    "`exit N`, `signal N` or `timeout`", text, error);
+    g_autofree char *ending = parse_stated_ending(text, error);
+    return ending ? g_strdupv((char *[]){ending, NULL}) : NULL;
 }
 
 static GStrv parse_words(const char *text, struct pl_error *error)

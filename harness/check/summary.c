@@ -61,11 +61,25 @@ bool any_was_judged(const GPtrArray *results)
     return counts[STATUS_SKIP] < results->len;
 }
 
+bool any_was_an_error(const GPtrArray *results)
+{
+    for (unsigned i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+        if (result->status == STATUS_ERROR) {
+            say("no verdict: %s %s: %s", result->fixture, result->arch, result->reason);
+            return true;
+        }
+    }
+    return false;
+}
+
 enum exit_status status_of_results(const GPtrArray *results)
 {
     unsigned counts[STATUS_COUNT];
 
     count_results(results, counts);
+    if (any_was_an_error(results))
+        return EXIT_TROUBLE;
     if (any_was_judged(results))
         return counts[STATUS_FAIL] ? EXIT_CHECK_FAILED : EXIT_FINE;
     say("nothing was checked");

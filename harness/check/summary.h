@@ -33,6 +33,9 @@ bool summary_report(Summary *summary, GPtrArray *results, struct pl_error *error
 /* Whether anything passed or failed. */
 bool any_was_judged(const GPtrArray *results);
 
+/* Says what the first was, if there is one. */
+bool any_was_an_error(const GPtrArray *results);
+
 /* It is a failure to have checked nothing, unless that is all that the profiler can do. */
 enum exit_status status_of_results(const GPtrArray *results);
 

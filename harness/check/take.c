@@ -86,8 +86,7 @@ static bool check_ending(const struct takes *takes, const struct take *take, str
 
     if (!truth || !truth_last(truth, &record, error))
         return false;
-    return strcmp(record.text, expected) == 0 ||
-           (strcmp(expected, "timeout") == 0 && g_str_has_prefix(record.text, expected)) ||
+    return ending_matches(expected, record.text) ||
            pl_fail(error, "the program ended with `%s`, not `%s`", record.text, expected);
 }
 

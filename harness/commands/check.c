@@ -127,7 +127,7 @@ static void remove_known_folders(GPtrArray *results, const char *work)
 
     for (unsigned i = 0; i < results->len; i++) {
         const struct result *result = results->pdata[i];
-        if (result->status == STATUS_FAIL && result->folder)
+        if (needs_attention(result->status) && result->folder)
             g_hash_table_add(wanted, result->folder);
     }
     for (unsigned i = 0; i < results->len; i++) {
@@ -136,6 +136,13 @@ static void remove_known_folders(GPtrArray *results, const char *work)
             !g_hash_table_contains(wanted, result->folder))
             remove_folder(result->folder);
     }
+}
+
+/* A fault of the machine says nothing of the commit, and may be gone at the next. */
+static enum exit_status machine_fault(const Request *request, const struct pl_error *error)
+{
+    enum exit_status status = fail_with(error);
+    return request->bisect ? (enum exit_status)BISECT_SKIP : status;
 }
 
 static enum exit_status check(Request *request, const char *const *operands)
@@ -158,8 +165,10 @@ static enum exit_status check(Request *request, const char *const *operands)
         !choose_profiler(&request->profiler, &profiler, &error))
         return fail_with(&error);
     g_autoptr(GPtrArray) fixtures = find_all_fixtures(operands, &error);
-    if (!fixtures || !make_folder(work, &error))
+    if (!fixtures)
         return fail_with(&error);
+    if (!make_folder(work, &error))
+        return machine_fault(request, &error);
 
     g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func((GDestroyNotify)result_free);
     struct check_options options = {
@@ -172,10 +181,10 @@ static enum exit_status check(Request *request, const char *const *operands)
     };
     bool ran = run_matrix(fixtures, &selection, &options, request->jobs, results, &error);
     if (!summary_report(&request->summary, results, &error) || !ran)
-        return fail_with(&error);
+        return machine_fault(request, &error);
     if (request->summary.baseline && !request->keep)
         remove_known_folders(results, work);
-    if (request->bisect && !any_was_judged(results))
+    if (request->bisect && (any_was_an_error(results) || !any_was_judged(results)))
         return (enum exit_status)BISECT_SKIP;
     /* One shard may well have nothing to judge; `merge` speaks for the whole. */
     if (request->shard && !any_was_judged(results) && count_cells(fixtures, &selection))
@@ -196,15 +205,13 @@ static enum exit_status run(const struct command *command, char **arguments)
         {"update", 0, 0, G_OPTION_ARG_NONE, &request.update,
          "Store answers that agree with the truth as goldens", NULL},
         {"strict", 0, 0, G_OPTION_ARG_NONE, &request.strict,
-         "A missing compiler or emulator fails, not skips", NULL},
+         "A missing compiler or emulator is an error, not a skip", NULL},
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &request.jobs,
          "Cells to run at once (one for each core)", "N"},
         {"shard", 0, 0, G_OPTION_ARG_FILENAME, &request.shard,
          "Only the Ith of N equal parts of the matrix; see `merge`", "I/N"},
         {"bisect", 0, 0, G_OPTION_ARG_NONE, &request.bisect,
-         "For git bisect run: exit with 125 if the profiler or compiler is missing or nothing was "
-         "judged, and "
-         "with 128 on bad usage",
+         "For git bisect run: exit with 125 if there is no verdict, and with 128 on bad usage",
          NULL},
         {"work", 0, 0, G_OPTION_ARG_FILENAME, &request.work, "The folder for builds and runs",
          "DIR"},

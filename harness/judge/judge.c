@@ -31,7 +31,7 @@ G_GNUC_PRINTF(3, 0)
 static void conclude(struct verdict *verdict, enum status status, const char *format,
                      va_list arguments)
 {
-    if (verdict->status == STATUS_FAIL)
+    if (verdict->status == STATUS_FAIL || verdict->status == STATUS_ERROR)
         return;
     verdict->status = status;
     g_string_vprintf(verdict->reason, format, arguments);
@@ -43,6 +43,15 @@ void verdict_fail(struct verdict *verdict, const char *format, ...)
 
     va_start(arguments, format);
     conclude(verdict, STATUS_FAIL, format, arguments);
+    va_end(arguments);
+}
+
+void verdict_error(struct verdict *verdict, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    conclude(verdict, STATUS_ERROR, format, arguments);
     va_end(arguments);
 }
 
@@ -66,8 +75,12 @@ struct answer *trial_ask(const struct trial *trial, struct question question,
     if (!question.output)
         question.output = trial->answer;
     enum reply reply = profiler_ask(trial->profiler, &question, &answer, &error);
-    if (reply != REPLY_ANSWERED)
-        (reply == REPLY_UNABLE ? verdict_skip : verdict_fail)(verdict, "%s", error.message);
+    if (reply == REPLY_UNABLE)
+        verdict_skip(verdict, "%s", error.message);
+    else if (reply == REPLY_TROUBLE)
+        verdict_error(verdict, "%s", error.message);
+    else if (reply == REPLY_FAILED)
+        verdict_fail(verdict, "%s", error.message);
     return answer;
 }
 

@@ -16,6 +16,7 @@ enum status {
     STATUS_FAIL,
     STATUS_SKIP,
     STATUS_XFAIL,
+    STATUS_ERROR, /* no verdict: the machine or the fixture is at fault, and not the profiler */
     STATUS_COUNT,
 };
 
@@ -73,11 +74,12 @@ struct verdict {
     json_t *figures;  /* an object of counts, which `check --format json` passes on */
 };
 
-/* Each sets the status and the reason, unless the verdict is already a failure. */
+/* Each sets the status and the reason, unless the verdict is already a failure or an error. */
 void verdict_fail(struct verdict *verdict, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void verdict_error(struct verdict *verdict, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void verdict_skip(struct verdict *verdict, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Asks about the trial's architecture, with its output. Returns NULL after failing or skipping. */
+/* Asks about the trial's architecture, with its output. Returns NULL after ending the verdict. */
 struct answer *trial_ask(const struct trial *trial, struct question question,
                          struct verdict *verdict);
 

@@ -22,6 +22,7 @@ static const char shared_style[] =
     "th{font-weight:600;color:#57606a}thead th{border-bottom:1px solid #d0d7de}"
     ".number{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}"
     ".pass{background:#d7f2dd;color:#11602a}.fail{background:#c62828;color:#fff}"
+    ".error{background:#6639ba;color:#fff}"
     ".skip{background:#eceff2;color:#4c555e}.xfail,.partial{background:#fdf0c2;color:#6b4e00}"
     ".badge{padding:1px 8px;border-radius:10px;white-space:nowrap}"
     "details{border:1px solid #d0d7de;border-radius:6px;margin:6px 0;padding:6px 12px}"

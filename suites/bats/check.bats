@@ -197,22 +197,22 @@ only_programs() {
     done
 }
 
-@test "a missing compiler skips, and fails under --strict" {
+@test "a missing compiler skips, and is an error under --strict" {
     only_programs x86_64-linux-gnu-gcc as ld qemu-x86_64
     sed -i 's/= x86_64/= x86_64, s390x/' nested/fixture.ini
     run -0 env PATH="$PWD/bin" "$PLUMBLINE" check --work work nested
     assert_line "skip nested: s390x-linux-gnu-gcc is not installed"
     assert_line "2 passed, 0 failed, 1 skipped"
-    run -1 env PATH="$PWD/bin" "$PLUMBLINE" check --work work nested --strict
-    assert_line "2 passed, 1 failed, 0 skipped"
+    run -2 env PATH="$PWD/bin" "$PLUMBLINE" check --work work nested --strict
+    assert_line "2 passed, 0 failed, 0 skipped, 1 could not be checked"
 }
 
-@test "a missing emulator skips, and fails under --strict" {
+@test "a missing emulator skips, and is an error under --strict" {
     only_programs x86_64-linux-gnu-gcc as ld
     run env PATH="$PWD/bin" PLUMBLINE_DEPS="$PWD" "$PLUMBLINE" check --work work nested
     assert_line "skip nested: qemu-x86_64 is not installed"
-    run -1 env PATH="$PWD/bin" PLUMBLINE_DEPS="$PWD" "$PLUMBLINE" check --work work nested --strict
-    assert_line "0 passed, 1 failed, 0 skipped"
+    run -2 env PATH="$PWD/bin" PLUMBLINE_DEPS="$PWD" "$PLUMBLINE" check --work work nested --strict
+    assert_line "0 passed, 0 failed, 0 skipped, 1 could not be checked"
 }
 
 @test "a run that checked nothing fails" {
@@ -241,12 +241,12 @@ only_programs() {
     grep -q '2 samples' results
 }
 
-@test "a build or a program that fails is a failure, with its words" {
+@test "a build or a program that fails is an error, with its words" {
     sed -i 's/return 0/return 7/' nested/main.c
-    assert_verdicts "truth fail"
+    assert_verdicts "truth error"
     assert_reason "exit 7"
     echo '#error on purpose' >>nested/main.c
-    assert_verdicts "truth fail"
+    assert_verdicts "truth error"
     assert_reason "the build failed"
     grep -q 'on purpose' results
 }

@@ -86,7 +86,7 @@ check() {
     echo "sed -i 's/return 0/return 1/' $PWD/tiny/main.c" >finish
     run -0 check --flags=-O2 --update
     : >finish
-    run -1 check --flags=-O2
+    run -2 check --flags=-O2
     assert_output --partial 'exit 1'
 }
 

@@ -117,15 +117,15 @@ END
     assert_output "gcc pass"
 }
 
-@test "an architecture may have its Debian name in fixture.ini, goldens, baselines and --arch" {
+@test "an architecture may have its Debian name in fixture.ini, baselines and --arch" {
     require aarch64-linux-gnu-gcc
     local check=(plumbline check --work work small --cc GCC --arch Arm64)
     describe 'architectures = ARM64, amd64 i386,armhf ppc64el' 'skip = elsewhere' 'skip.arm64 = off'
     sed -i '/^golden/d' small/fixture.ini
     mkdir small/golden
-    printf 'plumbline-golden 1\n1 sample\nleaf\nmistake\n' >small/golden/backtrace.arm64.txt
+    printf 'plumbline-golden 1\n1 sample\nleaf\nmistake\n' >small/golden/backtrace.aarch64.txt
     run -1 "${check[@]}"
-    assert_output --partial "differs from golden/backtrace.arm64.txt"
+    assert_output --partial "differs from golden/backtrace.aarch64.txt"
     echo 'small arm64 gcc -O2 backtrace (golden)' >known
     run -0 "${check[@]}" --baseline known
 }

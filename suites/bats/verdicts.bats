@@ -104,3 +104,81 @@ int main(void) { volatile int n = 0; int (*volatile call)(volatile int *) = twic
     run -2 bash -c 'ulimit -f 8192; exec "$@"' - "$PLUMBLINE" verify -- ./program
     assert_output --regexp 'no verdict: .*cannot write'
 }
+
+# fixture: a copy of a small one, as ./own. CELL is one cell of it.
+fixture() {
+    cp -r "$PLUMBLINE_ROOT/fixtures/recursion" own
+    CELL=(./own --arch x86_64 --cc gcc --flags=-O2)
+}
+
+@test "a fixture that does not build is an error in every format, and no failure" {
+    fixture
+    echo 'syntax error' >>own/main.c
+    run -2 plumbline check "${CELL[@]}" --html page.html
+    assert_line --regexp '^ERROR own x86_64 gcc -O2 '
+    assert_line --regexp '^0 passed, 0 failed, 0 skipped, [0-9]+ could not be checked$'
+    assert_line --regexp 'no verdict: own x86_64: the build failed'
+    assert_regex "$(<page.html)" '<td class="error">'
+    run -125 plumbline check "${CELL[@]}" --bisect
+    run -2 plumbline check "${CELL[@]}" --format tap
+    assert_line --regexp '^not ok 1 '
+    run -2 --separate-stderr plumbline check "${CELL[@]}" --format junit
+    assert_equal "$(xmllint --xpath 'count(//error) = //@errors and //@errors > 0 and //@failures = 0' - <<<"$output")" true
+    run -2 --separate-stderr plumbline check "${CELL[@]}" --format json
+    assert_equal "$(jq -r .status <<<"$output" | sort -u)" error
+    echo "$output" >results.json
+    run -2 plumbline merge results.json
+}
+
+@test "an error never enters a baseline, and no baseline excuses one" {
+    fixture
+    run -0 plumbline check "${CELL[@]}" --profiler-cmd 'true {}' --baseline known.txt --update-baseline
+    cp known.txt before.txt
+    echo 'syntax error' >>own/main.c
+    run -2 plumbline check "${CELL[@]}" --baseline known.txt
+    run -2 plumbline check "${CELL[@]}" --baseline known.txt --update-baseline
+    assert cmp known.txt before.txt
+    run -2 plumbline check "${CELL[@]}" --baseline new.txt --update-baseline
+    assert_equal "$(<new.txt)" 'plumbline-baseline 1'
+}
+
+@test "a work folder that cannot be written is no verdict" {
+    fixture
+    touch file
+    run -2 plumbline check "${CELL[@]}" --work file/below
+    run -125 plumbline check "${CELL[@]}" --work file/below --bisect
+    mkdir blocked && touch blocked/runs
+    run -125 plumbline check "${CELL[@]}" --work blocked --bisect
+    assert_output --partial blocked/runs
+}
+
+@test "a disk that fills while the profiler writes is not the profiler's fault" {
+    fixture
+    mkdir small
+    unshare -rm mount -t tmpfs none small || skip "a file system cannot be mounted here"
+    cat >filling <<END
+#!/bin/sh
+cat /dev/zero >"$PWD/small/ballast"
+exec "$PLUMBLINE" script --json -i "\$1"
+END
+    chmod +x filling
+    local on_small=(unshare -rm sh -c 'mount -t tmpfs -o size=16m none small && TMPDIR=$PWD/small exec "$@"' -)
+    run -125 "${on_small[@]}" "$PLUMBLINE" check "${CELL[@]}" --work small --bisect --profiler-cmd './filling {}'
+    assert_output --partial 'No space left on device'
+    build program 'int main(void) { return 0; }'
+    run -2 "${on_small[@]}" "$PLUMBLINE" verify --start main --profiler-cmd './filling {}' -- ./program
+    assert_output --regexp 'no verdict: .*No space left on device'
+}
+
+@test "a golden that no check reads is an error that suggests its name" {
+    fixture
+    mv own/golden/backtrace.txt own/golden/bactrace.txt
+    run -2 plumbline check "${CELL[@]}"
+    assert_output --partial 'bactrace.txt: no check reads this file; did you mean backtrace.txt?'
+    mv own/golden/bactrace.txt own/golden/backtrace.amd64.txt
+    run -2 plumbline check "${CELL[@]}"
+    assert_output --partial 'did you mean backtrace.x86_64.txt?'
+    mv own/golden/backtrace.amd64.txt own/golden/backtrace.txt
+    cp own/golden/backtrace.txt own/golden/backtrace.s390x.clang.O2.txt
+    run -0 plumbline check "${CELL[@]}"
+}

@@ -134,6 +134,11 @@ completions() {
     assert_line "ok 1 an inlined frame shows on s390x"
 }
 
+@test "the tutorial does what it says" {
+    follow_page "$PREFIX/share/doc/plumbline/docs/tutorial.md"
+    assert_equal "$(git rev-list --count HEAD)" 1
+}
+
 @test "the man page is sound, and has every command and option" {
     require groff
     run --separate-stderr groff -man -ww -Tascii -P-cbou "$PREFIX/share/man/man1/plumbline.1"

@@ -53,7 +53,9 @@ assert_verdicts() {
     check nested --format json "${@:2}" >results || status=$?
     cat results
     assert_equal "$(jq -rs 'map("\(.against) \(.status)") | join(", ")' results)" "$1"
-    if [[ $1 == *" fail"* || $1 == "truth skip" ]]; then
+    if [[ $1 == *" error"* ]]; then
+        assert_equal "$status" 2
+    elif [[ $1 == *" fail"* || $1 == "truth skip" ]]; then
         assert_equal "$status" 1
     else
         assert_equal "$status" 0

@@ -1,6 +1,7 @@
 #include "harness/recorder/emulator.h"
 
 #include "harness/recorder/channel_setup.h"
+#include "harness/support/cleanup.h"
 #include "harness/support/installation.h"
 
 #include <errno.h>
@@ -39,16 +40,25 @@ static void on_signal(int signal)
     sem_post(waker);
 }
 
-static void catch_signals(void (*handler)(int))
-{
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, old;
+static const int caught_signals[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
+static struct sigaction usual_actions[G_N_ELEMENTS(caught_signals)];
 
-    sigaction(SIGCHLD, &action, NULL);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    /* nohup has its way. */
-    if (sigaction(SIGHUP, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-        sigaction(SIGHUP, &action, NULL);
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(caught_signals); i++) {
+        sigaction(caught_signals[i], NULL, &usual_actions[i]);
+        /* nohup has its way. */
+        if (caught_signals[i] != SIGHUP || usual_actions[i].sa_handler != SIG_IGN)
+            sigaction(caught_signals[i], &action, NULL);
+    }
+}
+
+static void release_signals(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(caught_signals); i++)
+        sigaction(caught_signals[i], &usual_actions[i], NULL);
 }
 
 static void prepare_child(void *data G_GNUC_UNUSED)
@@ -254,12 +264,12 @@ bool emulate(const struct emulation *emulation, struct ending *ending, struct pl
     if (!realpath(emulation->program, run.channel->program))
         run.channel->program[0] = '\0';
     waker = &run.channel->wake_recorder;
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    catch_signals(on_signal);
+    cleanup_adopt();
+    catch_signals();
     bool spawned = spawn(&run, descriptor);
     if (spawned)
         supervise(&run, ending);
-    catch_signals(SIG_DFL);
+    release_signals();
     channel_close(run.channel, descriptor);
 
     if (!spawned || run.outcome == STOP_FAILED)

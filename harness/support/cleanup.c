@@ -129,7 +129,6 @@ void cleanup_adopt(void)
 {
     tell(JANITOR_ADOPT, "");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    catch_fatal_signals();
 }
 
 static void tell_of_group(enum janitor_order order, pid_t group)

@@ -73,7 +73,9 @@ static void *parts_find(struct pl_image *image)
     parts->cold = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (unsigned i = 0; i < code->len; i++) {
         size_t length = owner_name_length(symbols[i].name);
-        if (length) {
+        /* gcc names a cold part even when it is empty, and then another's starts at that address.
+         */
+        if (length && symbols[i].has_size) {
             g_hash_table_insert(by_name, g_strndup(symbols[i].name, length), g_ptr_array_new());
             g_ptr_array_add(cold, (void *)&symbols[i]);
         }

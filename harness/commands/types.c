@@ -126,10 +126,11 @@ static void add_instruction(void *data, uint64_t address G_GNUC_UNUSED,
                             const struct pl_accesses *accesses)
 {
     struct types *types = data;
+    size_t members = share_count(accesses);
 
     coverage_add(&types->coverage, accesses->items, 1);
-    histogram_add(types->histogram, types->image, types->binary, accesses->items, 0,
-                  (struct tally){.samples = 1, .period = 1});
+    histogram_add(types->histogram, types->image, types->binary, accesses, 0,
+                  (struct tally){.samples = members, .period = members});
 }
 
 static enum exit_status run_on_binary(struct types *types, const Input *input)

@@ -19,7 +19,8 @@ struct type_analysis *pl_analysis_new(struct pl_image *image, const struct funct
         .origin_facts = g_new0(struct origin_facts, dataflow->origins->len),
         .effect_facts = g_new0(struct effect_facts, dataflow->effects->len),
         .claims = g_array_new(FALSE, FALSE, sizeof(struct claim)),
-        .locals = g_array_new(FALSE, FALSE, sizeof(struct claim)),
+        .found = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .locals = pl_locals_new(dataflow),
         .indexed = g_ptr_array_new(),
     };
     pl_propagate_claims(analysis);
@@ -33,7 +34,9 @@ void pl_analysis_free(struct type_analysis *analysis)
     g_free(analysis->origin_facts);
     g_free(analysis->effect_facts);
     g_array_unref(analysis->claims);
-    g_array_unref(analysis->locals);
+    pl_intervals_clear(&analysis->scoped_claims);
+    g_array_unref(analysis->found);
+    pl_locals_free(analysis->locals);
     g_ptr_array_unref(analysis->indexed);
     pl_dataflow_free(analysis->dataflow);
     g_free(analysis);

@@ -9,7 +9,7 @@
 #ifndef PLUMBLINE_ENGINE_TYPES_INFERENCE_ANALYSIS_H
 #define PLUMBLINE_ENGINE_TYPES_INFERENCE_ANALYSIS_H
 
-#include "engine/types/values/dataflow.h"
+#include "engine/types/inference/locals.h"
 
 /* How firmly a claim holds at an instruction. */
 enum __attribute__((packed)) claim_strength {
@@ -56,7 +56,9 @@ struct origin_facts {
     bool is_wanted; /* some access depends on what it points to */
     bool is_busy;
     uint8_t round; /* in which definition was last worked out */
+    bool has_scoped_claims;
     uint16_t claim_count;
+    uint16_t passed_claims;     /* how many a join had when it last passed them to its inputs */
     uint32_t claims;            /* the head of their chain, plus 1 */
     uint64_t step;              /* by which a loop that starts from it goes on, or 0 */
     struct referent definition; /* what it points to, by where it came from */
@@ -80,7 +82,10 @@ struct type_analysis {
     struct origin_facts *origin_facts;
     struct effect_facts *effect_facts;
     GArray *claims;
-    GArray *locals;     /* struct claim: the variables in the frame */
+    /* The claims that count only where their variable is live, grouped by origin. */
+    struct intervals scoped_claims;
+    GArray *found; /* for the look-ups in that */
+    struct locals *locals;
     GPtrArray *indexed; /* the structs that it treats as elements of arrays */
     uint8_t round;
 };

@@ -1,6 +1,7 @@
 #include "engine/types/inference/answers.h"
 
 #include "engine/types/inference/container.h"
+#include "engine/types/inference/members.h"
 #include "engine/types/model/layout.h"
 
 enum {
@@ -48,23 +49,6 @@ static struct referent pseudo(const struct pl_type *type)
     return (struct referent){.type = type, .source = PL_SOURCE_CODE};
 }
 
-/* To name one of several members would be wrong for the rest, but they may share a type. Like
- * pointers side by side, as the children in a tree, count as an array. */
-static struct referent common_member(const struct referent *choice, unsigned size)
-{
-    int64_t other = choice->offset + choice->indexing.outer_stride;
-    struct leaf first, second;
-
-    pl_type_leaf(choice->type, choice->offset, size, &first);
-    pl_type_leaf(choice->type, other, size, &second);
-    if (!pl_leaf_matches(&first, choice->offset, size) || first.is_bit_field ||
-        !pl_leaf_matches(&second, other, size) || !pl_type_same(first.type, second.type))
-        return (struct referent){.reason = PL_REASON_VARIABLE_OFFSET};
-    if (first.type->kind == PL_TYPE_POINTER && choice->indexing.outer_stride == size)
-        return *choice;
-    return (struct referent){.type = first.type, .source = choice->source};
-}
-
 struct referent pl_answer_access(struct type_analysis *analysis, const struct effect *effect,
                                  struct candidates *considered)
 {
@@ -90,8 +74,9 @@ struct referent pl_answer_access(struct type_analysis *analysis, const struct ef
             referent.reason = PL_REASON_SEVERAL_CONTAINERS;
         }
     }
-    if (referent.type && referent.is_choice)
-        return common_member(&referent, effect->op->memory.size);
+    struct offsets offsets;
+    if (referent.type && !pl_possible_offsets(&referent, effect->op->memory.size, &offsets))
+        referent = (struct referent){.reason = PL_REASON_VARIABLE_OFFSET};
     if (referent.type && pl_type_is_cyclic(referent.type))
         return (struct referent){.reason = PL_REASON_CYCLIC_TYPE};
     if (!referent.type && !analysis->dataflow->function)
@@ -121,39 +106,6 @@ bool pl_answer_alone(const struct pl_arch *arch, const struct flow_instruction *
     return true;
 }
 
-static const char *member_path(struct pl_image *image, const struct leaf *leaf)
-{
-    if (leaf->depth <= 1)
-        return leaf->depth ? leaf->names[0] : NULL;
-
-    g_autoptr(GString) path = g_string_new(leaf->names[0]);
-    for (unsigned i = 1; i < leaf->depth; i++)
-        g_string_append(g_string_append_c(path, '.'), leaf->names[i]);
-    return pl_intern(image, path->str);
-}
-
-/* Sets what follows from the type and the offset. Returns where the member ends. */
-static int64_t describe(struct pl_access *access, const struct pl_type *type, int64_t offset,
-                        unsigned size)
-{
-    struct leaf leaf;
-
-    access->type = pl_type_canonical(type);
-    access->offset = offset;
-    access->size = size;
-    if (type->kind == PL_TYPE_PSEUDO)
-        return INT64_MAX;
-    pl_type_leaf(type, offset, size, &leaf);
-    /* The storage unit of a bit field may start with padding. */
-    for (unsigned skip = 1; leaf.is_padding && skip < size && offset + skip < type->size; skip++)
-        pl_type_leaf(type, offset + skip, size - skip, &leaf);
-    access->member = member_path(type->image, &leaf);
-    if (leaf.is_padding)
-        return INT64_MAX;
-    access->size = leaf.size;
-    return leaf.offset + leaf.size;
-}
-
 /* An instruction that loads and stores one member has one access to it. */
 static void add_access(GArray *accesses, const struct pl_access *access)
 {
@@ -171,19 +123,26 @@ static void add_access(GArray *accesses, const struct pl_access *access)
     g_array_append_val(accesses, *access);
 }
 
-static void add_members(GArray *accesses, struct pl_access access, const struct referent *referent,
-                        unsigned size)
+static void add_members(struct answers *answers, GArray *accesses, struct pl_access access,
+                        const struct referent *referent, unsigned size)
 {
-    int64_t offset = referent->offset, end = offset + size;
     const char *last = NULL;
+    struct offsets offsets;
 
+    pl_possible_offsets(referent, size, &offsets);
     for (unsigned i = 0; i < MAX_MEMBERS; i++) {
-        offset = describe(&access, referent->type, offset, end - offset);
+        int64_t extent =
+            pl_describe_member(&access, referent->type, &offsets, size, answers->owned);
+
         if (i == 0 || (access.member && access.member != last))
             add_access(accesses, &access);
         last = access.member;
-        if (offset >= end || !pl_type_holds(referent->type, offset))
+        if (extent >= size)
             return;
+        size -= extent;
+        for (unsigned j = 0; j < offsets.count; j++)
+            if (!pl_type_holds(referent->type, offsets.items[j] += extent))
+                return;
     }
 }
 
@@ -203,7 +162,7 @@ static void add_effect(struct answers *answers, struct type_analysis *analysis,
     };
 
     if (referent.type) {
-        add_members(accesses, access, &referent, size);
+        add_members(answers, accesses, access, &referent, size);
         return;
     }
     if (referent.reason == PL_REASON_SEVERAL_CONTAINERS) {
@@ -212,7 +171,9 @@ static void add_effect(struct answers *answers, struct type_analysis *analysis,
         for (unsigned i = 0; i < considered.count; i++) {
             candidates[i] = (struct pl_access){
                 .source = PL_SOURCE_CONTAINER, .loads = access.loads, .stores = access.stores};
-            describe(&candidates[i], considered.items[i].type, considered.items[i].offset, size);
+            pl_describe_member(&candidates[i], considered.items[i].type,
+                               &(struct offsets){1, {considered.items[i].offset}}, size,
+                               answers->owned);
         }
         g_ptr_array_add(answers->owned, candidates);
         access.candidates = candidates;

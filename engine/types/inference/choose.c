@@ -114,7 +114,7 @@ static bool same_place(struct referent *a, const struct referent *b)
 
     int64_t distance = a->offset - b->offset, first = a->offset, second = b->offset;
     struct indexing own = pl_indexing_sum(a->indexing, b->indexing),
-                    indexing = pl_indexing_by(own, distance);
+                    indexing = pl_indexing_or(own, distance);
     if (indexing.stride != own.stride && wrap_offset(distance, a->type->size) &&
         !(pl_type_fold_index(a->type, &first, indexing.stride) &&
           pl_type_fold_index(a->type, &second, indexing.stride) && first == second))

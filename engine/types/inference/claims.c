@@ -1,5 +1,6 @@
 #include "engine/types/inference/claims.h"
 
+#include "engine/types/inference/alternatives.h"
 #include "engine/types/inference/container.h"
 #include "engine/types/inference/resolve.h"
 #include "engine/types/model/layout.h"
@@ -9,10 +10,11 @@
 enum {
     MAX_ROUNDS = 12,
     FEW_CLAIMS = 12,  /* on one origin; past this, a variable that adds nothing new is left out */
-    MAX_CLAIMS = 512, /* on one origin */
-    MAX_LOCALS = 1 << 14,
+    MAX_CLAIMS = 512, /* on one origin; past this, a variable counts only where it is live */
 };
 
+/* It does not matter where a weak claim is made. That keeps the handlers of an interpreter, each of
+ * which may follow every other, from making one for each pair. */
 static bool is_implied(const struct type_analysis *analysis, const struct origin_facts *origin,
                        const struct claim *claim)
 {
@@ -20,8 +22,8 @@ static bool is_implied(const struct type_analysis *analysis, const struct origin
         const struct claim *old = &g_array_index(analysis->claims, struct claim, link - 1);
 
         if (old->offset == claim->offset && old->type == claim->type &&
-            old->is_weak <= claim->is_weak &&
-            pl_runs_before(analysis, old->instruction, claim->instruction))
+            (old->is_weak ? claim->is_weak
+                          : pl_runs_before(analysis, old->instruction, claim->instruction)))
             return true;
         link = old->next;
     }
@@ -34,10 +36,19 @@ bool pl_claim(struct type_analysis *analysis, struct value value, struct claim c
     bool is_fixed = value.origin < FIXED_ORIGINS;
 
     claim.offset = value_plus(value, claim.offset).offset;
-    if (!value.origin || origin->claim_count == MAX_CLAIMS || (is_fixed && !claim.location) ||
+    if (!value.origin ||
         (value.origin == ORIGIN_NUMBER && !pl_is_absolute_address(analysis->image, value.offset)))
         return false;
-    if (!is_fixed && (!claim.location || origin->claim_count > FEW_CLAIMS) &&
+    if (is_fixed || origin->claim_count == MAX_CLAIMS) {
+        if (claim.location) {
+            pl_intervals_add(&analysis->scoped_claims, value.origin, claim.location->start,
+                             claim.location->end, analysis->claims->len);
+            g_array_append_val(analysis->claims, claim);
+            origin->has_scoped_claims = true;
+        }
+        return claim.location;
+    }
+    if ((!claim.location || origin->claim_count > FEW_CLAIMS) &&
         is_implied(analysis, origin, &claim))
         return false;
     claim.next = origin->claims;
@@ -51,20 +62,14 @@ static void claim_location(struct type_analysis *analysis, const struct location
                            struct value value, uint32_t instruction)
 {
     struct claim claim = {
-        .offset = location->is_variable && !location->is_indirect ? -location->first : 0,
+        .offset = location->is_variable ? -location->first : 0,
         .type = location->pointee,
         .location = location,
         .instruction = instruction,
         .source = location->is_variable ? PL_SOURCE_LOCAL : PL_SOURCE_VARIABLE,
     };
 
-    if (value.origin == ORIGIN_FRAME && (location->is_variable || location->is_indirect)) {
-        claim.offset = value_plus(value, claim.offset).offset;
-        if (analysis->locals->len < MAX_LOCALS)
-            g_array_append_val(analysis->locals, claim);
-    } else if (!location->is_indirect) {
-        pl_claim(analysis, value, claim);
-    }
+    pl_claim(analysis, value, claim);
 }
 
 static void claim_slot(struct type_analysis *analysis, const struct location *location,
@@ -126,12 +131,12 @@ static void claim_through_locals(struct type_analysis *analysis, const struct ef
 {
     uint64_t address = instruction_address(analysis->dataflow, effect->instruction);
 
-    for (unsigned i = 0; i < analysis->locals->len; i++) {
-        const struct claim *local = &g_array_index(analysis->locals, struct claim, i);
+    const GPtrArray *locals =
+        pl_locals_starting_at(analysis->locals, effect->address.offset, address);
 
-        if (local->offset == effect->address.offset && location_holds(local->location, address))
-            claim_slot(analysis, local->location, effect->value, effect->instruction);
-    }
+    for (unsigned i = 0; i < locals->len; i++)
+        claim_slot(analysis, ((const struct frame_variable *)locals->pdata[i])->location,
+                   effect->value, effect->instruction);
 }
 
 static bool define(struct origin_facts *origin, struct referent definition)
@@ -167,6 +172,24 @@ static bool is_back_link(const struct leaf *leaf)
            pl_type_same(pl_type_member(leaf->parent, 0)->type, pointee);
 }
 
+/* Whether all the members that an access may be to are pointers of one type; leaf gets the first.
+ */
+static bool is_to_pointer(const struct referent *holder, unsigned size, struct leaf *leaf)
+{
+    const struct pl_type *type = NULL;
+    struct offsets offsets;
+
+    if (!pl_possible_offsets(holder, size, &offsets))
+        return false;
+    for (unsigned i = offsets.count; i-- > 0; type = leaf->type) {
+        pl_type_leaf(holder->type, offsets.items[i], size, leaf);
+        if (leaf->type->kind != PL_TYPE_POINTER || leaf->offset != offsets.items[i] ||
+            leaf->is_ambiguous || (type && !pl_type_same(type, leaf->type)))
+            return false;
+    }
+    return type;
+}
+
 /* What is loaded from a pointer member, or stored to one, has that member's type. */
 static bool claim_access(struct type_analysis *analysis, const struct effect *effect)
 {
@@ -184,10 +207,7 @@ static bool claim_access(struct type_analysis *analysis, const struct effect *ef
     effect_facts_of(analysis, effect)->is_settled = true;
 
     struct referent holder = pl_resolve_access(analysis, effect, NULL);
-    if (!holder.type)
-        return false;
-    pl_type_leaf(holder.type, holder.offset, effect->op->memory.size, &leaf);
-    if (leaf.type->kind != PL_TYPE_POINTER || leaf.offset != holder.offset || leaf.is_ambiguous)
+    if (!holder.type || !is_to_pointer(&holder, effect->op->memory.size, &leaf))
         return false;
 
     const struct pl_type *pointee = pl_type_target(leaf.type);
@@ -251,11 +271,15 @@ static bool claim_inputs(struct type_analysis *analysis)
 
     for (uint32_t index = analysis->dataflow->origins->len; index-- > FIXED_ORIGINS;) {
         const struct origin *origin = origin_of(analysis->dataflow, index);
-        if (origin->kind < ORIGIN_CHOICE || !facts_of(analysis, index)->is_wanted ||
-            !facts_of(analysis, index)->claims)
+        struct origin_facts *facts = facts_of(analysis, index);
+
+        if (!facts->is_wanted || facts->claim_count == facts->passed_claims ||
+            origin->kind < ORIGIN_CHOICE)
             continue;
+        facts->passed_claims = facts->claim_count;
 
         struct referent agreed = pl_agreed_claim(analysis, index);
+        bool is_weak = !has_one_pointer(analysis, index);
         for (uint32_t i = 0; agreed.type && i < origin->input_count; i++) {
             struct value input = pl_origin_inputs(analysis->dataflow, index)[i];
             if (input.origin != index)
@@ -265,7 +289,7 @@ static bool claim_inputs(struct type_analysis *analysis)
                                                    .name = agreed.name,
                                                    .instruction = origin->instruction,
                                                    .source = agreed.source,
-                                                   .is_weak = !has_one_pointer(analysis, index)});
+                                                   .is_weak = is_weak});
         }
     }
     return changed;
@@ -289,7 +313,8 @@ void pl_propagate_claims(struct type_analysis *analysis)
     for (unsigned i = 0; i < bindings->len; i++) {
         const struct binding *binding = &g_array_index(bindings, struct binding, i);
 
-        claim_location(analysis, binding->location, binding->value, binding->instruction);
+        if (!pl_binds_local(binding) && !binding->location->is_indirect)
+            claim_location(analysis, binding->location, binding->value, binding->instruction);
         if (binding->word.origin)
             claim_slot(analysis, binding->location, binding->word, binding->instruction);
     }

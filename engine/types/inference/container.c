@@ -45,31 +45,21 @@ static void make_query(const struct type_analysis *analysis, const struct effect
     }
 }
 
-static bool is_located(const struct type_analysis *analysis, const void *variable, uint64_t address)
-{
-    const GArray *locations = analysis->dataflow->variables.locations;
-
-    for (unsigned i = 0; i < locations->len; i++) {
-        const struct location *location = &g_array_index(locations, struct location, i);
-        if (location->die.addr == variable && location_holds(location, address))
-            return true;
-    }
-    return false;
-}
-
 /* A variable whose value is known to be elsewhere is not the one that the access goes through. */
 static void try_variables(const struct type_analysis *analysis, uint64_t address,
                           const struct embedder_query *query, struct candidates *found)
 {
-    const GArray *pointers = analysis->dataflow->variables.pointers;
+    struct variables *variables = &analysis->dataflow->variables;
+    g_autoptr(GPtrArray) pointers = g_ptr_array_new();
     g_autoptr(GPtrArray) structs = g_ptr_array_new();
 
+    pl_pointers_in_scope(variables, address, pointers);
     for (unsigned i = 0; i < pointers->len; i++) {
-        const struct scoped_pointer *pointer = &g_array_index(pointers, struct scoped_pointer, i);
+        const struct scoped_pointer *pointer = pointers->pdata[i];
 
-        if (pointer_in_scope(pointer, address) && pointer->pointee->size >= query->inner->size &&
+        if (pointer->pointee->size >= query->inner->size &&
             !pl_type_same(pointer->pointee, query->inner) &&
-            !is_located(analysis, pointer->variable, address))
+            !pl_pointer_is_located(variables, pointer, address))
             g_ptr_array_add(structs, (void *)pointer->pointee);
     }
     pl_embedders_among(query, structs, found);

@@ -56,6 +56,39 @@ static enum pl_type_reason fit_element(struct referent *candidate, unsigned size
     return PL_REASON_NONE;
 }
 
+/* Whether the index goes from one pointer to the struct's own type to the next, as in a tree. */
+static bool picks_a_child(const struct referent *candidate, unsigned size)
+{
+    struct leaf leaf;
+
+    for (int i = 0; i < 2; i++) {
+        int64_t offset = candidate->offset + (int64_t)i * size;
+
+        pl_type_leaf(candidate->type, offset, size, &leaf);
+        if (leaf.in_array || !pl_leaf_matches(&leaf, offset, size) ||
+            leaf.type->kind != PL_TYPE_POINTER || !leaf.parent ||
+            !pl_type_same(pl_type_target(leaf.type), leaf.parent))
+            return false;
+    }
+    return true;
+}
+
+/* Where every offset is known, they are those of an array's elements only if all lie in one. */
+static bool picks_a_member(const struct referent *candidate, unsigned size)
+{
+    const struct pl_type *type = candidate->type;
+    int64_t first = candidate->offset, last = first + candidate->indexing.choice_span;
+    uint64_t stride = candidate->indexing.stride;
+
+    if (candidate->indexing.is_unbounded)
+        return size == stride && picks_a_child(candidate, size);
+    if (!pl_type_holds(type, last) ||
+        (size && !(starts_leaf(type, first, size) && starts_leaf(type, last, size))))
+        return false;
+    return !pl_type_fold_index(type, &first, stride) || !pl_type_fold_index(type, &last, stride) ||
+           first != last;
+}
+
 static enum pl_type_reason fit_aggregate(struct referent *candidate, unsigned size, bool in_array)
 {
     const struct pl_type *type = candidate->type;
@@ -66,14 +99,17 @@ static enum pl_type_reason fit_aggregate(struct referent *candidate, unsigned si
         return is_inside ? PL_REASON_NONE : PL_REASON_BEYOND_TYPE;
     if (type->size && stride % type->size == 0 && !pl_type_holds(type, type->size))
         return fit_element(candidate, size);
+    if ((candidate->is_choice = is_inside && picks_a_member(candidate, size)))
+        return PL_REASON_NONE;
     if (pl_fit_inner_array(candidate, size))
         return PL_REASON_NONE;
     if (!is_inside)
         return PL_REASON_BEYOND_TYPE;
 
-    /* The stride that was worked out may be only a factor of the true one. With no unknown index
-     * in it, it is a choice between members, as of left or right in a tree. */
-    candidate->is_choice = !in_array && !candidate->indexing.is_open;
+    /* The stride that was worked out may be only a factor of the true one, which in an array is the
+     * likelier unless another term steps over whole elements. */
+    candidate->is_choice = !in_array || chooses_within(candidate->indexing, type->size) ||
+                           (type->size && candidate->indexing.outer_stride % type->size == 0);
     bool is_factor = stride >= MIN_PARTIAL_STRIDE && type->size % stride == 0;
     return in_array ||
                    (stride > 1 && (stride >= size || is_factor) && stride < (uint64_t)type->size &&

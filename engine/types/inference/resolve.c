@@ -3,6 +3,7 @@
 #include "engine/types/inference/choose.h"
 #include "engine/types/inference/fit.h"
 #include "engine/types/inference/storage.h"
+#include "engine/types/model/bases.h"
 #include "engine/types/model/layout.h"
 #include "engine/types/values/runtime.h"
 #include "engine/types/values/series.h"
@@ -74,15 +75,13 @@ static void add_candidate(struct candidates *found, const struct referent *candi
 }
 
 /* A pointer to one object at a fixed address says nothing about the objects around it. */
-static bool reaches(const struct claim *claim, struct value address, uint64_t pc)
+static bool reaches(const struct claim *claim, struct value address)
 {
     int64_t offset = (uint64_t)address.offset - claim->offset;
 
-    return offset >= 0 &&
-           (offset < claim->type->size ||
-            (address.origin == ORIGIN_FRAME && address.offset < DETACHED_STACK &&
-             offset < DETACHED_SPAN / 2)) &&
-           location_holds(claim->location, pc);
+    return offset >= 0 && (offset < claim->type->size ||
+                           (address.origin == ORIGIN_FRAME && address.offset < DETACHED_STACK &&
+                            offset < DETACHED_SPAN / 2));
 }
 
 static void gather_claim(const struct query *query, struct series address,
@@ -109,15 +108,21 @@ static void gather_claim(const struct query *query, struct series address,
 
 static void gather_claims(const struct query *query, struct series address)
 {
-    const struct type_analysis *analysis = query->analysis;
-    uint64_t pc = instruction_address(analysis->dataflow, query->at);
+    struct type_analysis *analysis = query->analysis;
+    const struct origin_facts *facts = facts_of(analysis, address.value.origin);
+    const struct claim *claims = (const struct claim *)analysis->claims->data;
 
-    for (uint32_t link = facts_of(analysis, address.value.origin)->claims; link;) {
-        const struct claim *claim = &g_array_index(analysis->claims, struct claim, link - 1);
+    if (facts->has_scoped_claims)
+        pl_intervals_find(&analysis->scoped_claims, address.value.origin,
+                          instruction_address(analysis->dataflow, query->at), analysis->found);
+    for (unsigned i = facts->has_scoped_claims ? analysis->found->len : 0; i-- > 0;) {
+        const struct claim *claim = &claims[g_array_index(analysis->found, uint32_t, i)];
 
-        if (address.value.origin >= FIXED_ORIGINS || reaches(claim, address.value, pc))
+        if (address.value.origin >= FIXED_ORIGINS || reaches(claim, address.value))
             gather_claim(query, address, claim);
-        link = claim->next;
+    }
+    for (uint32_t link = facts->claims; link; link = claims[link - 1].next) {
+        gather_claim(query, address, &claims[link - 1]);
     }
 }
 
@@ -144,12 +149,53 @@ static bool has_pointee(const struct candidates *found)
     return false;
 }
 
+/* A virtual base is found by adding to an object's address a word from before its vtable's start.
+ * Returns whether that is what the sum of object and term is. */
+static bool gather_virtual_base(struct query *query, struct series address, uint32_t object,
+                                uint32_t term)
+{
+    const struct dataflow *dataflow = query->analysis->dataflow;
+    const struct origin *offset = origin_of(dataflow, term);
+    const struct origin *vtable = origin_of(dataflow, offset->a.origin);
+    struct candidates *found = query->found, classes;
+
+    if (offset->kind != ORIGIN_LOAD || offset->a.offset >= 0 || vtable->kind != ORIGIN_LOAD ||
+        vtable->a.origin != object)
+        return false;
+    classes.count = 0;
+    query->found = &classes;
+    gather(query, (struct series){.value = vtable->a});
+    query->found = found;
+    for (unsigned i = 0; i < classes.count; i++) {
+        struct referent candidate = classes.items[i];
+        const struct pl_type *base =
+            pl_virtual_base_at(candidate.type, candidate.offset, offset->a.offset);
+
+        if (!base)
+            continue;
+
+        /* Only a variable is known not to be part of an object of some other class. */
+        int64_t start = candidate.is_storage ? pl_virtual_base_offset(candidate.type, base) : -1;
+        if (start < 0) {
+            candidate.type = base;
+            candidate.is_storage = false;
+        }
+        candidate.offset = (uint64_t)address.value.offset - vtable->a.offset + MAX(start, 0);
+        candidate.indexing = address.indexing;
+        add_candidate(found, &candidate);
+    }
+    return true;
+}
+
 /* The pointer is whichever term anything is known to be pointed to by; not both. */
 static void gather_sum(struct query *query, struct series address, const struct origin *sum)
 {
     struct candidates *found = query->found, terms[2];
     const uint32_t origins[] = {sum->a.origin, sum->b.origin};
 
+    if (sum->factor > 0 && (gather_virtual_base(query, address, origins[0], origins[1]) ||
+                            gather_virtual_base(query, address, origins[1], origins[0])))
+        return;
     for (int i = 0; i < 2; i++) {
         terms[i].count = 0;
         query->found = &terms[i];
@@ -318,6 +364,16 @@ static bool may_be_element(const struct referent *candidate, unsigned size)
             pl_type_has_leaf(type, candidate->offset + type->size, size));
 }
 
+/* Whether part is a struct that would be a member of a later element, were whole in an array. */
+static bool is_in_later_element(const struct referent *part, const struct referent *whole)
+{
+    return type_is_aggregate(part->type) && !part->is_hint && !whole->is_alone &&
+           whole->offset > 0 && whole->offset < MAX_TYPE_SIZE &&
+           whole->strength > STRENGTH_ELSEWHERE && pl_type_holds(part->type, part->offset) &&
+           pl_type_embeds(whole->type, wrap_offset(whole->offset - part->offset, whole->type->size),
+                          part->type);
+}
+
 /* Pointers to neighbours of one type show that it is an array, unless they are members of another.
  */
 static void notice_neighbours(struct candidates *found, uint64_t step, unsigned access_size)
@@ -338,6 +394,8 @@ static void notice_neighbours(struct candidates *found, uint64_t step, unsigned 
                 has_neighbour |= distance && distance % size == 0 && !b->is_hint;
             else if (type_is_aggregate(b->type) && b->type->size > size)
                 is_member = true;
+            else if (b->type->size < size)
+                has_neighbour |= is_in_later_element(b, a);
         }
         if (has_neighbour && !is_member && may_be_element(a, access_size))
             a->indexing = pl_indexing_by(a->indexing, size);
@@ -370,14 +428,13 @@ static void notice_members(struct candidates *found)
 
 static bool has_pointer_in_scope(const struct query *query, const struct pl_type *type)
 {
-    const GArray *pointers = query->analysis->dataflow->variables.pointers;
-    uint64_t address = instruction_address(query->analysis->dataflow, query->at);
+    struct dataflow *dataflow = query->analysis->dataflow;
+    g_autoptr(GPtrArray) pointers = g_ptr_array_new();
 
-    for (unsigned i = 0; i < pointers->len; i++) {
-        const struct scoped_pointer *pointer = &g_array_index(pointers, struct scoped_pointer, i);
-        if (pointer_in_scope(pointer, address) && pl_type_same(pointer->pointee, type))
+    pl_pointers_in_scope(&dataflow->variables, instruction_address(dataflow, query->at), pointers);
+    for (unsigned i = 0; i < pointers->len; i++)
+        if (pl_type_same(((const struct scoped_pointer *)pointers->pdata[i])->pointee, type))
             return true;
-    }
     return false;
 }
 

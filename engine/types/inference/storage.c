@@ -40,51 +40,16 @@ static struct referent find_global(struct type_analysis *analysis, enum storage 
     return (struct referent){.reason = is_constant ? PL_REASON_COMPILER_DATA : PL_REASON_NO_GLOBAL};
 }
 
-static bool local_covers(const struct claim *local, int64_t offset)
-{
-    const struct location *location = local->location;
-    uint64_t within = (uint64_t)offset - local->offset - location->first;
-
-    return !location->is_indirect &&
-           within < (uint64_t)(location->size
-                                   ?: offset < DETACHED_STACK ? DETACHED_SPAN / 2
-                                                              : 0);
-}
-
-/*
- * Scopes that do not overlap share slots, so the variable must be in scope. But instructions are
- * moved out of their scopes, so failing that, one that has its bytes to itself will do.
- */
 static struct referent find_local(struct type_analysis *analysis, int64_t offset,
                                   uint32_t instruction)
 {
-    const struct flow_instruction *at = &analysis->graph->instructions[instruction];
-    const struct claim *live = NULL, *other = NULL;
-    bool is_shared = false;
+    const struct frame_variable *local =
+        pl_local_at(analysis->locals, offset, &analysis->graph->instructions[instruction]);
 
-    for (unsigned i = 0; i < analysis->locals->len; i++) {
-        const struct claim *local = &g_array_index(analysis->locals, struct claim, i);
-        const struct location *location = local->location;
-
-        if (!local_covers(local, offset))
-            continue;
-        /* A list gives a variable's new place only after the store that puts it there. */
-        if (location_holds(location, at->address) ||
-            (location->is_listed && location->start == at->address + at->size)) {
-            if (!live || local->type->size > live->type->size ||
-                (local->type->size == live->type->size && location->depth > live->location->depth))
-                live = local;
-        } else if (!location->is_listed || type_is_aggregate(local->type)) {
-            is_shared |= other && (other->offset != local->offset ||
-                                   !pl_type_same(other->type, local->type));
-            other = local;
-        }
-    }
-    live = live ?: is_shared ? NULL : other;
-    if (!live)
+    if (!local)
         return (struct referent){.reason = PL_REASON_NO_LOCAL};
-    return stored(live->type, (uint64_t)offset - live->offset,
-                  dwarf_diename((Dwarf_Die *)&live->location->die), PL_SOURCE_LOCAL);
+    return stored(local->location->pointee, (uint64_t)offset - local->offset,
+                  dwarf_diename((Dwarf_Die *)&local->location->die), PL_SOURCE_LOCAL);
 }
 
 static struct referent find_import(struct type_analysis *analysis, const struct origin *origin,

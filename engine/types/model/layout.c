@@ -65,6 +65,8 @@ struct leaf_search {
     unsigned steps;
     int best_score;
     struct leaf *best;
+    leaf_visitor *visit; /* with this, the best score is known already */
+    void *data;
     struct leaf here;
 };
 
@@ -74,19 +76,40 @@ static bool scalars_agree(const struct pl_type *a, const struct pl_type *b)
            (a->kind != PL_TYPE_POINTER || pl_type_same(pl_type_target(a), pl_type_target(b)));
 }
 
-static void offer_leaf(struct leaf_search *search)
+enum leaf_score {
+    SCORE_PADDING = 1,
+    SCORE_PART,
+    SCORE_UNNAMED, /* the tag of a Rust enum, which may be kept within one of its fields */
+    SCORE_BIT_FIELD,
+    SCORE_WHOLE,
+};
+
+static void offer_leaf(struct leaf_search *search, const struct pl_member *via)
 {
     const struct leaf *here = &search->here;
-    int score = here->is_padding                                       ? 1
-                : !pl_leaf_matches(here, search->offset, search->size) ? 2
-                : here->is_bit_field                                   ? 3
-                                                                       : 4;
+    struct leaf *best = search->best;
+    int score = here->is_padding                                       ? SCORE_PADDING
+                : !pl_leaf_matches(here, search->offset, search->size) ? SCORE_PART
+                : here->is_bit_field                                   ? SCORE_BIT_FIELD
+                : via && !via->name                                    ? SCORE_UNNAMED
+                                                                       : SCORE_WHOLE;
 
-    if (score > search->best_score) {
-        memcpy(search->best, here, offsetof(struct leaf, names) + here->depth * sizeof(char *));
+    if (search->visit) {
+        if (score == search->best_score)
+            search->visit(search->data, here);
+    } else if (score > search->best_score) {
+        memcpy(best, here, offsetof(struct leaf, names) + here->depth * sizeof(char *));
+        best->common_depth = here->depth;
         search->best_score = score;
-    } else if (score == search->best_score && !scalars_agree(here->type, search->best->type)) {
-        search->best->is_ambiguous = true;
+    } else if (score == search->best_score) {
+        unsigned same = 0;
+
+        while (same < MIN(best->common_depth, here->depth) &&
+               here->names[same] == best->names[same])
+            same++;
+        best->common_depth = same;
+        best->has_alternatives = !here->is_padding;
+        best->is_ambiguous |= !scalars_agree(here->type, best->type);
     }
 }
 
@@ -119,19 +142,38 @@ static void search_leaf(struct leaf_search *search, const struct pl_type *type, 
     here->size = here->is_bit_field ? (int64_t)via->size : type->size;
     here->is_padding = type_is_aggregate(type);
     here->in_array = in_array;
-    offer_leaf(search);
+    offer_leaf(search, via);
+}
+
+static void find_best_leaf(struct leaf_search *search, const struct pl_type *type, int64_t offset,
+                           unsigned size, struct leaf *leaf)
+{
+    search->offset = offset;
+    search->size = size;
+    search->steps = search->best_score = search->here.depth = search->here.common_depth = 0;
+    search->here.is_ambiguous = search->here.has_alternatives = false;
+    search->here.parent = NULL;
+    search->visit = NULL;
+    search->best = leaf;
+    search_leaf(search, type, 0, NULL, false, 0);
 }
 
 void pl_type_leaf(const struct pl_type *type, int64_t offset, unsigned size, struct leaf *leaf)
 {
     struct leaf_search search;
+    find_best_leaf(&search, type, offset, size, leaf);
+}
 
-    search.offset = offset;
-    search.size = size;
-    search.steps = search.best_score = search.here.depth = 0;
-    search.here.is_ambiguous = false;
-    search.here.parent = NULL;
-    search.best = leaf;
+void pl_type_visit_leaves(const struct pl_type *type, int64_t offset, unsigned size,
+                          leaf_visitor *visit, void *data)
+{
+    struct leaf_search search;
+    struct leaf best;
+
+    find_best_leaf(&search, type, offset, size, &best);
+    search.steps = 0;
+    search.visit = visit;
+    search.data = data;
     search_leaf(&search, type, 0, NULL, false, 0);
 }
 

@@ -12,13 +12,20 @@ struct leaf {
     bool is_padding;
     bool is_bit_field;
     bool in_array;
-    bool is_ambiguous; /* another arm of a union fits as well, and is another type */
+    bool has_alternatives; /* another arm of a union, or another bit field, fits as well */
+    bool is_ambiguous;     /* and it is of another type */
     unsigned depth;
+    unsigned common_depth;             /* how many of the names all the alternatives share */
     const char *names[MAX_TYPE_DEPTH]; /* of the members on the way to it */
 };
 
 /* Of a union's arms it takes the first that best suits an access of that size. */
 void pl_type_leaf(const struct pl_type *type, int64_t offset, unsigned size, struct leaf *leaf);
+
+/* Calls visit for that leaf and for each of its alternatives. */
+typedef void leaf_visitor(void *data, const struct leaf *leaf);
+void pl_type_visit_leaves(const struct pl_type *type, int64_t offset, unsigned size,
+                          leaf_visitor *visit, void *data);
 
 /* Whether an access is of a whole scalar, or of a bit field's storage. */
 bool pl_leaf_matches(const struct leaf *leaf, int64_t offset, unsigned size);

@@ -207,13 +207,15 @@ static void add_pointer(const struct location_reader *reader, Dwarf_Die *die,
 {
     struct scoped_pointer pointer = {.pointee = pl_type_target(type), .variable = die->addr};
     GArray *pointers = reader->variables->pointers;
-    Dwarf_Addr base;
+    Dwarf_Addr base, start, end;
 
     if (pointer.pointee->kind != PL_TYPE_STRUCT)
         return;
     for (ptrdiff_t at = 0; pointers->len < MAX_LOCATIONS &&
-                           (at = dwarf_ranges(scope, at, &base, &pointer.start, &pointer.end)) > 0;)
+                           (at = dwarf_ranges(scope, at, &base, &start, &end)) > 0;) {
+        pl_intervals_add(&reader->variables->pointer_scopes, 0, start, end, pointers->len);
         g_array_append_val(pointers, pointer);
+    }
 }
 
 static void add_variable(const struct location_reader *reader, Dwarf_Die *die, Dwarf_Die *scope,
@@ -274,6 +276,7 @@ void pl_variables_read(struct pl_image *image, Dwarf_Die *function, struct varia
     *variables = (struct variables){
         .locations = g_array_new(FALSE, FALSE, sizeof(struct location)),
         .pointers = g_array_new(FALSE, FALSE, sizeof(struct scoped_pointer)),
+        .found = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
     };
     if (!function)
         return;
@@ -288,6 +291,30 @@ void pl_variables_clear(struct variables *variables)
 {
     g_clear_pointer(&variables->locations, g_array_unref);
     g_clear_pointer(&variables->pointers, g_array_unref);
+    g_clear_pointer(&variables->found, g_array_unref);
+    pl_intervals_clear(&variables->pointer_scopes);
+    pl_intervals_clear(&variables->located);
+}
+
+void pl_pointers_in_scope(struct variables *variables, uint64_t address, GPtrArray *pointers)
+{
+    pl_intervals_find(&variables->pointer_scopes, 0, address, variables->found);
+    pointers->len = 0;
+    for (unsigned i = 0; i < variables->found->len; i++)
+        g_ptr_array_add(pointers, &g_array_index(variables->pointers, struct scoped_pointer,
+                                                 g_array_index(variables->found, uint32_t, i)));
+}
+
+bool pl_pointer_is_located(struct variables *variables, const struct scoped_pointer *pointer,
+                           uint64_t address)
+{
+    for (unsigned i = variables->located.items ? UINT_MAX : 0; i < variables->locations->len; i++) {
+        const struct location *location = &g_array_index(variables->locations, struct location, i);
+        pl_intervals_add(&variables->located, (uintptr_t)location->die.addr, location->start,
+                         location->end, i);
+    }
+    pl_intervals_find(&variables->located, (uintptr_t)pointer->variable, address, variables->found);
+    return variables->found->len;
 }
 
 bool pl_fixed_location(Dwarf_Die *variable, uint64_t *address, bool *is_thread_local)

@@ -2,6 +2,7 @@
 #ifndef PLUMBLINE_ENGINE_TYPES_MODEL_LOCATIONS_H
 #define PLUMBLINE_ENGINE_TYPES_MODEL_LOCATIONS_H
 
+#include "engine/types/model/intervals.h"
 #include "engine/types/model/type.h"
 
 enum __attribute__((packed)) location_base {
@@ -33,26 +34,30 @@ static inline bool location_holds(const struct location *location, uint64_t addr
 
 /* A pointer to a struct, whether or not its value can be found. */
 struct scoped_pointer {
-    uint64_t start, end;
     const struct pl_type *pointee;
     void *variable; /* the address of its DIE */
 };
-
-static inline bool pointer_in_scope(const struct scoped_pointer *pointer, uint64_t address)
-{
-    return address >= pointer->start && address < pointer->end;
-}
 
 struct variables {
     bool has_frame_base;
     pl_reg frame_register; /* PL_NO_REG if the frame base is the frame address of the CFI */
     GArray *locations;
     GArray *pointers;
+    struct intervals pointer_scopes;
+    struct intervals located; /* the locations, grouped by variable; made on first use */
+    GArray *found;
 };
 
 /* function may be NULL, and then has no variables. */
 void pl_variables_read(struct pl_image *image, Dwarf_Die *function, struct variables *variables);
 void pl_variables_clear(struct variables *variables);
+
+/* Replaces pointers by the struct scoped_pointer of each that is in scope at address. */
+void pl_pointers_in_scope(struct variables *variables, uint64_t address, GPtrArray *pointers);
+
+/* Whether the debug info says where the pointer's value is at address. */
+bool pl_pointer_is_located(struct variables *variables, const struct scoped_pointer *pointer,
+                           uint64_t address);
 
 /* For a variable that is always at one address, or at one offset in the thread-local block. */
 bool pl_fixed_location(Dwarf_Die *variable, uint64_t *address, bool *is_thread_local);

@@ -1,6 +1,7 @@
 #include "engine/types/model/type.h"
 
 #include "engine/base/log.h"
+#include "engine/types/model/bases.h"
 #include "engine/types/model/catalog.h"
 #include "engine/types/model/dies.h"
 
@@ -15,6 +16,7 @@ struct model {
     GHashTable *by_layout; /* a description of a type, to the canonical one */
     GPtrArray *types;
     GStringChunk *strings;
+    unsigned base_depth; /* of the classes whose members are being read */
 };
 
 const struct pl_type pl_void_type = {
@@ -300,15 +302,34 @@ static void place_bit_field(const struct pl_type *owner, Dwarf_Die *die, struct 
     member->size = (first % 8 + member->bits + 7) / 8;
 }
 
+/* A class can be its own base only in damaged debug info, which may also chain them without end. */
+static int64_t read_base(struct pl_type *owner, const struct pl_type *base)
+{
+    struct model *model = model_of(owner->image);
+
+    if (model->base_depth == MAX_TYPE_DEPTH)
+        return base->size;
+    model->base_depth++;
+    int64_t size = pl_size_as_base(base);
+    model->base_depth--;
+    owner->has_virtual_bases |= base->has_virtual_bases;
+    return size;
+}
+
 static void read_member(struct pl_type *owner, Dwarf_Die *die)
 {
     struct pl_member member = {.name = dwarf_diename(die)};
+    bool is_base = dwarf_tag(die) == DW_TAG_inheritance;
     Dwarf_Word bits;
 
-    if (dwarf_hasattr(die, DW_AT_declaration) || !member_offset(die, &member.offset))
+    if (dwarf_hasattr(die, DW_AT_declaration))
         return;
+    if (!member_offset(die, &member.offset)) {
+        owner->has_virtual_bases |= is_base;
+        return;
+    }
     member.type = pl_type_of(owner->image, die);
-    member.size = member.type->size;
+    member.size = is_base ? read_base(owner, member.type) : member.type->size;
     if (die_number(die, DW_AT_bit_size, &bits) && bits <= UINT8_MAX) {
         member.bits = bits;
         place_bit_field(owner, die, &member);
@@ -345,6 +366,12 @@ const struct pl_member *pl_type_member(const struct pl_type *type, size_t index)
     if (!type->members) {
         lazy->members = g_array_new(FALSE, FALSE, sizeof(struct pl_member));
         read_members(lazy, &lazy->die, 0);
+        struct model *model = model_of(type->image);
+        if (type->has_virtual_bases && model->base_depth < MAX_TYPE_DEPTH) {
+            model->base_depth++;
+            pl_place_virtual_bases(lazy);
+            model->base_depth--;
+        }
         g_array_sort(lazy->members, compare_members);
         for (unsigned i = 1; i < type->members->len; i++) {
             const struct pl_member *member = &g_array_index(type->members, struct pl_member, i);

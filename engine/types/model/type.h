@@ -33,6 +33,7 @@ struct pl_type {
     const struct pl_type *canonical;
     GArray *members;
     bool members_overlap;
+    bool has_virtual_bases;
     bool is_being_described, is_cyclic;
 };
 

@@ -114,7 +114,8 @@ static struct value mask(struct dataflow *dataflow, struct value a, int64_t bits
     if (a.origin == ORIGIN_FRAME && bits < 0)
         return (struct value){(a.offset & bits) + DETACHED_STACK, ORIGIN_FRAME};
 
-    struct value value = derive(dataflow, ORIGIN_MASKED, a, a, bits & -(uint64_t)bits, at);
+    struct value value =
+        derive(dataflow, ORIGIN_MASKED, a, number(bits), bits & -(uint64_t)bits, at);
     origin_of(dataflow, value.origin)->keeps_pointer = bits < 0 && ~bits <= MAX_TAG;
     return value;
 }

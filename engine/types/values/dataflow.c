@@ -25,6 +25,10 @@ static void chain_accesses(struct dataflow *dataflow)
             effect->next = origin->accesses;
             origin->accesses = i + 1;
         }
+
+        struct origin *loaded = origin_of(dataflow, effect->value.origin);
+        if (effect->op->kind == PL_OP_LOAD && loaded->kind == ORIGIN_LOAD && !loaded->a.origin)
+            loaded->a = effect->address;
     }
 }
 

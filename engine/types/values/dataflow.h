@@ -47,8 +47,18 @@ struct indexing {
     uint64_t inner_stride; /* the stride of its finest term, as of j in a[i][j] */
     uint64_t outer_stride; /* and of its coarsest, as of i */
     uint64_t start;        /* what its terms start from, which is already in the offset */
-    bool is_open; /* a term has no known start, so a[i - 1] may look like what lies before a */
+    /* The terms that take only a few values, as one that picks left or right, add up to a multiple
+     * of choice_stride that is at most choice_span. */
+    uint32_t choice_stride, choice_span;
+    bool is_unbounded; /* there are other terms */
+    bool is_open;      /* a term has no known start, so a[i - 1] may look like what lies before a */
 };
+
+/* Whether it chooses between places that are not all the same in objects of that size. */
+static inline bool chooses_within(struct indexing indexing, int64_t size)
+{
+    return indexing.choice_stride && size && indexing.choice_stride % size;
+}
 
 struct series {
     struct value value;
@@ -66,7 +76,7 @@ struct origin {
     uint32_t instruction;
     uint32_t accesses; /* the last effect that loads or stores through it, plus 1, or 0 */
     uint32_t first_input, input_count;
-    struct value a, b;
+    struct value a, b; /* of a load, a is its address; of a mask, b is its bits */
     int64_t factor;
     const char *symbol;
     struct series series;

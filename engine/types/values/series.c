@@ -4,6 +4,8 @@ enum {
     MAX_INPUTS = 64, /* of a join; more are ignored */
     MAX_SERIES_STEPS = 64,
     MAX_SERIES_DEPTH = 16,
+    MAX_CHOICE_SPAN = 1 << 16,
+    MAX_CHOICE_MASK = 3, /* an index that is masked to more values than this is one into an array */
 };
 
 static void add_input(struct dataflow *dataflow, struct origin *origin, struct value input)
@@ -50,27 +52,56 @@ static uint64_t magnitude(int64_t number)
     return number < 0 ? -(uint64_t)number : (uint64_t)number;
 }
 
+static uint64_t common_factor(uint64_t a, uint64_t b)
+{
+    while (b) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+static struct indexing with_choice(struct indexing indexing, uint64_t stride, uint64_t span)
+{
+    bool is_small = span <= MAX_CHOICE_SPAN;
+
+    indexing.choice_stride = is_small ? stride : 0;
+    indexing.choice_span = is_small ? span : 0;
+    indexing.is_unbounded |= !is_small;
+    return indexing;
+}
+
 struct indexing pl_indexing_sum(struct indexing a, struct indexing b)
 {
-    while (b.stride) {
-        uint64_t rest = a.stride % b.stride;
-        a.stride = b.stride;
-        b.stride = rest;
-    }
-    return (struct indexing){.stride = a.stride,
-                             .inner_stride = a.inner_stride && b.inner_stride
-                                                 ? MIN(a.inner_stride, b.inner_stride)
-                                                 : a.inner_stride | b.inner_stride,
-                             .outer_stride = MAX(a.outer_stride, b.outer_stride),
-                             .start = a.start + b.start,
-                             .is_open = a.is_open || b.is_open};
+    struct indexing sum = {
+        .stride = common_factor(a.stride, b.stride),
+        .inner_stride = a.inner_stride && b.inner_stride ? MIN(a.inner_stride, b.inner_stride)
+                                                         : a.inner_stride | b.inner_stride,
+        .outer_stride = MAX(a.outer_stride, b.outer_stride),
+        .start = a.start + b.start,
+        .is_unbounded = a.is_unbounded || b.is_unbounded,
+        .is_open = a.is_open || b.is_open,
+    };
+    return with_choice(sum, common_factor(a.choice_stride, b.choice_stride),
+                       a.choice_span + b.choice_span);
+}
+
+static struct indexing multiples_of(uint64_t size)
+{
+    return (struct indexing){.stride = size, .inner_stride = size, .outer_stride = size};
+}
+
+struct indexing pl_indexing_or(struct indexing indexing, int64_t distance)
+{
+    uint64_t size = magnitude(distance);
+    return pl_indexing_sum(indexing, with_choice(multiples_of(size), size, size));
 }
 
 struct indexing pl_indexing_by(struct indexing indexing, int64_t step)
 {
-    uint64_t size = magnitude(step);
-    return pl_indexing_sum(
-        indexing, (struct indexing){.stride = size, .inner_stride = size, .outer_stride = size});
+    indexing.is_unbounded |= step != 0;
+    return pl_indexing_sum(indexing, multiples_of(magnitude(step)));
 }
 
 uint64_t pl_indexing_steps(struct indexing indexing, uint64_t bytes)
@@ -91,6 +122,33 @@ static struct series any_multiple(int64_t factor)
     return numbers(0, pl_indexing_by((struct indexing){.is_open = true}, factor));
 }
 
+static struct series masked(const struct origin *mask)
+{
+    struct series series = any_multiple(mask->factor);
+    uint64_t bits = mask->b.offset, lowest = mask->factor;
+
+    if (lowest && bits / lowest <= MAX_CHOICE_MASK)
+        series.indexing = with_choice(series.indexing, lowest, bits);
+    return series;
+}
+
+static struct series scaled(struct series series, uint64_t factor)
+{
+    struct indexing old = series.indexing;
+    struct indexing indexing = {.stride = magnitude(old.stride * factor),
+                                .inner_stride = magnitude(old.inner_stride * factor),
+                                .outer_stride = magnitude(old.outer_stride * factor),
+                                .is_unbounded = old.is_unbounded,
+                                .is_open = old.is_open};
+    uint64_t size = MIN(magnitude(factor), MAX_CHOICE_SPAN + 1), first = series.value.offset;
+
+    /* A negative factor makes the greatest choice the least. */
+    if ((int64_t)factor < 0 && !old.is_unbounded)
+        first += old.choice_span;
+    return numbers(first * factor,
+                   with_choice(indexing, old.choice_stride * size, old.choice_span * size));
+}
+
 static struct series number_within(struct dataflow *dataflow, uint32_t index, unsigned depth)
 {
     const struct origin *origin = origin_of(dataflow, index);
@@ -103,15 +161,9 @@ static struct series number_within(struct dataflow *dataflow, uint32_t index, un
     case ORIGIN_NUMBER:
         return numbers(0, (struct indexing){0});
     case ORIGIN_MASKED:
-        return any_multiple(origin->factor);
+        return masked(origin);
     case ORIGIN_SCALED:
-        a = number_within(dataflow, origin->a.origin, depth + 1);
-        return numbers(
-            a.value.offset * factor,
-            (struct indexing){.stride = magnitude(a.indexing.stride * factor),
-                              .inner_stride = magnitude(a.indexing.inner_stride * factor),
-                              .outer_stride = magnitude(a.indexing.outer_stride * factor),
-                              .is_open = a.indexing.is_open});
+        return scaled(number_within(dataflow, origin->a.origin, depth + 1), factor);
     case ORIGIN_SUM:
         a = number_within(dataflow, origin->a.origin, depth + 3);
         b = number_within(dataflow, origin->b.origin, depth + 3);
@@ -142,6 +194,7 @@ struct series_search {
     unsigned depth, count;
     struct value seen[MAX_SERIES_STEPS]; /* each with its distance from the join */
     struct series series;
+    int64_t highest; /* of the offsets from the start */
 };
 
 static bool is_index(const struct dataflow *dataflow, uint32_t origin)
@@ -150,13 +203,24 @@ static bool is_index(const struct dataflow *dataflow, uint32_t origin)
     return kind == ORIGIN_SCALED || kind == ORIGIN_MASKED;
 }
 
-static bool reach_start(struct series *series, struct value value)
+static bool reach_start(struct series_search *search, struct value value)
 {
-    if (!series->value.origin)
+    struct series *series = &search->series;
+
+    if (!series->value.origin) {
         series->value = value;
-    series->indexing =
-        pl_indexing_by(series->indexing, (uint64_t)value.offset - series->value.offset);
+        search->highest = value.offset;
+    }
+
+    uint64_t distance = magnitude((uint64_t)value.offset - series->value.offset);
+    uint64_t old_span = (uint64_t)search->highest - series->value.offset;
     series->value.offset = MIN(series->value.offset, value.offset);
+    search->highest = MAX(search->highest, value.offset);
+
+    /* Just one of the starts is taken, so their distances do not add up. */
+    uint64_t growth = (uint64_t)search->highest - series->value.offset - old_span;
+    series->indexing =
+        pl_indexing_sum(series->indexing, with_choice(multiples_of(distance), distance, growth));
     return series->value.origin == value.origin;
 }
 
@@ -172,7 +236,7 @@ static bool follow(struct dataflow *dataflow, struct series_search *search, stru
             return true;
         }
     if (value.origin < search->first || origin->kind < ORIGIN_SUM)
-        return reach_start(&search->series, value);
+        return reach_start(search, value);
     if (search->count == MAX_SERIES_STEPS)
         return false;
     search->seen[search->count++] = value;

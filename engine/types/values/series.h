@@ -19,6 +19,9 @@ struct indexing pl_indexing_sum(struct indexing a, struct indexing b);
 /* The indexing, plus any multiple of step. */
 struct indexing pl_indexing_by(struct indexing indexing, int64_t step);
 
+/* The indexing, plus either 0 or distance. */
+struct indexing pl_indexing_or(struct indexing indexing, int64_t distance);
+
 /* How many outer and inner steps it takes to go so far. The stride must not be 0. */
 uint64_t pl_indexing_steps(struct indexing indexing, uint64_t bytes);
 

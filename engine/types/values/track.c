@@ -9,7 +9,7 @@
 enum {
     MAX_PASSES = 32, /* then every place is taken to change in every loop */
     MAX_EXIT_VALUES = 1 << 23,
-    MAX_LIVE_LOCATIONS = 1 << 22, /* summed over the blocks; more are ignored */
+    MAX_LIVE_LOCATIONS = 1 << 28, /* summed over the instructions */
 };
 
 /* A block that an edge leads back to. */
@@ -18,19 +18,14 @@ struct loop {
     struct value *entry;
 };
 
-/* One of the locations that hold somewhere in a block. */
-struct live {
-    uint32_t location;
-    uint32_t next; /* plus 1, or 0 */
-};
-
 struct value_tracker {
     struct value_state state;
     struct dataflow *dataflow;
     struct loop **loops; /* NULL for other blocks */
     /* Only for the last pass. */
-    GArray *lives;
-    uint32_t *first_live;
+    struct intervals scopes; /* of the locations */
+    GArray *lives;           /* those that hold at the instruction */
+    uint64_t live_count;
     struct value *bound; /* what each location was last seen to hold */
 };
 
@@ -171,28 +166,28 @@ static struct value location_base(struct value_state *state, const struct locati
     return (struct value){0, ORIGIN_NOTHING};
 }
 
-static void bind_variables(struct value_tracker *tracker, uint32_t block)
+static void bind_variables(struct value_tracker *tracker)
 {
     struct dataflow *dataflow = tracker->dataflow;
-    uint64_t address = instruction_address(dataflow, tracker->state.at);
 
-    for (uint32_t link = tracker->first_live[block]; link;) {
-        const struct live *live = &g_array_index(tracker->lives, struct live, link - 1);
+    if (tracker->live_count > MAX_LIVE_LOCATIONS)
+        return;
+    pl_intervals_find(&tracker->scopes, 0, instruction_address(dataflow, tracker->state.at),
+                      tracker->lives);
+    tracker->live_count += tracker->lives->len;
+    for (unsigned i = 0; i < tracker->lives->len; i++) {
+        uint32_t number = g_array_index(tracker->lives, uint32_t, i);
         const struct location *location =
-            &g_array_index(dataflow->variables.locations, struct location, live->location);
-
-        link = live->next;
-        if (address != location->start && !location_holds(location, address))
-            continue;
+            &g_array_index(dataflow->variables.locations, struct location, number);
         struct value value = value_plus(location_base(&tracker->state, location), location->offset);
         value.offset = pl_cut_signed(value.offset, dataflow->arch->word_size);
-        if (value_equal(value, tracker->bound[live->location]))
+        if (value_equal(value, tracker->bound[number]))
             continue;
         struct binding binding = {location, tracker->state.at, value, {0, ORIGIN_NOTHING}};
         if (location->is_listed)
             binding.word = pl_state_slot(&tracker->state, value);
         g_array_append_val(dataflow->bindings, binding);
-        tracker->bound[live->location] = value;
+        tracker->bound[number] = value;
     }
 }
 
@@ -215,7 +210,7 @@ static bool run_pass(struct value_tracker *tracker)
         enter_block(tracker, index);
         for (; state->at < block->first + block->count; state->at++) {
             if (tracker->lives)
-                bind_variables(tracker, index);
+                bind_variables(tracker);
             pl_state_run(state);
         }
         memcpy(exit_of(dataflow, index), state->places,
@@ -286,41 +281,35 @@ static bool update_slots(struct value_tracker *tracker)
     return changed;
 }
 
-static uint32_t first_block_after(const struct flow_graph *graph, uint64_t address)
+/* The address of the first instruction from address on; UINT64_MAX if there is none. */
+static uint64_t next_instruction(const struct flow_graph *graph, uint64_t address)
 {
-    uint32_t low = 0, high = graph->block_count;
+    uint32_t low = 0, high = graph->instruction_count;
 
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (graph->instructions[graph->blocks[middle].first].address <= address)
+        if (graph->instructions[middle].address < address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low;
+    return low < graph->instruction_count ? graph->instructions[low].address : UINT64_MAX;
 }
 
 static void index_locations(struct value_tracker *tracker)
 {
-    const struct flow_graph *graph = tracker->dataflow->graph;
     const GArray *locations = tracker->dataflow->variables.locations;
 
-    tracker->lives = g_array_new(FALSE, FALSE, sizeof(struct live));
-    tracker->first_live = g_new0(uint32_t, graph->block_count);
+    tracker->lives = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     tracker->bound = g_new0(struct value, locations->len);
-    for (uint32_t i = locations->len; i-- > 0 && tracker->lives->len < MAX_LIVE_LOCATIONS;) {
+    for (uint32_t i = 0; i < locations->len; i++) {
         const struct location *location = &g_array_index(locations, struct location, i);
-        uint32_t first = MAX(first_block_after(graph, location->start), 1) - 1;
-        uint32_t end = first_block_after(graph, MAX(location->end, location->start + 1) - 1);
+        uint64_t end = MAX(location->end, location->start + 1);
 
         /* One that does not depend on a register says the same everywhere. */
         if (location->base == BASE_FRAME || location->base == BASE_IMAGE)
-            end = MIN(end, first + 1);
-        for (uint32_t block = first; block < end; block++) {
-            struct live live = {i, tracker->first_live[block]};
-            g_array_append_val(tracker->lives, live);
-            tracker->first_live[block] = tracker->lives->len;
-        }
+            end = MIN(end - 1, next_instruction(tracker->dataflow->graph, location->start)) + 1;
+        pl_intervals_add(&tracker->scopes, 0, location->start, end, i);
     }
 }
 
@@ -359,7 +348,7 @@ static void tracker_free(struct value_tracker *tracker)
     }
     g_free(tracker->loops);
     g_array_unref(tracker->lives);
-    g_free(tracker->first_live);
+    pl_intervals_clear(&tracker->scopes);
     g_free(tracker->bound);
     g_hash_table_unref(tracker->state.slot_numbers);
     g_hash_table_unref(tracker->state.escaped);
@@ -386,6 +375,8 @@ bool pl_track_values(struct dataflow *dataflow)
     run_to_fixed_point(tracker);
     index_locations(tracker);
     run_pass(tracker);
+
+    bool is_whole = tracker->live_count <= MAX_LIVE_LOCATIONS;
     tracker_free(tracker);
-    return true;
+    return is_whole;
 }

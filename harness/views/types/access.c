@@ -19,15 +19,71 @@ static json_t *unknown_json(const struct pl_access *access)
     return object;
 }
 
+json_t *with_alternatives_json(json_t *object, const struct pl_alternative *alternatives,
+                               size_t count)
+{
+    if (!count)
+        return object;
+
+    json_t *all = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(all,
+                              json_pack("{sI so sI}", "offset", (json_int_t)alternatives[i].offset,
+                                        "member", json_text(alternatives[i].member), "size",
+                                        (json_int_t)alternatives[i].size));
+    json_object_set_new(object, "alternatives", all);
+    return object;
+}
+
+const struct pl_type *innermost_element(const struct pl_type *type)
+{
+    while (pl_type_element(type))
+        type = pl_type_element(type);
+    return type;
+}
+
+const struct pl_member *inner_member(const struct pl_member *outer, size_t index)
+{
+    const struct pl_member *inner = pl_type_member(innermost_element(outer->type), index);
+    return inner && inner->is_virtual_base && !outer->name && inner->offset >= outer->size ? NULL
+                                                                                           : inner;
+}
+
+static bool is_pseudo(const struct pl_access *access)
+{
+    return access->type && pl_type_kind(access->type) == PL_TYPE_PSEUDO;
+}
+
+bool takes_share(const struct pl_accesses *accesses, const struct pl_access *access)
+{
+    if (!is_pseudo(access))
+        return true;
+    for (size_t i = 0; i < accesses->count; i++)
+        if (!is_pseudo(&accesses->items[i]))
+            return false;
+    return access == accesses->items;
+}
+
+size_t share_count(const struct pl_accesses *accesses)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < accesses->count; i++)
+        count += takes_share(accesses, &accesses->items[i]);
+    return count;
+}
+
 json_t *access_json(const struct pl_access *access)
 {
     if (!access->type)
         return unknown_json(access);
-    return json_pack("{so sI so sI ss sb sb ss}", "type", json_text(pl_type_name(access->type)),
-                     "offset", (json_int_t)access->offset, "member", json_text(access->member),
-                     "size", (json_int_t)access->size, "kind",
-                     pl_type_kind_name(pl_type_kind(access->type)), "load", access->loads, "store",
-                     access->stores, "via", pl_type_source_name(access->source));
+
+    json_t *object = json_pack(
+        "{so sI so sI ss sb sb ss}", "type", json_text(pl_type_name(access->type)), "offset",
+        (json_int_t)access->offset, "member", json_text(access->member), "size",
+        (json_int_t)access->size, "kind", pl_type_kind_name(pl_type_kind(access->type)), "load",
+        access->loads, "store", access->stores, "via", pl_type_source_name(access->source));
+    return with_alternatives_json(object, access->alternatives, access->alternative_count);
 }
 
 void set_accesses_json(json_t *object, const struct pl_accesses *accesses)

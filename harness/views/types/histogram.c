@@ -1,6 +1,7 @@
 #include "harness/views/types/histogram.h"
 
 #include "harness/support/text.h"
+#include "harness/views/types/access.h"
 
 static guint offset_hash(const void *key)
 {
@@ -95,25 +96,71 @@ static void tally_add(struct tally *sum, const struct tally *more)
     memory_add(&sum->memory, &more->memory);
 }
 
-void histogram_add(struct histogram *histogram, struct pl_image *image, const char *dso,
-                   const struct pl_access *access, size_t event, struct tally tally)
+/* The largest of so many nearly equal parts. */
+static uint64_t largest_part(uint64_t whole, uint64_t parts)
 {
-    g_array_index(histogram->periods, uint64_t, event) += tally.period;
-    if (!access->type)
-        return;
+    return whole / parts + (whole % parts != 0);
+}
 
+/* Takes one share out of a tally. Each sample keeps its level. */
+static struct tally take_share(struct tally *rest, uint64_t shares_left)
+{
+    struct tally share = {.samples = largest_part(rest->samples, shares_left),
+                          .period = largest_part(rest->period, shares_left)};
+    uint64_t passed = 0;
+
+    for (unsigned i = 0; i < PL_LEVEL_COUNT && rest->memory.samples; i++) {
+        passed += rest->memory.levels[i];
+        share.memory.levels[i] = largest_part(passed, shares_left) - share.memory.samples;
+        share.memory.samples += share.memory.levels[i];
+        rest->memory.levels[i] -= share.memory.levels[i];
+    }
+    if (share.memory.samples)
+        share.memory.latency = rest->memory.latency / rest->memory.samples * share.memory.samples +
+                               (share.memory.samples == rest->memory.samples
+                                    ? rest->memory.latency % rest->memory.samples
+                                    : 0);
+    rest->samples -= share.samples;
+    rest->period -= share.period;
+    rest->memory.samples -= share.memory.samples;
+    rest->memory.latency -= share.memory.latency;
+    return share;
+}
+
+static void add_access(struct histogram *histogram, struct pl_image *image, const char *dso,
+                       const struct pl_access *access, size_t event, const struct tally *tally)
+{
     struct type_tally *type =
         type_tally(histogram, (struct type_tally){.type = access->type, .image = image}, dso);
-    struct offset_tally key = {access->offset, access->size, access->member, event, {0}};
+    struct offset_tally key = {
+        access->offset,      access->size, access->member, event, {0}, access->alternative_count,
+        access->alternatives};
     struct offset_tally *offset = g_hash_table_lookup(type->index, &key);
     if (!offset) {
         offset = g_memdup2(&key, sizeof(key));
         g_hash_table_add(type->index, offset);
         g_ptr_array_add(type->offsets, offset);
     }
-    tally.loads = access->loads ? tally.samples : 0;
-    tally.stores = access->stores ? tally.samples : 0;
-    tally_add(&offset->tally, &tally);
+    tally_add(&offset->tally, tally);
+}
+
+void histogram_add(struct histogram *histogram, struct pl_image *image, const char *dso,
+                   const struct pl_accesses *accesses, size_t event, struct tally tally)
+{
+    uint64_t shares = share_count(accesses);
+
+    g_array_index(histogram->periods, uint64_t, event) += tally.period;
+
+    for (const struct pl_access *access = accesses->items; shares; access++) {
+        if (!takes_share(accesses, access))
+            continue;
+
+        struct tally share = take_share(&tally, shares--);
+        share.loads = access->loads ? share.samples : 0;
+        share.stores = access->stores ? share.samples : 0;
+        if (access->type)
+            add_access(histogram, image, dso, access, event, &share);
+    }
 }
 
 struct tally tally_sum(const GPtrArray *offsets, size_t event)
@@ -171,6 +218,7 @@ static json_t *offsets_json(const struct type_tally *type, size_t event)
                       json_text(offset->member), "size", (json_int_t)offset->size, "samples",
                       (json_int_t)tally->samples, "period", (json_int_t)tally->period, "loads",
                       (json_int_t)tally->loads, "stores", (json_int_t)tally->stores);
+        with_alternatives_json(object, offset->alternatives, offset->alternative_count);
         json_array_append_new(offsets, with_memory_json(object, &tally->memory));
     }
     return offsets;
@@ -180,7 +228,7 @@ json_t *type_json(const struct histogram *histogram, const struct type_tally *ty
 {
     struct tally sum = tally_sum(type->offsets, event);
 
-    if (!sum.samples)
+    if (!sum.samples && !sum.period)
         return NULL;
     json_t *object =
         json_pack("{so sI so so sI sI so}", "type", json_text(pl_type_name(type->type)), "size",

@@ -14,6 +14,8 @@ struct offset_tally {
     const char *member;
     size_t event;
     struct tally tally;
+    size_t alternative_count; /* as in struct pl_access */
+    const struct pl_alternative *alternatives;
 };
 
 struct type_tally {
@@ -40,10 +42,10 @@ void histogram_free(struct histogram *histogram);
 void histogram_name_event(struct histogram *histogram, size_t event, const char *name,
                           bool is_corrected);
 
-/* image and dso are where the instruction is. The access says whether the samples are loads and
- * stores. */
+/* Adds the samples of one instruction, which is in image and dso. They and their period are shared
+ * evenly among the members that it touches. */
 void histogram_add(struct histogram *histogram, struct pl_image *image, const char *dso,
-                   const struct pl_access *access, size_t event, struct tally tally);
+                   const struct pl_accesses *accesses, size_t event, struct tally tally);
 
 /* Puts the heaviest type first. */
 void histogram_sort(struct histogram *histogram);

@@ -1,5 +1,6 @@
 /* A type's members as one flat list, with those of nested structs by their dotted names. */
 #include "harness/support/text.h"
+#include "harness/views/types/access.h"
 #include "harness/views/types/page.h"
 
 /* Past either limit, a nested struct is drawn as one member. */
@@ -21,17 +22,17 @@ static bool is_worth_opening(const struct pl_member *member)
            pl_type_member(member->type, 0);
 }
 
-static void add_members(struct flattening *flat, const struct pl_type *type, uint64_t base,
+static void add_members(struct flattening *flat, const struct pl_member *outer, uint64_t base,
                         const char *prefix, unsigned depth)
 {
     const struct pl_member *member;
 
-    for (size_t i = 0; (member = pl_type_member(type, i)); i++) {
+    for (size_t i = 0; (member = inner_member(outer, i)); i++) {
         g_autofree char *name =
             g_strconcat(prefix, prefix[0] && member->name ? "." : "", member->name, NULL);
 
         if (is_worth_opening(member) && depth < MAX_DEPTH && flat->opened++ < MAX_OPENED)
-            add_members(flat, member->type, base + member->offset, name, depth + 1);
+            add_members(flat, member, base + member->offset, name, depth + 1);
         else
             json_array_append_new(flat->members,
                                   json_pack("{so sI sI}", "member",
@@ -45,7 +46,7 @@ void set_layout_json(json_t *object, const struct pl_type *type, const struct pl
 {
     struct flattening flat = {.members = json_array()};
 
-    add_members(&flat, type, 0, "", 0);
+    add_members(&flat, &(struct pl_member){.type = type, .size = pl_type_size(type)}, 0, "", 0);
     json_object_set_new(object, "members", flat.members);
     json_object_set_new(object, "cache_line_size", json_integer(pl_image_cache_line_size(image)));
 }

@@ -113,14 +113,33 @@ static uint64_t take_samples(const struct layout *layout, unsigned *cursor, uint
     return samples;
 }
 
-static void find_hits(struct layout *layout, const GPtrArray *offsets)
+static int by_hit_offset(const void *first, const void *second)
 {
-    for (unsigned i = 0; i < offsets->len; i++) {
-        struct hit hit = {field_count(offsets->pdata[i], "offset"),
-                          field_count(offsets->pdata[i], "samples")};
-        layout->samples += hit.samples;
+    const struct hit *a = first, *b = second;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+/* Samples that may have fallen on any of several members heat them evenly. */
+static void add_hits(struct layout *layout, const json_t *entry)
+{
+    const json_t *alternatives = json_object_get(entry, "alternatives");
+    uint64_t rest = field_count(entry, "samples");
+
+    layout->samples += rest;
+    for (size_t left = MAX(json_array_size(alternatives), 1); left > 0; left--) {
+        struct hit hit = {field_count(json_array_get(alternatives, left - 1) ?: entry, "offset"),
+                          rest / left};
+
+        rest -= hit.samples;
         g_array_append_val(layout->hits, hit);
     }
+}
+
+static void find_hits(struct layout *layout, const GPtrArray *offsets)
+{
+    for (unsigned i = 0; i < offsets->len; i++)
+        add_hits(layout, offsets->pdata[i]);
+    g_array_sort(layout->hits, by_hit_offset);
     for (unsigned i = 0, cursor = 0; i < layout->spans->len; i++) {
         uint64_t samples =
             take_samples(layout, &cursor, g_array_index(layout->spans, struct span, i).end);

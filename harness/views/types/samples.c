@@ -116,12 +116,12 @@ static void tally_spots(const GPtrArray *spots, struct skid skid, struct histogr
     for (unsigned i = 0; i < spots->len; i++) {
         const struct spot *spot = spots->pdata[i];
         bool corrects = corrects_skid(skid, spot->event);
-        const struct pl_access *access = pl_frame_accesses(&spot->frame, corrects)->items;
+        const struct pl_accesses *accesses = pl_frame_accesses(&spot->frame, corrects);
 
         coverage->is_corrected |= corrects;
-        coverage_add(coverage, access, spot->tally.samples);
+        coverage_add(coverage, accesses->items, spot->tally.samples);
         histogram_name_event(histogram, spot->event->index, spot->event->name, corrects);
-        histogram_add(histogram, spot->frame.image, spot->frame.dso, access, spot->event->index,
+        histogram_add(histogram, spot->frame.image, spot->frame.dso, accesses, spot->event->index,
                       spot->tally);
     }
 }

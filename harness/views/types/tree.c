@@ -1,6 +1,7 @@
 /* A type's histogram as a tree of its members. Only those that have samples are opened up. */
 #include "harness/support/text.h"
 #include "harness/views/skid.h"
+#include "harness/views/types/access.h"
 #include "harness/views/types/histogram.h"
 
 #include <inttypes.h>
@@ -83,40 +84,105 @@ static void start_line(struct tree *tree, const GPtrArray *offsets, uint64_t off
     tree->lines++;
 }
 
-static const struct pl_type *innermost_element(const struct pl_type *type)
+/* A tally, seen from within some member. */
+struct relative_tally {
+    struct offset_tally tally; /* its offset is from that member */
+    size_t path_length;        /* of the names that lead there */
+    bool is_placed;            /* in one of that member's own */
+};
+
+/* Whether a path goes on with that name. */
+static bool leads_to(const char *path, size_t from, const char *name)
 {
-    while (pl_type_element(type))
-        type = pl_type_element(type);
-    return type;
+    size_t length = strlen(name);
+
+    return path && strlen(path) >= from && strncmp(path + from, name, length) == 0 &&
+           (!path[from + length] || path[from + length] == '.');
 }
 
-/* The tallies that fall in a member, with offsets and paths made relative to it. */
+/* With alternatives, all of them must. */
+static bool lies_in(const struct relative_tally *relative, const struct pl_member *member,
+                    bool is_last)
+{
+    const struct offset_tally *tally = &relative->tally;
+    const struct pl_alternative only = {0, tally->member, tally->size};
+    const struct pl_alternative *places = tally->alternative_count ? tally->alternatives : &only;
+
+    for (size_t i = 0; i < MAX(tally->alternative_count, 1); i++) {
+        uint64_t offset = tally->offset + places[i].offset - places->offset;
+
+        if (member->name
+                ? !leads_to(places[i].member, relative->path_length, member->name)
+                : offset < member->offset || (!is_last && offset - member->offset >= member->size))
+            return false;
+    }
+    return true;
+}
+
+/* Each item starts with a struct offset_tally, so tally_sum() can add them up. */
+static GPtrArray *within_type(const struct type_tally *type)
+{
+    GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
+
+    for (unsigned i = 0; i < type->offsets->len; i++) {
+        struct relative_tally relative = {.tally = *(struct offset_tally *)type->offsets->pdata[i]};
+        g_ptr_array_add(all, g_memdup2(&relative, sizeof(relative)));
+    }
+    return all;
+}
+
 static GPtrArray *within_member(const GPtrArray *offsets, const struct pl_member *member,
                                 bool is_last)
 {
     GPtrArray *inner = g_ptr_array_new_with_free_func(g_free);
-    size_t length = member->name ? strlen(member->name) : 0;
     uint64_t element = pl_type_size(innermost_element(member->type));
 
     for (unsigned i = 0; i < offsets->len; i++) {
-        struct offset_tally tally = *(struct offset_tally *)offsets->pdata[i];
+        struct relative_tally *outer = offsets->pdata[i];
 
-        if (!member->name) {
-            if (tally.offset < member->offset ||
-                (!is_last && tally.offset - member->offset >= member->size))
-                continue;
-        } else if (tally.member && strncmp(tally.member, member->name, length) == 0 &&
-                   (!tally.member[length] || tally.member[length] == '.')) {
-            tally.member += length + (tally.member[length] != 0);
-        } else {
+        if (!lies_in(outer, member, is_last))
             continue;
-        }
-        tally.offset -= MIN(member->offset, tally.offset);
+
+        struct relative_tally *relative = g_memdup2(outer, sizeof(*outer));
+        outer->is_placed = true;
+        relative->is_placed = false;
+        relative->path_length += member->name ? strlen(member->name) + 1 : 0;
+        relative->tally.offset -= MIN(member->offset, relative->tally.offset);
         if (pl_type_element(member->type) && element)
-            tally.offset %= element;
-        g_ptr_array_add(inner, g_memdup2(&tally, sizeof(tally)));
+            relative->tally.offset %= element;
+        g_ptr_array_add(inner, relative);
     }
     return inner;
+}
+
+/* The samples that fell on one of several members get a line of their own, after them all. */
+static void append_alternatives(struct tree *tree, const GPtrArray *offsets, uint64_t start,
+                                unsigned depth)
+{
+    for (unsigned i = 0; i < offsets->len; i++) {
+        const struct relative_tally *first = offsets->pdata[i];
+
+        if (first->is_placed || !first->tally.alternative_count)
+            continue;
+
+        g_autoptr(GPtrArray) same = g_ptr_array_new();
+        for (unsigned j = i; j < offsets->len; j++) {
+            struct relative_tally *other = offsets->pdata[j];
+            if (other->tally.member == first->tally.member && other->tally.alternative_count) {
+                other->is_placed = true;
+                g_ptr_array_add(same, other);
+            }
+        }
+        start_line(tree, same, start + first->tally.offset, first->tally.size, depth);
+        for (size_t j = 0; j < first->tally.alternative_count; j++) {
+            const char *path = first->tally.alternatives[j].member ?: "";
+            g_string_append(tree->out, j ? " or " : "/* ");
+            append_printable(tree->out, strlen(path) > first->path_length
+                                            ? path + first->path_length
+                                            : "(unnamed)");
+        }
+        end_line(tree, same, " */");
+    }
 }
 
 static void append_declaration(GString *out, const struct pl_member *member)
@@ -157,15 +223,17 @@ static void append_member(struct tree *tree, const struct pl_member *member, uin
         return;
     }
     end_line(tree, offsets, " {");
-    for (size_t i = 0; (inner = pl_type_member(type, i)) && tree->lines < MAX_TREE_LINES; i++) {
-        g_autoptr(GPtrArray) within = within_member(offsets, inner, !pl_type_member(type, i + 1));
+    for (size_t i = 0; (inner = inner_member(member, i)) && tree->lines < MAX_TREE_LINES; i++) {
+        g_autoptr(GPtrArray) within = within_member(offsets, inner, !inner_member(member, i + 1));
 
         append_hole(tree, start + end, start + inner->offset, depth + 1);
         append_member(tree, inner, start + inner->offset, within, depth + 1);
         end = MAX(end, inner->offset + inner->size);
     }
     if (!inner)
-        append_hole(tree, start + end, start + pl_type_size(type), depth + 1);
+        append_hole(tree, start + end, start + (member->name ? pl_type_size(type) : member->size),
+                    depth + 1);
+    append_alternatives(tree, offsets, start, depth + 1);
     append_figures(tree, NULL);
     g_string_append_printf(tree->out, "%*s};\n", 18 + 4 * depth, "");
 }
@@ -209,6 +277,7 @@ void print_type_tree(const struct histogram *histogram, const struct type_tally 
         g_array_append_val(totals, total);
     }
     append_heading(&tree);
-    append_member(&tree, &whole, 0, type->offsets, 0);
+    g_autoptr(GPtrArray) offsets = within_type(type);
+    append_member(&tree, &whole, 0, offsets, 0);
     puts(out->str);
 }

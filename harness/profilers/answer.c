@@ -10,11 +10,17 @@
 #include <errno.h>
 
 #define FRAMES "\"frames\""
-#define SPACES " \t"
 
 /* When the frames that are remembered have this much text, they are forgotten. */
 enum {
     MAX_REMEMBERED_SIZE = 4 << 20
+};
+
+struct known_frame {
+    struct answer_frame public;
+    struct known_frame *caller; /* what followed it last time, and so most likely will again */
+    size_t length;
+    char text[];
 };
 
 struct answer {
@@ -24,7 +30,9 @@ struct answer {
     char *buffer;
     size_t capacity;
     json_t *line;
-    GHashTable *frames; /* their text, to json_t */
+    GPtrArray *frames; /* the present line's */
+    GPtrArray *remembered;
+    GHashTable *by_text;
     size_t remembered_size;
     GString *rest; /* the present line, with no frames in it */
 };
@@ -42,6 +50,12 @@ static unsigned hash_text(const void *text)
     return hash >> 32 ^ g_str_hash((const char *)text + length - length % sizeof(word));
 }
 
+static void frame_free(void *frame)
+{
+    json_decref(((struct known_frame *)frame)->public.json);
+    g_free(frame);
+}
+
 struct answer *answer_open(const char *path, struct pl_error *error)
 {
     FILE *stream = fopen(path, "re");
@@ -54,8 +68,9 @@ struct answer *answer_open(const char *path, struct pl_error *error)
     *answer = (struct answer){
         .path = g_strdup(path),
         .stream = stream,
-        .frames =
-            g_hash_table_new_full(hash_text, g_str_equal, g_free, (GDestroyNotify)json_decref),
+        .frames = g_ptr_array_new(),
+        .remembered = g_ptr_array_new_with_free_func(frame_free),
+        .by_text = g_hash_table_new(hash_text, g_str_equal),
         .rest = g_string_new(NULL),
     };
     return answer;
@@ -66,46 +81,71 @@ void answer_close(struct answer *answer)
     fclose(answer->stream);
     json_decref(answer->line);
     free(answer->buffer);
-    g_hash_table_unref(answer->frames);
+    g_ptr_array_unref(answer->frames);
+    g_ptr_array_unref(answer->remembered);
+    g_hash_table_unref(answer->by_text);
     g_string_free(answer->rest, TRUE);
     g_free(answer->path);
     g_free(answer);
 }
 
-/* Takes the value at *text, and steps past it. NULL if there is none. */
-static json_t *take_frame(struct answer *answer, char **text)
+/* Takes over the reference. */
+static struct known_frame *remember(struct answer *answer, json_t *json, const char *text,
+                                    size_t length)
 {
-    char *end = strchr(*text, '}');
-    json_error_t parsed;
+    struct known_frame *frame = g_malloc0(sizeof(*frame) + length + 1);
 
+    frame->public.json = json;
+    frame->public.has_address = member_address(json, "address", &frame->public.address);
+    frame->public.is_inlined = json_is_true(json_object_get(json, "inlined"));
+    frame->length = length;
+    memcpy(frame->text, text, length);
+    g_ptr_array_add(answer->remembered, frame);
+    answer->remembered_size += sizeof(*frame) + length;
+    return frame;
+}
+
+/* The frame that text starts with, or NULL. One with a brace inside is found only as a caller. */
+static struct known_frame *frame_at(struct answer *answer, char *text,
+                                    const struct known_frame *callee)
+{
+    if (callee && callee->caller &&
+        strncmp(text, callee->caller->text, callee->caller->length) == 0)
+        return callee->caller;
+
+    char *end = strchr(text, '}');
     if (!end)
         return NULL;
     char next = *++end;
     *end = '\0';
-    json_t *frame = json_incref(g_hash_table_lookup(answer->frames, *text));
+    struct known_frame *frame = g_hash_table_lookup(answer->by_text, text);
     *end = next;
-    if (frame) {
-        *text = end;
+    if (frame)
         return frame;
-    }
 
-    /* A frame with a brace inside is never remembered, and so never found. */
-    frame = json_loads(*text, JSON_DISABLE_EOF_CHECK, &parsed);
-    if (frame && *text + parsed.position == end) {
-        g_hash_table_insert(answer->frames, g_strndup(*text, end - *text), json_incref(frame));
-        answer->remembered_size += end - *text;
-    }
-    *text += frame ? parsed.position : 0;
+    json_error_t parsed;
+    json_t *json = json_loads(text, JSON_DISABLE_EOF_CHECK, &parsed);
+    if (!json)
+        return NULL;
+    frame = remember(answer, json, text, parsed.position);
+    g_hash_table_insert(answer->by_text, frame->text, frame);
     return frame;
+}
+
+static char *past_spaces(char *text)
+{
+    while (*text == ' ' || *text == '\t')
+        text++;
+    return text;
 }
 
 /* Steps past a character and the spaces around it, if it is next. */
 static bool take_mark(char **text, char mark)
 {
-    *text += strspn(*text, SPACES);
+    *text = past_spaces(*text);
     if (**text != mark)
         return false;
-    *text += 1 + strspn(*text + 1, SPACES);
+    *text = past_spaces(*text + 1);
     return true;
 }
 
@@ -120,14 +160,35 @@ static json_t *parse_in_parts(struct answer *answer)
         return NULL;
     g_string_append_len(g_string_truncate(answer->rest, 0), answer->buffer, text - answer->buffer);
 
-    json_t *frames = json_array(), *line = NULL;
-    bool is_taken;
-    do
-        is_taken = json_array_append_new(frames, take_frame(answer, &text)) == 0;
-    while (is_taken && take_mark(&text, ','));
-    if (is_taken && *text == ']' && !strstr(text, FRAMES))
-        line = json_loads(g_string_append(answer->rest, text)->str, 0, NULL);
-    json_object_set_new(line, "frames", frames);
+    struct known_frame *callee = NULL;
+    do {
+        struct known_frame *frame = frame_at(answer, text, callee);
+        if (!frame)
+            return NULL;
+        if (callee)
+            callee->caller = frame;
+        g_ptr_array_add(answer->frames, callee = frame);
+        text += frame->length;
+    } while (take_mark(&text, ','));
+    if (*text != ']' || strstr(text, FRAMES))
+        return NULL;
+
+    json_t *line = json_loads(g_string_append(answer->rest, text)->str, 0, NULL);
+    json_t *frames = json_object_get(line, "frames");
+    for (unsigned i = 0; i < answer->frames->len; i++)
+        json_array_append(frames, ((struct answer_frame *)answer->frames->pdata[i])->json);
+    return line;
+}
+
+static json_t *parse_whole(struct answer *answer, json_error_t *problem)
+{
+    json_t *line = json_loads(answer->buffer, 0, problem), *frame;
+    size_t index;
+
+    g_ptr_array_set_size(answer->frames, 0);
+    json_array_foreach(json_object_get(line, "frames"), index, frame)
+        g_ptr_array_add(answer->frames, remember(answer, json_incref(frame), "", 0));
+    answer->remembered_size += strlen(answer->buffer);
     return line;
 }
 
@@ -136,6 +197,7 @@ bool answer_next(struct answer *answer, json_t **line, struct pl_error *error)
     json_error_t problem;
 
     g_clear_pointer(&answer->line, json_decref);
+    g_ptr_array_set_size(answer->frames, 0);
     *line = NULL;
     do {
         answer->line_number++;
@@ -144,16 +206,22 @@ bool answer_next(struct answer *answer, json_t **line, struct pl_error *error)
     } while (!g_strchomp(answer->buffer)[0]);
 
     if (answer->remembered_size > MAX_REMEMBERED_SIZE) {
-        g_hash_table_remove_all(answer->frames);
+        g_hash_table_remove_all(answer->by_text);
+        g_ptr_array_set_size(answer->remembered, 0);
         answer->remembered_size = 0;
     }
-    answer->line = parse_in_parts(answer) ?: json_loads(answer->buffer, 0, &problem);
+    answer->line = parse_in_parts(answer) ?: parse_whole(answer, &problem);
     if (!json_is_object(answer->line))
         return pl_fail(error, "%s:%lu: the profiler's answer is not a JSON object%s%s",
                        answer->path, answer->line_number, answer->line ? "" : ": ",
                        answer->line ? "" : problem.text);
     *line = answer->line;
     return true;
+}
+
+const GPtrArray *answer_frames(const struct answer *answer)
+{
+    return answer->frames;
 }
 
 static bool malformed(const struct answer *answer, const char *lack, struct pl_error *error)
@@ -165,14 +233,13 @@ static bool malformed(const struct answer *answer, const char *lack, struct pl_e
 bool answer_has_frames(const struct answer *answer, const json_t *line, struct pl_error *error)
 {
     const json_t *frames = json_object_get(line, "frames"), *time = json_object_get(line, "time");
-    uint64_t address;
 
     if (!json_is_array(frames))
         return malformed(answer, "it has no array `frames`", error);
     if (time && !json_is_integer(time) && !json_is_null(time))
         return malformed(answer, "its `time` is not a whole number of nanoseconds", error);
-    for (size_t i = 0; i < json_array_size(frames); i++)
-        if (!member_address(json_array_get(frames, i), "address", &address))
+    for (size_t i = 0; i < answer->frames->len; i++)
+        if (!((const struct answer_frame *)answer->frames->pdata[i])->has_address)
             return malformed(answer, "a frame has no `address`, in hexadecimal or as a number",
                              error);
     return true;

@@ -16,6 +16,17 @@ struct answer *answer_open(const char *path, struct pl_error *error);
 bool answer_next(struct answer *answer, json_t **line, struct pl_error *error);
 void answer_close(struct answer *answer);
 
+/* One of the present line's `frames`, with its commonest fields already read. */
+struct answer_frame {
+    json_t *json;
+    uint64_t address;
+    bool has_address, is_inlined;
+    uint64_t mark; /* 0 at first; a judge may note here what it has found of this frame */
+};
+
+/* An array of them, which lasts until the next line is read. */
+const GPtrArray *answer_frames(const struct answer *answer);
+
 /* Each fails, naming the present line, if that lacks a field which the answer to `script`, or to
  * `script --types`, must have. *address is that of the sampled instruction. */
 bool answer_has_frames(const struct answer *answer, const json_t *line, struct pl_error *error);

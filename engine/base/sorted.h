@@ -12,20 +12,24 @@ static inline int compare_addresses(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* A stable sort, which is several times as quick as g_array_sort(), and more so if the array is a
+ * few sorted runs. break_ties, which may be NULL, orders the items that have the same address. */
+void pl_sort_by_address(GArray *array, GCompareFunc break_ties);
+
 /* How many items of a sorted array have an address no higher than this. */
 static inline unsigned sorted_count_up_to(const GArray *array, uint64_t address)
 {
     size_t size = g_array_get_element_size((GArray *)array);
-    unsigned low = 0, high = array->len;
+    size_t low = 0;
 
-    while (low < high) {
-        unsigned middle = low + (high - low) / 2;
-        if (*(const uint64_t *)(array->data + middle * size) <= address)
-            low = middle + 1;
-        else
-            high = middle;
+    if (!array->len)
+        return 0;
+    /* This form needs no branch on the comparison, which could not be predicted. */
+    for (size_t left = array->len; left > 1; left -= left / 2) {
+        size_t middle = low + left / 2;
+        low = *(const uint64_t *)(array->data + middle * size) <= address ? middle : low;
     }
-    return low;
+    return low + (*(const uint64_t *)(array->data + low * size) <= address);
 }
 
 /* The last of those items, or NULL. */

@@ -148,7 +148,7 @@ struct frame_table *pl_frame_table_new(struct cursor bytes, uint64_t address, bo
             struct frame_entry found = {description.start, description.end, offset};
             g_array_append_val(table->entries, found);
         }
-    g_array_sort(table->entries, compare_addresses);
+    pl_sort_by_address(table->entries, NULL);
     return table;
 }
 

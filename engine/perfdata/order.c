@@ -234,7 +234,7 @@ static void refill(struct record_order *order)
          part && queue->len <= enough && order->held_size < MAX_HELD_SIZE; part = hindmost(order))
         advance(order, part);
     if (!order->is_sorted)
-        g_array_sort(queue, compare_addresses);
+        pl_sort_by_address(queue, NULL);
     order->is_sorted = true;
     order->ended = !part;
     order->next = 0;
@@ -255,6 +255,10 @@ bool pl_record_order_next(struct record_order *order, struct perf_record *record
         return !order->failure || pl_fail(error, "%s", order->failure->message);
     }
     const struct queued *item = &g_array_index(order->queue, struct queued, order->next++);
+    /* A sample with a stack is too long for the processor to see the next one coming. */
+    if (order->next < order->ready)
+        for (unsigned i = 0; i < 5; i++)
+            __builtin_prefetch(item[1].body + (i < 4 ? 64 * i : item[1].size - sizeof(uint64_t)));
     *record = (struct perf_record){item->type, item->misc, !item->is_copy, body_of(order, item)};
     return true;
 }

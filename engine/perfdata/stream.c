@@ -102,6 +102,9 @@ static inline enum outcome take_record(struct cursor *bytes, struct perf_record 
     record->body = cursor_split(&rest, size - HEADER_SIZE);
     if (rest.failed)
         return NEEDS_MORE;
+    /* Samples with stacks are long, and mostly of one size. */
+    if (cursor_left(&rest) > 4 * (size_t)size)
+        __builtin_prefetch(rest.at + 4 * (size_t)size);
     *bytes = rest;
     return GOT_RECORD;
 }

@@ -5,6 +5,10 @@
 /* The next entry is a cookie, which names a record that holds the user's frames. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
+enum {
+    PREFETCHED_STACK = 4096
+};
+
 enum context {
     IN_USER,
     IN_KERNEL,
@@ -181,6 +185,9 @@ static enum pl_stack_end unwind(struct pl_recording *recording, const struct pl_
     unsigned first = frames->len;
     if (first >= max_frames)
         return PL_END_MAX_STACK;
+    /* Each frame's place depends on the last, so the walk would wait for memory at every one. */
+    for (size_t at = 0; max_frames > first + 1 && at < MIN(stack.size, PREFETCHED_STACK); at += 64)
+        __builtin_prefetch(stack.bytes + at);
     enum pl_stack_end end =
         pl_unwind(recording->unwinder, recording->space, registers, &stack, max_frames, frames);
     if (first && first < frames->len)

@@ -170,12 +170,14 @@ static enum exit_status annotate_recording(struct job *job, const Input *input, 
     if (!recording)
         return fail_with(&error);
     job->input_name = input->path ? input->path : "perf.data";
+    job->profile.early = early_listings_new(names);
     if (!profile_read(&job->profile, recording, event, job->options.skid, &error))
         fail_with(&error);
     else if (event && !job->profile.events->len)
         say("%s: it has no sample of an event called %s", job->input_name, event);
     else
         status = annotate(job, names, NULL);
+    g_clear_pointer(&job->profile.early, early_listings_free);
     pl_recording_close(recording);
     return status;
 }

@@ -43,6 +43,10 @@ assert_no_race() {
     assert_no_race report --max-stack 6 --symbol "$(echo f{1..90} | tr ' ' ,)"
 }
 
+@test "annotate" {
+    assert_no_race annotate f1 f50 main
+}
+
 @test "types" {
     assert_no_race types
 }

@@ -90,9 +90,13 @@ bool annotation_init(struct annotation *self, const struct annotate_options *opt
                      const struct profile *profile, const struct subject *subject,
                      struct pl_error *error)
 {
-    struct pl_listing *listing = pl_listing_new(subject->image, subject->function.address, error);
     unsigned event_count = profile->events->len;
 
+    /* Another thread may still be making the listing, and the debug info is needed next. */
+    if (!options->no_source)
+        pl_image_symbolize(subject->image, subject->function.address);
+    struct pl_listing *listing =
+        early_listings_take(profile->early, subject->image, subject->function.address, error);
     if (!listing)
         return false;
     /* The spare cost keeps an array from being NULL where there is no event. */

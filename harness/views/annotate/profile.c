@@ -5,7 +5,7 @@
 static guint hit_hash(const void *key)
 {
     const struct hit *hit = key;
-    return (guint)hit->address * 31 + hit->event;
+    return (guint)((hit->address + hit->event) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
 static gboolean hit_equal(const void *left, const void *right)
@@ -59,6 +59,8 @@ void profile_add_image(struct profile *profile, struct pl_image *image, const ch
         return;
     g_hash_table_insert(profile->dsos, image, (char *)dso);
     g_ptr_array_add(profile->images, image);
+    if (profile->early)
+        early_listings_start(profile->early, image);
 }
 
 struct subject *profile_subject(struct profile *profile, struct pl_image *image,

@@ -2,6 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_VIEWS_ANNOTATE_PROFILE_H
 #define PLUMBLINE_HARNESS_VIEWS_ANNOTATE_PROFILE_H
 
+#include "harness/views/annotate/listings.h"
 #include "harness/views/memory.h"
 #include "harness/views/skid.h"
 
@@ -34,12 +35,13 @@ struct subject {
 };
 
 struct profile {
-    GArray *events;       /* struct profiled_event: those that have samples */
-    GHashTable *hits;     /* a set of struct hit */
-    GPtrArray *images;    /* in order of their first sample */
-    GHashTable *dsos;     /* an image to the name that it was mapped by */
-    GHashTable *subjects; /* a set of struct subject */
-    uint64_t strays;      /* samples in no known function */
+    GArray *events;               /* struct profiled_event: those that have samples */
+    GHashTable *hits;             /* a set of struct hit */
+    GPtrArray *images;            /* in order of their first sample */
+    GHashTable *dsos;             /* an image to the name that it was mapped by */
+    GHashTable *subjects;         /* a set of struct subject */
+    uint64_t strays;              /* samples in no known function */
+    struct early_listings *early; /* is told of each image; may be NULL */
 };
 
 void profile_init(struct profile *profile);

@@ -2,7 +2,7 @@
 
 #include "engine/base/file.h"
 #include "engine/base/sorted.h"
-#include "engine/kernel/symbol_image.h"
+#include "engine/image/elf_writer.h"
 
 enum {
     MAX_LIST_SIZE = 128 << 20,
@@ -97,8 +97,9 @@ struct pl_image *pl_kallsyms_image(const struct kallsyms *list, const char *modu
 {
     const struct entry *entries = (const struct entry *)list->entries->data, *best = NULL;
     unsigned count = list->entries->len;
-    struct symbol_list *symbols = pl_symbol_list_new();
+    struct elf_writer symbols;
 
+    pl_symbol_image_init(&symbols);
     for (unsigned i = start ? sorted_count_up_to(list->entries, start - 1) : 0;
          i < count && entries[i].address < end; i++) {
         uint64_t gap = i + 1 < count ? entries[i + 1].address - entries[i].address : UINT64_MAX;
@@ -106,10 +107,10 @@ struct pl_image *pl_kallsyms_image(const struct kallsyms *list, const char *modu
         if (entries[i].is_code && g_strcmp0(entries[i].module, module) == 0)
             best = &entries[i];
         if (gap && best) {
-            pl_symbol_list_add(symbols, best->name, best->address - start,
-                               gap <= MAX_FUNCTION_SIZE ? gap : LAST_FUNCTION_SIZE);
+            pl_elf_add_symbol(&symbols, best->name, best->address - start,
+                              gap <= MAX_FUNCTION_SIZE ? gap : LAST_FUNCTION_SIZE);
             best = NULL;
         }
     }
-    return pl_symbol_list_finish(symbols, image_name);
+    return pl_symbol_image_finish(&symbols, image_name);
 }

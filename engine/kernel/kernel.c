@@ -2,10 +2,10 @@
 
 #include "engine/base/log.h"
 #include "engine/image/debug_file.h"
+#include "engine/image/elf_writer.h"
 #include "engine/image/symbols.h"
 #include "engine/kernel/kallsyms.h"
 #include "engine/kernel/module.h"
-#include "engine/kernel/symbol_image.h"
 #include "engine/kernel/vmlinux.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
@@ -269,10 +269,11 @@ void pl_kernel_map(struct kernel *kernel, struct mapping mapping, const char *na
 
 static struct pl_image *open_symbol(void *name)
 {
-    struct symbol_list *symbols = pl_symbol_list_new();
+    struct elf_writer symbols;
 
-    pl_symbol_list_add(symbols, name, 0, UINT32_MAX);
-    return pl_symbol_list_finish(symbols, name);
+    pl_symbol_image_init(&symbols);
+    pl_elf_add_symbol(&symbols, name, 0, UINT32_MAX);
+    return pl_symbol_image_finish(&symbols, name);
 }
 
 void pl_kernel_map_symbol(struct kernel *kernel, struct mapping mapping, const char *name)

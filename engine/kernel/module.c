@@ -5,7 +5,7 @@
 #include "engine/base/mapped_file.h"
 #include "engine/base/packed.h"
 #include "engine/image/debug_file.h"
-#include "engine/kernel/symbol_image.h"
+#include "engine/image/elf_writer.h"
 
 #define NOT_LOADED UINT64_MAX
 
@@ -60,15 +60,16 @@ static struct pl_image *image_of(Elf *elf, const char *image_name)
     if (!table || elf_getshdrnum(elf, &count) != 0)
         return NULL;
     g_autofree uint64_t *places = lay_out(elf, count);
-    struct symbol_list *symbols = pl_symbol_list_new();
+    struct elf_writer symbols;
+    pl_symbol_image_init(&symbols);
     for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
         const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
         if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size &&
             symbol.st_shndx < count && places[symbol.st_shndx] != NOT_LOADED)
-            pl_symbol_list_add(symbols, name, places[symbol.st_shndx] + symbol.st_value,
-                               symbol.st_size);
+            pl_elf_add_symbol(&symbols, name, places[symbol.st_shndx] + symbol.st_value,
+                              symbol.st_size);
     }
-    return pl_symbol_list_finish(symbols, image_name);
+    return pl_symbol_image_finish(&symbols, image_name);
 }
 
 /* The contents of a file, unpacked if they are not ELF as they stand; or NULL. */

@@ -1,5 +1,6 @@
 /* Finds the command and runs it. */
 #include "harness/commands/command.h"
+#include "harness/support/lost_pages.h"
 #include "harness/views/warnings.h"
 
 #include <errno.h>
@@ -69,6 +70,7 @@ static void use_huge_pages(void)
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
     use_huge_pages();
+    catch_lost_pages();
     pl_set_log_handler(show_warning, NULL);
     enum exit_status status = run(argv + 1);
 

@@ -26,5 +26,6 @@ $(BUILD)/fuzz/%/fuzzer: $(BUILD)/objects/fuzz/suites/fuzz/%.o $(BUILD)/fuzz/libr
 fuzz: $(FUZZ_TARGETS:%=fuzz-%)
 fuzzers: $(FUZZ_TARGETS:%=$(BUILD)/fuzz/%/fuzzer)
 
+fuzz-go_table: $(BUILD)/unit/test_go_table
 $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(BUILD)/fuzz/%/fuzzer all $(BUILD)/make_recording
 	@suites/fuzz/run.sh $(BUILD) $* $(FUZZ_SECONDS)

@@ -94,7 +94,7 @@ static void *unpack(void *data)
     return NULL;
 }
 
-static void set_contents(Elf_Scn *section, void *bytes, size_t size)
+void pl_set_section_contents(Elf_Scn *section, void *bytes, size_t size)
 {
     Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
 
@@ -115,7 +115,7 @@ static bool is_unused(const char *name)
 /* libdw passes over a section of type SHT_NOBITS. */
 static void make_plain_and_empty(const struct job *job, GElf_Shdr header)
 {
-    set_contents(job->section, NULL, 0);
+    pl_set_section_contents(job->section, NULL, 0);
     header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
     header.sh_type = is_unused(job->name) ? SHT_NOBITS : header.sh_type;
     gelf_update_shdr(job->section, &header);
@@ -178,7 +178,7 @@ static bool unpack_all(struct packed_sections *sections, bool deferred)
     for (unsigned i = 0; i < chosen->len; i++) {
         const struct job *job = chosen->pdata[i];
         if (!job->problem)
-            set_contents(job->section, job->bytes, job->size);
+            pl_set_section_contents(job->section, job->bytes, job->size);
         else if (sound)
             pl_warn("%s: cannot unpack %s, as %s", sections->path, job->name, job->problem);
         sound &= !job->problem;

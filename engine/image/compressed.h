@@ -20,4 +20,7 @@ void pl_packed_sections_free(struct packed_sections *sections);
 /* Is called once. Returns false, after a warning, if a section is damaged or too large. */
 bool pl_unpack_dwarf(struct packed_sections *sections);
 
+/* Has libelf, and so libdw, read other bytes for a section. They must outlast its use. */
+void pl_set_section_contents(Elf_Scn *section, void *bytes, size_t size);
+
 #endif

@@ -4,8 +4,6 @@
 #include "engine/image/debug_file.h"
 #include "engine/image/image.h"
 
-#include <unistd.h>
-
 struct opened_file {
     char *path;
     Elf *elf; /* NULL if there is no such file */
@@ -15,10 +13,7 @@ struct opened_file {
 /* The files that hold an image's DWARF, unpacked. All its handles share them. */
 struct dwarf_files {
     const char *path;
-    Elf *elf; /* NULL if there is no DWARF that can be used */
-    /* libdw finds split units through the descriptor of their skeleton's file. */
-    int descriptor;
-    struct opened_file reopened;
+    Elf *elf;                  /* NULL if there is no DWARF that can be used */
     struct opened_file common; /* what dwz moved out */
 };
 
@@ -76,6 +71,11 @@ Elf *pl_image_debug_elf(struct pl_image *image)
     return debug_file_of(image)->elf;
 }
 
+const char *pl_image_debug_path(struct pl_image *image)
+{
+    return debug_file_of(image)->path;
+}
+
 /* dwz's link is a name, and then a build id. Left to itself, libdw would take any file of that
  * name. */
 static bool open_common(const struct pl_image *image, struct dwarf_files *files, Elf *elf)
@@ -98,25 +98,15 @@ static void *dwarf_files_open(struct pl_image *image)
 {
     struct opened_file file = *debug_file_of(image);
     struct dwarf_files *files = g_new0(struct dwarf_files, 1);
-    struct pl_error ignored;
-    GElf_Shdr header;
 
     if (!file.elf)
         file = (struct opened_file){image->path, image->elf, image->packed};
     files->path = file.path;
-    files->descriptor = -1;
     if (!has_dwarf(file.elf))
         return files;
     if (image->header.e_type == ET_REL) {
         pl_warn("%s: its debug info is not used, as the file is not linked", file.path);
         return files;
-    }
-    if (!image->memory && pl_elf_section(file.elf, ".debug_addr", &header))
-        files->descriptor = pl_open_regular(file.path, &ignored);
-    if (files->descriptor >= 0 &&
-        (files->reopened.elf = elf_begin(files->descriptor, ELF_C_READ_MMAP, NULL))) {
-        files->reopened.packed = pl_packed_sections_new(files->reopened.elf, file.path);
-        file = files->reopened;
     }
     if (pl_unpack_dwarf(file.packed) && open_common(image, files, file.elf))
         files->elf = file.elf;
@@ -128,9 +118,6 @@ static void dwarf_files_close(void *part)
     struct dwarf_files *files = part;
 
     close_file(&files->common);
-    close_file(&files->reopened);
-    if (files->descriptor >= 0)
-        close(files->descriptor);
     g_free(files);
 }
 

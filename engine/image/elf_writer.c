@@ -162,7 +162,7 @@ GBytes *pl_elf_finish(struct elf_writer *writer)
 
 void pl_symbol_image_init(struct elf_writer *writer)
 {
-    pl_elf_writer_init(writer, EM_NONE, 8, G_BYTE_ORDER == G_BIG_ENDIAN);
+    pl_elf_writer_init(writer, NO_MACHINE, 8, G_BYTE_ORDER == G_BIG_ENDIAN);
     pl_elf_add_section(writer, ".text", SHT_NOBITS, SHF_ALLOC | SHF_EXECINSTR, 1);
     writer->segments[0] =
         (GElf_Phdr){.p_type = PT_LOAD, .p_filesz = UINT64_MAX, .p_memsz = UINT64_MAX};

@@ -13,6 +13,7 @@
 #include <gelf.h>
 
 enum {
+    NO_MACHINE = 0,
     MAX_WRITTEN_SECTIONS = 16,
     WRITTEN_SEGMENTS = 4, /* those that are not described stay PT_NULL */
     WRITTEN_TEXT_ALIGNMENT = 16,

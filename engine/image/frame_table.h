@@ -1,4 +1,9 @@
-/* The entries of .eh_frame and .debug_frame, found by address. */
+/*
+ * The entries of .eh_frame and .debug_frame, found by address.
+ *
+ * libdw parses them too, but only from an ELF file's sections, and it does not give an entry's
+ * range or its exception table. A runtime's frames come as bare bytes.
+ */
 #ifndef PLUMBLINE_ENGINE_IMAGE_FRAME_TABLE_H
 #define PLUMBLINE_ENGINE_IMAGE_FRAME_TABLE_H
 

@@ -66,6 +66,7 @@ struct cursor pl_section_bytes(Elf *elf, const char *name, uint64_t *address);
 
 /* Each is NULL if the image has none. */
 Elf *pl_image_debug_elf(struct pl_image *image);
+const char *pl_image_debug_path(struct pl_image *image);
 Dwarf *pl_image_dwarf(struct pl_image *image);
 
 /* A section of that DWARF, such as "line" for .debug_line; empty if there is none. */

@@ -3,6 +3,7 @@
 #include "engine/base/log.h"
 #include "engine/base/packed.h"
 #include "engine/base/sorted.h"
+#include "engine/image/go_table.h"
 
 struct loaded_symbols {
     struct symbols public;
@@ -102,6 +103,24 @@ static bool add_tables(struct symbols *symbols, const struct pl_arch *arch, Elf 
     return false;
 }
 
+/* table may be NULL. */
+static void add_go_functions(struct symbols *symbols, const struct go_table *table)
+{
+    struct go_function function;
+
+    for (uint32_t i = 0; table && i < table->function_count; i++) {
+        if (!pl_go_function(table, i, &function))
+            continue;
+        struct symbol symbol = {.address = function.entry,
+                                .size = function.end - function.entry,
+                                .name = function.name,
+                                .binding = STB_GLOBAL,
+                                .has_size = true,
+                                .is_function = true};
+        g_array_append_val(symbols->code, symbol);
+    }
+}
+
 static int binding_rank(const struct symbol *symbol)
 {
     return symbol->binding == STB_LOCAL ? 0 : symbol->binding == STB_WEAK ? 1 : 2;
@@ -179,6 +198,7 @@ static void *symbols_load(struct pl_image *image)
         !add_tables(symbols, arch, pl_image_debug_elf(image), SHT_SYMTAB)) {
         open_mini_debug(loaded, image);
         add_tables(symbols, arch, loaded->mini, SHT_SYMTAB);
+        add_go_functions(symbols, pl_image_go_table(image));
     }
     add_tables(symbols, arch, image->elf, SHT_DYNSYM);
     arrange(symbols->code);

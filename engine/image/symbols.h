@@ -1,4 +1,5 @@
-/* An image's symbols: from its symbol tables, its debug file's, and its MiniDebugInfo. */
+/* An image's symbols: from its symbol tables, its debug file's, its MiniDebugInfo and Go's
+ * function table. */
 #ifndef PLUMBLINE_ENGINE_IMAGE_SYMBOLS_H
 #define PLUMBLINE_ENGINE_IMAGE_SYMBOLS_H
 

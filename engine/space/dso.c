@@ -1,6 +1,7 @@
 #include "engine/space/dso.h"
 
 #include "engine/base/log.h"
+#include "engine/image/go_table.h"
 #include "engine/image/image.h"
 #include "engine/space/archive.h"
 #include "engine/space/vdso.h"
@@ -304,7 +305,7 @@ static void warn_of_debug_info(const struct dso *dso)
     /* The images that `inject --jit` makes have all that their runtime gave. */
     if (has_section(image, ".debug_info") || has_section(image, ".zdebug_info") ||
         strstr(dso->name, "/jitted-") || (is_system && (has_symbols || !is_notable)) ||
-        pl_image_debug_elf(image))
+        pl_image_debug_elf(image) || pl_image_go_table(image))
         return;
     pl_warn("%s: no debug info, so %s are unknown. Supply it with %s", dso->name,
             has_symbols ? "its lines, inlined frames and types" : "most of its functions",

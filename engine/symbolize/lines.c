@@ -14,6 +14,7 @@ struct entry {
 struct sequence {
     uint64_t start, end;
     GArray *rows;
+    struct line_origin origin; /* of its very first row, which a later one may have replaced */
 };
 
 struct line_table {
@@ -31,6 +32,7 @@ struct reader {
     const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
     struct line_row state;
     GArray *rows; /* of the present sequence */
+    struct line_origin origin;
 };
 
 static uint64_t read_offset(const struct reader *reader, struct cursor *bytes)
@@ -176,6 +178,8 @@ static void add_row(struct reader *reader)
     GArray *rows = reader->rows;
     struct line_row *last = rows->len ? &g_array_index(rows, struct line_row, rows->len - 1) : NULL;
 
+    if (!last)
+        reader->origin = (struct line_origin){reader->state.file, reader->state.line};
     if (!last || last->address < reader->state.address)
         g_array_append_val(rows, reader->state);
     else if (last->address == reader->state.address)
@@ -191,7 +195,7 @@ static void start_sequence(struct reader *reader)
 
 static void end_sequence(struct reader *reader)
 {
-    struct sequence sequence = {UINT64_MAX, reader->state.address, reader->rows};
+    struct sequence sequence = {UINT64_MAX, reader->state.address, reader->rows, reader->origin};
 
     if (sequence.rows->len)
         sequence.start = g_array_index(sequence.rows, struct line_row, 0).address;
@@ -310,10 +314,26 @@ void pl_line_table_free(struct line_table *table)
     g_free(table);
 }
 
-const struct line_row *pl_line_table_row(const struct line_table *table, uint64_t address)
+/* A function's first row is at its declaration, or a few lines further on. */
+static uint64_t distance(struct line_origin row, struct line_origin function)
 {
-    const struct sequence *sequence = sorted_floor(table->sequences, address);
-    return sequence && address < sequence->end ? sorted_floor(sequence->rows, address) : NULL;
+    return (uint64_t)(row.file != function.file) << 32 | (uint32_t)(row.line - function.line);
+}
+
+const struct line_row *pl_line_table_row(const struct line_table *table, uint64_t address,
+                                         struct line_origin function)
+{
+    const struct sequence *last = sorted_floor(table->sequences, address), *best = last;
+
+    if (!last)
+        return NULL;
+    for (const struct sequence *other = last;
+         function.line && other > (const struct sequence *)table->sequences->data &&
+         (--other)->start == last->start;)
+        if (address < other->end &&
+            distance(other->origin, function) < distance(best->origin, function))
+            best = other;
+    return address < best->end ? sorted_floor(best->rows, address) : NULL;
 }
 
 static char *make_path(const struct line_table *table, const struct entry *file)

@@ -30,8 +30,15 @@ struct line_table *pl_line_table_new(const struct line_sections *sections, uint6
                                      const char *folder, bool *damaged);
 void pl_line_table_free(struct line_table *table);
 
-/* Each returns NULL if there is none. */
-const struct line_row *pl_line_table_row(const struct line_table *table, uint64_t address);
+/* Where a function is declared; all 0 if that is not known. */
+struct line_origin {
+    uint32_t file, line;
+};
+
+/* Each returns NULL if there is none. Functions that the linker has folded each have a sequence for
+ * the same addresses, so the one that starts nearest the function's declaration is taken. */
+const struct line_row *pl_line_table_row(const struct line_table *table, uint64_t address,
+                                         struct line_origin function);
 const char *pl_line_table_path(struct line_table *table, uint64_t file);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "engine/base/log.h"
 #include "engine/base/sorted.h"
+#include "engine/image/split_units.h"
 
 #include <dwarf.h>
 
@@ -252,27 +253,42 @@ static void *walk_children(struct walk *walk, Dwarf_Die *parent, const struct sc
     }
 }
 
-static void load_scopes(const struct pl_image *image, struct unit *unit)
+/* Functions that the linker has folded share their addresses. Of those, only the last is kept, or
+ * the inlined frames of one would be shown inside another. */
+static void drop_folded(GArray *spans)
+{
+    g_autoptr(GHashTable) by_start = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) dropped = g_hash_table_new(NULL, NULL);
+    struct span *all = (struct span *)spans->data;
+    unsigned kept = 0;
+
+    for (unsigned i = spans->len; i-- > 0;) {
+        if (((const struct scope *)all[i].owner)->caller || (i && all[i - 1].owner == all[i].owner))
+            continue;
+        if (!g_hash_table_add(by_start, GSIZE_TO_POINTER(all[i].start)))
+            g_hash_table_add(dropped, all[i].owner);
+    }
+    if (!g_hash_table_size(dropped))
+        return;
+    for (unsigned i = 0; i < spans->len; i++)
+        if (!g_hash_table_contains(dropped, outermost_scope(all[i].owner)))
+            all[kept++] = all[i];
+    g_array_set_size(spans, kept);
+}
+
+static void load_scopes(struct pl_image *image, struct unit *unit)
 {
     struct walk walk = {image, unit, g_array_new(FALSE, FALSE, sizeof(struct span)), true};
-    Dwarf_Attribute name;
-    Dwarf_Die split;
-    uint8_t type;
+    const char *split_name = pl_split_file_name(&unit->skeleton);
 
-    if (dwarf_cu_info(unit->skeleton.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-        type == DW_UT_skeleton) {
-        if (split.addr)
-            unit->root = split;
-        else if (dwarf_attr(&unit->skeleton, DW_AT_dwo_name, &name) ||
-                 dwarf_attr(&unit->skeleton, DW_AT_GNU_dwo_name, &name))
-            pl_warn("%s: inlined frames are unknown for want of %s", image->path,
-                    dwarf_formstring(&name));
-    }
+    if (split_name && !pl_split_unit(image, &unit->skeleton, &unit->root))
+        pl_warn("%s: inlined frames are unknown for want of %s", image->path, split_name);
     int language = dwarf_srclang(&unit->root);
     walk.types_hold_code = language != DW_LANG_C89 && language != DW_LANG_C &&
                            language != DW_LANG_C99 && language != DW_LANG_C11;
     unit->scopes = g_ptr_array_new_with_free_func(g_free);
     walk_children(&walk, &unit->root, NULL, 0);
+    drop_folded(walk.spans);
     unit->spans = flatten(walk.spans);
 }
 

@@ -2,7 +2,8 @@
  * From an address to its DWARF unit, and to the functions, inlined or not, that hold it.
  *
  * libdw's own look-ups need .debug_aranges, which clang leaves out, and find nothing in split
- * units.
+ * units. Its reader of .debug_aranges stops at a discarded range that looks like the end of a set,
+ * so that section is parsed here.
  */
 #ifndef PLUMBLINE_ENGINE_SYMBOLIZE_SCOPES_H
 #define PLUMBLINE_ENGINE_SYMBOLIZE_SCOPES_H
@@ -27,6 +28,13 @@ struct scope {
     Dwarf_Die die;              /* a subprogram or an inlined subroutine */
     const struct scope *caller; /* NULL for a subprogram */
 };
+
+static inline const struct scope *outermost_scope(const struct scope *scope)
+{
+    while (scope->caller)
+        scope = scope->caller;
+    return scope;
+}
 
 /* A linker leaves what it discards in the debug info, at an address below this. */
 uint64_t pl_lowest_code_address(const struct pl_image *image);

@@ -1,7 +1,10 @@
 /* Names an address: its symbol, and its chain of inlined functions with their files and lines. */
 #include "engine/base/log.h"
 #include "engine/flow/stubs.h"
+#include "engine/image/go_table.h"
+#include "engine/symbolize/folded.h"
 #include "engine/symbolize/lines.h"
+#include "engine/symbolize/qualifiers.h"
 #include "engine/symbolize/scopes.h"
 
 #include <dwarf.h>
@@ -27,6 +30,7 @@ struct named_scope {
     const char *symbol;           /* for a subprogram: the one that it was named under */
     struct pl_location self;      /* its names */
     struct pl_location call_site; /* for an inlined one: the file, line and column of the call */
+    struct line_origin origin;    /* for a subprogram */
 };
 
 struct stored_place {
@@ -114,21 +118,35 @@ static unsigned number_of(Dwarf_Die *die, unsigned name, unsigned absent)
 }
 
 /* symbol is that of the code, for a function that is not inlined. */
-static const char *function_name(struct names *names, Dwarf_Die *die, const char *symbol)
+static void name_function(struct names *names, Dwarf_Die *die, const char *symbol,
+                          struct pl_location *location)
 {
-    const char *name = string_of(die, DW_AT_linkage_name);
+    const char *name =
+        string_of(die, DW_AT_linkage_name) ?: string_of(die, DW_AT_MIPS_linkage_name);
 
-    if (!name)
-        name = string_of(die, DW_AT_MIPS_linkage_name);
-    if (name)
-        return name;
     /* gcc gives a C++ function with internal linkage only its bare name. */
-    if (symbol && is_mangled(symbol)) {
+    if (!name && symbol && is_mangled(symbol)) {
         g_autofree char *original = g_strndup(symbol, strcspn(symbol, "."));
-        return g_string_chunk_insert_const(names->strings, original);
+        name = g_string_chunk_insert_const(names->strings, original);
     }
-    name = string_of(die, DW_AT_name);
-    return name ? name : symbol;
+
+    const char *bare = name ? NULL : string_of(die, DW_AT_name);
+    g_autofree char *qualifier = bare ? pl_function_qualifier(names->image, *die) : NULL;
+    set_function(names, location, name ?: bare ?: symbol);
+    if (qualifier) {
+        g_autofree char *whole = g_strconcat(qualifier, bare, NULL);
+        location->function = g_string_chunk_insert_const(names->strings, whole);
+    }
+}
+
+static struct line_origin origin_of(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file = 0, line = 0;
+
+    dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file);
+    dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_line, &attribute), &line);
+    return (struct line_origin){file, line};
 }
 
 static struct line_table *read_lines(struct names *names, struct unit *unit, uint64_t offset)
@@ -169,10 +187,10 @@ static struct line_table *lines_of(struct names *names, struct unit *unit)
 }
 
 static void set_line(struct names *names, struct unit *unit, uint64_t address,
-                     struct pl_location *location)
+                     struct line_origin function, struct pl_location *location)
 {
     struct line_table *lines = lines_of(names, unit);
-    const struct line_row *row = lines ? pl_line_table_row(lines, address) : NULL;
+    const struct line_row *row = lines ? pl_line_table_row(lines, address, function) : NULL;
 
     if (!row)
         return;
@@ -203,30 +221,64 @@ static const struct named_scope *name_scope(struct names *names, struct unit *un
         return named;
     named = allocate(names, sizeof(*named));
     named->symbol = symbol;
-    set_function(names, &named->self, function_name(names, &die, symbol));
+    name_function(names, &die, symbol, &named->self);
     if (scope->caller)
         set_call_site(names, unit, &die, &named->call_site);
+    else
+        named->origin = origin_of(&die);
     g_hash_table_insert(names->scopes, (void *)scope, named);
     return named;
+}
+
+static struct stored_place *place_new(struct names *names, const struct symbol *symbol,
+                                      uint64_t address, size_t count)
+{
+    struct stored_place *stored =
+        allocate(names, sizeof(*stored) + count * sizeof(struct pl_location));
+
+    stored->place =
+        (struct pl_place){symbol ? symbol->name : NULL, symbol ? address - symbol->address : 0,
+                          count, stored->locations};
+    return stored;
+}
+
+/* NULL unless Go's own table has lines for the address. */
+static struct stored_place *resolve_go(struct names *names, const struct symbol *symbol,
+                                       uint64_t address)
+{
+    const struct go_table *table = pl_image_go_table(names->image);
+    struct pl_location locations[MAX_GO_INLINING];
+    struct go_function function;
+
+    if (!table || !pl_go_function_at(table, address, &function) || !function.line_map)
+        return NULL;
+
+    size_t count = pl_go_locations(table, &function, address, locations);
+    struct stored_place *stored = place_new(names, symbol, address, count);
+    memcpy(stored->locations, locations, count * sizeof(*locations));
+    return stored;
 }
 
 static struct stored_place *resolve(struct pl_image *image, struct names *names, uint64_t address,
                                     bool with_source)
 {
-    const struct symbol *symbol = pl_image_code_symbol(image, address);
+    const struct symbol *any = pl_image_code_symbol(image, address);
+    const struct symbol *symbol = any ? pl_described_symbol(image, any) : NULL;
+    struct stored_place *stored = with_source ? resolve_go(names, symbol, address) : NULL;
+
+    if (stored)
+        return stored;
+
     struct unit *unit = with_source ? pl_unit_at(image, address) : NULL;
     const struct scope *scope = unit ? pl_scope_at(image, unit, address) : NULL;
+    struct line_origin origin = {0};
     size_t count = 1;
 
     for (const struct scope *outer = scope; outer && outer->caller; outer = outer->caller)
         count++;
-    struct stored_place *stored =
-        allocate(names, sizeof(*stored) + count * sizeof(struct pl_location));
+    stored = place_new(names, symbol, address, count);
+
     struct pl_location *location = stored->locations;
-    stored->place = (struct pl_place){symbol ? symbol->name : NULL,
-                                      symbol ? address - symbol->address : 0, count, location};
-    if (unit)
-        set_line(names, unit, address, location);
     if (!scope)
         set_function(names, location, stored->place.symbol);
     for (; scope; scope = scope->caller) {
@@ -237,7 +289,10 @@ static struct stored_place *resolve(struct pl_image *image, struct names *names,
         location->inlined = scope->caller != NULL;
         if (scope->caller)
             *++location = named->call_site;
+        origin = named->origin;
     }
+    if (unit)
+        set_line(names, unit, address, origin, stored->locations);
     return stored;
 }
 

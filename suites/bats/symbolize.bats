@@ -307,3 +307,47 @@ END
     assert_failure 2
     assert_stderr "name the binary with -e"
 }
+
+@test "folded functions keep one function's symbol, frames and lines" {
+    cat >app.c <<'END'
+volatile int s;
+static inline int in_a(int x) { s = x; return x * 7 + s; }
+__attribute__((noinline)) int a(int x) { return in_a(x) + 1; }
+static inline int in_longer(int x) { s = x; return x * 7 + s; }
+__attribute__((noinline)) int longer(int x) { return in_longer(x) + 1; }
+static inline int in_z(int x) { s = x; return x * 7 + s; }
+__attribute__((noinline)) int z(int x) { return in_z(x) + 1; }
+int main(int count, char **words) { return a(count) + longer(count) + z(count); }
+END
+    local compiler linker
+    for compiler in "gcc -fno-ipa-icf" clang; do
+        for linker in gold lld; do
+            require "${compiler% *}" "ld.$linker"
+            $compiler -g -O2 -fcf-protection=none -ffunction-sections -fuse-ld=$linker -Wl,--icf=all app.c -o app
+            assert_equal "$(address_of app a)" "$(address_of app z)"
+            run jq -r '[.symbol, (.frames[] | .function, .line)] | join(" ")' \
+                <(plumbline symbolize -e app --json "$(address_of app a)")
+            assert_output --regexp '^(a in_a 2 a 3|longer in_longer 4 longer 5|z in_z 6 z 7)$'
+        done
+    done
+}
+
+@test "an inlined C++ function without a linkage name has its namespaces and classes" {
+    require g++
+    cat >app.cc <<'END'
+volatile int s;
+namespace geo { namespace flat { static inline void step(int x) { s = x; } } }
+namespace { struct Shape { void draw(int x); }; void Shape::draw(int x) { s = x + 1; } }
+static inline void plain(int x) { s = x + 2; }
+int main(int n, char **) { geo::flat::step(n); Shape().draw(n); plain(n); }
+END
+    local options main
+    for options in "" -flto "-gsplit-dwarf -fdebug-types-section"; do
+        # shellcheck disable=SC2086
+        g++ -g -O2 $options app.cc -o app
+        main=$(address_of app main)
+        run jq -sr '[.[].frames[] | select(.inlined).function] | unique | join(", ")' \
+            <(printf '%x\n' $(seq $((main)) $((main + 30))) | plumbline symbolize -e app --json)
+        assert_output "(anonymous namespace)::Shape::draw, geo::flat::step, plain"
+    done
+}

@@ -30,6 +30,6 @@ assert_trouble() {
     local one two
     one=$(address_of lib.so one) two=$(address_of lib.so two)
     "$PLUMBLINE" symbolize -fe lib.so <in >out 2>errors &
-    { echo "$one" && read -r && truncate -s 0 lib.so && echo "$two" && exec >&- && cat >/dev/null; } >in <out | cat
+    { echo "$one" && read -r && truncate -s 0 lib.so && echo "$two"; } >in <out
     assert_trouble $! lib.so
 }

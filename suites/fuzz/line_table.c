@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct line_table *table = pl_line_table_new(&sections, 0, "folder", &damaged);
 
     for (uint64_t i = 0; i < 64; i++) {
-        const struct line_row *row = pl_line_table_row(table, 0x1000 + 8 * i);
+        const struct line_row *row =
+            pl_line_table_row(table, 0x1000 + 8 * i, (struct line_origin){0});
         pl_line_table_path(table, row ? row->file : i);
     }
     pl_line_table_free(table);

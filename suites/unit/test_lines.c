@@ -45,14 +45,14 @@ static void finds_rows_and_paths(void **state G_GNUC_UNUSED)
     struct line_table *table = read_table(sound_table, sizeof(sound_table), &damaged);
 
     assert_false(damaged);
-    assert_null(pl_line_table_row(table, 0xff));
-    assert_null(pl_line_table_row(table, 0x110));
+    assert_null(pl_line_table_row(table, 0xff, (struct line_origin){0}));
+    assert_null(pl_line_table_row(table, 0x110, (struct line_origin){0}));
 
-    const struct line_row *row = pl_line_table_row(table, 0x107);
+    const struct line_row *row = pl_line_table_row(table, 0x107, (struct line_origin){0});
     assert_int_equal(row->line, 3);
     assert_int_equal(row->discriminator, 0);
     assert_string_equal(pl_line_table_path(table, row->file), "/t/sub/bbb.h");
-    row = pl_line_table_row(table, 0x10f);
+    row = pl_line_table_row(table, 0x10f, (struct line_origin){0});
     assert_int_equal(row->line, 4);
     assert_int_equal(row->discriminator, 7);
     assert_string_equal(pl_line_table_path(table, row->file), "/t/a.c");
@@ -82,7 +82,7 @@ static void gives_no_row_beyond_the_address(void **state G_GNUC_UNUSED)
 
         struct line_table *table = read_table(bytes, sizeof(sound_table), &damaged);
         for (uint64_t address = 0xf8; address < 0x120; address += 4) {
-            const struct line_row *row = pl_line_table_row(table, address);
+            const struct line_row *row = pl_line_table_row(table, address, (struct line_origin){0});
             assert_true(!row || row->address <= address);
             pl_line_table_path(table, row ? row->file : 0);
         }

@@ -1,6 +1,7 @@
 #include "engine/types/model/catalog.h"
 
 #include "engine/base/sorted.h"
+#include "engine/image/split_units.h"
 #include "engine/image/symbols.h"
 #include "engine/symbolize/scopes.h"
 #include "engine/types/model/dies.h"
@@ -137,15 +138,9 @@ static struct die_index *finish(struct die_index *listing)
     return listing;
 }
 
-static void list_file(struct die_index *listing, Dwarf *dwarf)
+static void list_globals(void *listing, Dwarf_Die *unit)
 {
-    Dwarf_Die root, split;
-    uint8_t type;
-
-    for (Dwarf_CU *cu = NULL;
-         dwarf && dwarf_get_units(dwarf, cu, &cu, NULL, &type, &root, &split) == 0;)
-        if (root.addr)
-            list_unit(listing, type == DW_UT_skeleton && split.addr ? &split : &root, false);
+    list_unit(listing, unit, false);
 }
 
 static void *catalog_new(struct pl_image *image G_GNUC_UNUSED)
@@ -179,10 +174,8 @@ static struct die_index *whole_listing(struct pl_image *image)
     struct catalog *catalog = catalog_of(image);
 
     if (!catalog->whole) {
-        Dwarf *dwarf = pl_image_dwarf(image);
         struct die_index *listing = listing_new();
-        list_file(listing, dwarf);
-        list_file(listing, dwarf ? dwarf_getalt(dwarf) : NULL);
+        pl_visit_units(image, list_globals, listing);
         catalog->whole = finish(listing);
     }
     return catalog->whole;

@@ -2,36 +2,10 @@
 #include "harness/commands/command.h"
 #include "harness/support/folder.h"
 #include "harness/support/installation.h"
-#include "harness/support/output_file.h"
 #include "harness/support/process.h"
 
 #include <errno.h>
 #include <sys/stat.h>
-
-static bool copy_file(const char *from, const char *to, struct pl_error *error)
-{
-    g_autoptr(GError) problem = NULL;
-    g_autofree char *bytes = NULL;
-    gsize size;
-
-    if (!g_file_get_contents(from, &bytes, &size, &problem))
-        return pl_fail(error, "%s", problem->message);
-    return write_file(to, bytes, size, error);
-}
-
-static bool copy_folder(const char *from, const char *to, struct pl_error *error)
-{
-    g_auto(GStrv) names = list_folder(from);
-    bool copied = make_folder(to, error);
-
-    for (GStrv name = names; copied && *name; name++) {
-        g_autofree char *source = g_build_filename(from, *name, NULL);
-        g_autofree char *target = g_build_filename(to, *name, NULL);
-        copied = g_file_test(source, G_FILE_TEST_IS_DIR) ? copy_folder(source, target, error)
-                                                         : copy_file(source, target, error);
-    }
-    return copied;
-}
 
 static char *find_model(const char *name, struct pl_error *error)
 {
@@ -97,7 +71,7 @@ static enum exit_status run(const struct command *command, char **arguments)
     g_autofree char *inside = g_strconcat(model, "/", NULL);
     if (g_str_has_prefix(target, inside))
         return fail_usage(command, "the folder is inside the fixture that it would copy");
-    if (!copy_folder(model, operands[0], &error))
+    if (!copy_tree(model, operands[0], &error))
         return fail_with(&error);
     print_next_steps(operands[0]);
     return EXIT_FINE;

@@ -2,6 +2,7 @@
 
 #include "harness/support/bare_folder.h"
 #include "harness/support/cleanup.h"
+#include "harness/support/output_file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -57,4 +58,24 @@ GStrv list_folder(const char *path)
     }
     free(entries);
     return g_strv_builder_end(names);
+}
+
+bool copy_tree(const char *from, const char *to, struct pl_error *error)
+{
+    g_autoptr(GError) problem = NULL;
+
+    if (!g_file_test(from, G_FILE_TEST_IS_DIR)) {
+        g_autoptr(GMappedFile) file = g_mapped_file_new(from, FALSE, &problem);
+        return file ? write_file(to, g_mapped_file_get_contents(file) ?: "",
+                                 g_mapped_file_get_length(file), error)
+                    : pl_fail(error, "%s", problem->message);
+    }
+    g_auto(GStrv) names = list_folder(from);
+    bool copied = make_folder(to, error);
+    for (GStrv name = names; copied && *name; name++) {
+        g_autofree char *source = g_build_filename(from, *name, NULL);
+        g_autofree char *target = g_build_filename(to, *name, NULL);
+        copied = copy_tree(source, target, error);
+    }
+    return copied;
 }

@@ -18,6 +18,9 @@ void keep_folder(const char *path);
 /* With all that it holds; follows no link. */
 void remove_folder(const char *path);
 
+/* Copies a file, or a folder with all but its hidden files. Links are followed. */
+bool copy_tree(const char *from, const char *to, struct pl_error *error);
+
 /* The names in a folder, sorted, but for hidden ones. Empty if it cannot be read. */
 GStrv list_folder(const char *path);
 

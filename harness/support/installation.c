@@ -97,6 +97,11 @@ char *find_fixture_support(void)
     return g_build_filename(fixtures, "support", NULL);
 }
 
+char *find_guest_sources(void)
+{
+    return is_installed() ? beside_self("../share/plumbline/guest") : in_checkout("harness/guest");
+}
+
 char *find_work_folder(void)
 {
     const char *chosen = g_getenv("PLUMBLINE_WORK");

@@ -14,6 +14,9 @@ char *find_plugin(struct pl_error *error);
 char *find_fixtures(void);
 char *find_fixture_support(void);
 
+/* The sources of the libraries that run inside an emulated program. */
+char *find_guest_sources(void);
+
 /* Where `check` keeps its builds and runs unless told otherwise: PLUMBLINE_WORK, else build/work in
  * a checkout that can be written to, else a folder in the user's cache. */
 char *find_work_folder(void);

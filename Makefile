@@ -11,8 +11,8 @@ else
 CAPSTONE_LIBRARY := -lcapstone
 endif
 
-PACKAGES := gio-unix-2.0 libdw libelf jansson libzstd liblzma libdeflate
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. $(CAPSTONE_FLAGS) \
+PACKAGES := gio-unix-2.0 libdw libelf jansson libzstd liblzma libdeflate libprotobuf-c
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated $(CAPSTONE_FLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 # A newer compiler's warning must not stop a user's build. CI sets WERROR=1.
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
@@ -23,7 +23,10 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 
 LIBRARY_SOURCES := $(call sources,arch engine)
 PLUGIN_SOURCES := $(call sources,harness/recorder/plugin)
-HARNESS_SOURCES := $(filter-out harness/commands/main.c $(PLUGIN_SOURCES),$(call sources,harness))
+PPROF := $(BUILD)/generated/pprof.pb-c
+# harness/guest is compiled for each guest, by the program itself.
+HARNESS_SOURCES := $(PPROF).c \
+	$(filter-out harness/commands/main.c harness/guest/% $(PLUGIN_SOURCES),$(call sources,harness))
 ARCHIVES := $(BUILD)/libharness.a $(BUILD)/libplumbline.a
 
 .PHONY: all check clean distclean
@@ -36,6 +39,12 @@ $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
 	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CFLAGS) -c $< -o $@
+
+$(PPROF).c $(PPROF).h &: harness/profilers/profile/pprof.proto
+	@mkdir -p $(@D)
+	@echo "  PB  $<"
+	@protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+$(call objects,harness/profilers/profile/pprof.c): $(PPROF).h
 
 $(BUILD)/libplumbline.a: $(call objects,$(LIBRARY_SOURCES))
 $(BUILD)/libharness.a: $(call objects,$(HARNESS_SOURCES))

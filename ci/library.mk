@@ -7,7 +7,7 @@ OBJCOPY ?= objcopy
 SONAME := libplumbline.so.0
 
 UNPACKED_CAPSTONE := $(filter %.a,$(CAPSTONE_LIBRARY))
-SYSTEM_LIBRARIES := $(filter-out $(UNPACKED_CAPSTONE),$(LIBRARIES))
+SYSTEM_LIBRARIES := $(filter-out $(UNPACKED_CAPSTONE) -lprotobuf-c,$(LIBRARIES))
 
 $(BUILD)/install/plumbline.o: $(BUILD)/libplumbline.a
 	@mkdir -p $(@D)

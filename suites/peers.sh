@@ -3,7 +3,8 @@
 # $PLUMBLINE_DEPS if that is set, and prints the path of the program.
 #
 #   perf-6.12, perf-7.3    from Debian's backports; each is a script that runs it
-#   perf-ARCH              the system's release of perf, built for a Debian architecture such as s390x
+#   perf-ARCH              the system's release of perf, built for an architecture such as s390x
+#   libunwind              for each other architecture that Debian has it for; prints the folder
 set -euo pipefail
 shopt -s inherit_errexit
 
@@ -14,6 +15,8 @@ host=$(dpkg --print-architecture)
 
 # shellcheck source=ci/bootstrap.d/apt.sh
 source "$root/ci/bootstrap.d/apt.sh"
+# shellcheck source=arch/names.sh
+source "$root/arch/names.sh"
 
 say() {
     printf 'peers: %s\n' "$*" >&2
@@ -50,7 +53,25 @@ END
     mv "$folder/perf.partial" "$folder/perf"
 }
 
-(($# == 1)) || die "usage: suites/peers.sh perf-6.12|perf-7.3|perf-ARCH"
+# An architecture whose packages cannot be had is left out, and `--profiler libunwind` skips it.
+unpack_libunwind() {
+    local name debian suite
+    for name in $(arch_list); do
+        debian=$(arch_name "$name" debian)
+        [[ $debian == "$host" || -d $folder/$name ]] && continue
+        [[ $codename-$debian == bookworm-riscv64 ]] && suite=trixie || suite=$codename
+        say "unpacking libunwind for $name into $folder/$name"
+        "$0" --unpack "$folder/$name" "$suite" "$debian" libunwind8 libunwind-dev liblzma5 ||
+            say "there is no libunwind for $name"
+    done
+}
+
+# Run as a process of its own, a failure in here ends only that one.
+if [[ ${1:-} == --unpack ]]; then
+    unpack_packages "${@:2}"
+    exit
+fi
+(($# == 1)) || die "usage: suites/peers.sh perf-6.12|perf-7.3|perf-ARCH|libunwind"
 folder=$deps/$1
 case $1 in
 perf-6.12 | perf-7.3)
@@ -59,8 +80,13 @@ perf-6.12 | perf-7.3)
     echo "$folder/perf"
     ;;
 perf-[a-z]*)
-    unpack_perf "$codename" "${1#perf-}"
+    arch=$(arch_find "${1#perf-}") || die "there is no architecture ${1#perf-}"
+    unpack_perf "$codename" "$(arch_name "$arch" debian)"
     echo "$folder/root/usr/bin/perf"
+    ;;
+libunwind)
+    unpack_libunwind
+    echo "$folder"
     ;;
 *) die "there is no peer $1" ;;
 esac

@@ -23,5 +23,5 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
     return run_profiler(profiler, (const char *const *)argv, question->output, error);
 }
 
-static const struct adapter plumbline = {"plumbline", ask};
+static const struct adapter plumbline = {.name = "plumbline", .ask = ask};
 REGISTER(adapter, plumbline);

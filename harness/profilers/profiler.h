@@ -44,14 +44,19 @@ struct adapter {
     /* Writes the answer to question->output. Unless it answers, error says why not. */
     enum reply (*ask)(const struct profiler *profiler, const struct question *question,
                       struct pl_error *error);
+    /* For one that runs inside the program: sets *path to a new string, the path of its library. */
+    enum reply (*unwinder)(const struct profiler *profiler, const struct pl_arch *arch, char **path,
+                           struct pl_error *error);
 };
 
 struct profiler {
     const struct adapter *adapter;
-    const char *command; /* for the adapter of that name; {} stands for the recording */
-    unsigned timeout;    /* seconds */
-    const char *perf;    /* for the adapter of that name: the program */
-    bool valgrind;       /* run it under memcheck */
+    const char *command;                 /* of --profiler-cmd or --symbolizer-cmd */
+    const struct profile_format *format; /* what that writes; NULL for JSON lines */
+    const char *library;                 /* of --profiler-lib */
+    unsigned timeout;                    /* seconds */
+    const char *perf;                    /* for the adapter of that name: the program */
+    bool valgrind;                       /* run it under memcheck */
     uint64_t input_size; /* of the files that it is being asked about; profiler_ask() sets this */
 };
 

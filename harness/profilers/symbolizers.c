@@ -231,9 +231,20 @@ static enum reply ask_elfutils(const struct profiler *profiler, const struct que
                     question, error);
 }
 
-static const struct adapter llvm_symbolizer = {"llvm-symbolizer", ask_llvm};
-static const struct adapter addr2line = {"addr2line", ask_binutils};
-static const struct adapter eu_addr2line = {"eu-addr2line", ask_elfutils};
+static enum reply ask_users(const struct profiler *profiler, const struct question *question,
+                            struct pl_error *error)
+{
+    g_auto(GStrv) argv = NULL;
+
+    g_shell_parse_argv(profiler->command, NULL, &argv, NULL);
+    return ask_tool((struct tool){.command = (const char *const *)argv}, profiler, question, error);
+}
+
+static const struct adapter symbolizer = {.name = "symbolizer", .ask = ask_users};
+static const struct adapter llvm_symbolizer = {.name = "llvm-symbolizer", .ask = ask_llvm};
+static const struct adapter addr2line = {.name = "addr2line", .ask = ask_binutils};
+static const struct adapter eu_addr2line = {.name = "eu-addr2line", .ask = ask_elfutils};
+REGISTER(adapter, symbolizer);
 REGISTER(adapter, llvm_symbolizer);
 REGISTER(adapter, addr2line);
 REGISTER(adapter, eu_addr2line);

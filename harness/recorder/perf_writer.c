@@ -328,6 +328,13 @@ static void put_build_ids(struct perf_writer *writer)
     }
 }
 
+/* A perf of the other byte order finds out from this feature's bit how to swap the set of features,
+ * and drops all but the build ids if it is missing. */
+static void put_host_name(struct perf_writer *writer)
+{
+    put_counted_text(writer, "plumbline");
+}
+
 static void put_machine(struct perf_writer *writer)
 {
     put_counted_text(writer, writer->description.arch->machines[0]);
@@ -355,7 +362,9 @@ void perf_writer_finish(struct perf_writer *writer)
         unsigned bit;
         void (*put)(struct perf_writer *writer);
     } features[] = {
-        {2, put_build_ids}, {6, put_machine}, {7, put_cpu_counts}, {12, put_event_description}};
+        {2, put_build_ids},  {3, put_host_name},          {6, put_machine},
+        {7, put_cpu_counts}, {12, put_event_description},
+    };
     uint64_t feature_bits = 0;
 
     end_round(writer);

@@ -132,7 +132,7 @@ assert_all_pass() {
     require perf s390x-linux-gnu-gcc
     ARCH=s390x run judge longjmp --profiler perf
     assert_success
-    assert_line 'truth skip perf unwinds only the architecture that it is built for'
+    assert_line 'truth skip this perf unwinds only the architecture that it is built for'
 }
 
 @test "elfutils unwinds either byte order and word size" {

@@ -16,5 +16,5 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
     return reply == REPLY_ANSWERED ? normalize_stacks(question, raw, error) : reply;
 }
 
-static const struct adapter elfutils = {"elfutils", ask};
+static const struct adapter elfutils = {.name = "elfutils", .ask = ask};
 REGISTER(adapter, elfutils);

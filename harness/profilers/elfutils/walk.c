@@ -1,9 +1,8 @@
 #include "harness/profilers/elfutils/walk.h"
 
-#include "harness/profilers/elfutils/samples.h"
 #include "harness/support/text.h"
+#include "harness/truth/core.h"
 #include "harness/truth/debug_file.h"
-#include "harness/truth/elf_file.h"
 #include "harness/truth/truth.h"
 
 #include <elfutils/libdwfl.h>
@@ -14,59 +13,11 @@ enum {
     MAX_FRAMES = 8192
 };
 
-struct task {
-    GArray *maps; /* struct raw_map */
-    Dwfl *dwfl;   /* NULL until it is needed, and when the maps change */
-};
-
 struct walker {
     const struct pl_arch *arch;
-    GHashTable *tasks; /* by pid */
     GHashTable *files;
     const struct raw_sample *sample;
 };
-
-static void task_free(void *data)
-{
-    struct task *task = data;
-
-    g_array_unref(task->maps);
-    dwfl_end(task->dwfl);
-    g_free(task);
-}
-
-static struct task *task_of(struct walker *walker, int32_t pid)
-{
-    struct task *task = g_hash_table_lookup(walker->tasks, GINT_TO_POINTER(pid));
-
-    if (!task) {
-        task = g_new0(struct task, 1);
-        task->maps = g_array_new(FALSE, FALSE, sizeof(struct raw_map));
-        g_hash_table_insert(walker->tasks, GINT_TO_POINTER(pid), task);
-    }
-    return task;
-}
-
-static void on_map(void *walker, int32_t pid, const struct raw_map *map)
-{
-    struct task *task = task_of(walker, pid);
-
-    for (unsigned i = task->maps->len; i-- > 0;) {
-        const struct raw_map *old = &g_array_index(task->maps, struct raw_map, i);
-        if (old->start < map->start + map->size && map->start < old->start + old->size)
-            g_array_remove_index(task->maps, i);
-    }
-    g_array_append_val(task->maps, *map);
-    g_clear_pointer(&task->dwfl, dwfl_end);
-}
-
-static void on_fork(void *walker, int32_t pid, int32_t parent)
-{
-    const GArray *maps = task_of(walker, parent)->maps;
-
-    for (unsigned i = 0; pid != parent && i < maps->len; i++)
-        on_map(walker, pid, &g_array_index(maps, struct raw_map, i));
-}
 
 /* The standard callback knows no sysroot, and may go to the network. */
 static int open_debug_file(Dwfl_Module *module G_GNUC_UNUSED, void **data G_GNUC_UNUSED,
@@ -114,16 +65,10 @@ static bool set_registers(Dwfl_Thread *thread, void *data)
 static void report_map(struct walker *walker, Dwfl *dwfl, const struct raw_map *map)
 {
     const struct elf_file *file = elf_cache_get(walker->files, map->path);
+    uint64_t bias;
 
-    for (unsigned i = 0; file && i < file->segments->len; i++) {
-        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
-        if (segment->p_flags & PF_X && segment->p_offset < map->offset + map->size &&
-            map->offset < segment->p_offset + segment->p_filesz) {
-            uint64_t bias = map->start - map->offset + segment->p_offset - segment->p_vaddr;
-            dwfl_report_elf(dwfl, map->path, map->path, -1, bias, true);
-            return;
-        }
-    }
+    if (file && load_bias(file, map, &bias))
+        dwfl_report_elf(dwfl, map->path, map->path, -1, bias, true);
 }
 
 static Dwfl *attach(struct walker *walker, const GArray *maps)
@@ -151,29 +96,41 @@ static int add_frame(Dwfl_Frame *frame, void *frames)
     return json_array_size(frames) < MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-static void on_sample(void *data, const struct raw_sample *sample)
+static void print_stack(Dwfl *dwfl, const struct raw_sample *sample)
 {
-    struct walker *walker = data;
-    struct task *task = task_of(walker, sample->pid);
     json_t *frames = json_array();
 
-    walker->sample = sample;
-    if (!task->dwfl)
-        task->dwfl = attach(walker, task->maps);
-    dwfl_getthread_frames(task->dwfl, sample->tid, add_frame, frames);
+    dwfl_getthread_frames(dwfl, sample->tid, add_frame, frames);
     print_json(json_pack("{sI so}", "time", (json_int_t)sample->time, "frames", frames));
 }
 
 bool print_libdwfl_stacks(const char *path, struct pl_error *error)
 {
-    static const struct sample_listener listener = {on_map, on_fork, on_sample};
+    enum {
+        KEPT_SESSIONS = 16
+    };
     g_autofree char *truth_path = g_strconcat(path, ".truth", NULL);
     g_autoptr(TruthReader) truth = truth_open(truth_path, error); /* for its architecture */
+    g_autoptr(SampleReader) reader =
+        truth ? sample_reader_open(path, truth_arch(truth), error) : NULL;
 
-    if (!truth)
+    if (!reader)
         return false;
-    g_autoptr(GHashTable) tasks = g_hash_table_new_full(NULL, NULL, NULL, task_free);
+    /* A Dwfl for each set of mappings. */
+    g_autoptr(GHashTable) sessions =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)dwfl_end);
     g_autoptr(GHashTable) files = elf_cache_new();
-    struct walker walker = {truth_arch(truth), tasks, files, NULL};
-    return read_samples(path, walker.arch, &listener, &walker, error);
+    struct walker walker = {truth_arch(truth), files, NULL};
+    while (sample_reader_next(reader, &walker.sample, error)) {
+        if (!walker.sample)
+            return true;
+        void *key = GUINT_TO_POINTER(walker.sample->maps_serial);
+        if (!g_hash_table_contains(sessions, key)) {
+            if (g_hash_table_size(sessions) == KEPT_SESSIONS)
+                g_hash_table_remove_all(sessions);
+            g_hash_table_insert(sessions, key, attach(&walker, walker.sample->maps));
+        }
+        print_stack(g_hash_table_lookup(sessions, key), walker.sample);
+    }
+    return false;
 }

@@ -7,6 +7,61 @@
 /* On a busy machine, perf would give up on addr2line after a second, and lose the lines. */
 static const char configuration[] = "[core]\naddr2line-timeout = 600000\n";
 
+/* The nearest folder above a program that has its architecture's libc, or else the usual root. */
+static char *root_of(const char *program, const struct pl_arch *arch)
+{
+    g_autofree char *root = realpath(program, NULL);
+
+    for (char *slash; root && (slash = strrchr(root, '/')) && slash != root;) {
+        *slash = '\0';
+        g_autofree char *libc = g_strdup_printf("%s/lib/%s/libc.so.6", root, arch->guest.multiarch);
+        g_autofree char *name = g_path_get_basename(root);
+        if (g_file_test(libc, G_FILE_TEST_EXISTS) && strcmp(name, "usr") != 0)
+            return g_steal_pointer(&root);
+    }
+    return find_sysroot(arch);
+}
+
+/* A perf for another architecture runs under QEMU, and the binutils that it starts are the host's.
+ */
+static bool add_program(const struct profiler *profiler, GStrvBuilder *argv, struct pl_error *error)
+{
+    const struct pl_arch *arch = arch_of_perf(profiler);
+    g_autofree char *program = g_find_program_in_path(profiler->perf);
+
+    if (arch != host_arch()) {
+        g_autofree char *emulator = find_emulator(arch, error);
+        g_autofree char *root = root_of(program, arch);
+        g_autofree char *folders = find_library_path(arch, root);
+        g_autofree char *setting = g_strconcat("LD_LIBRARY_PATH=", folders, NULL);
+        if (!emulator)
+            return false;
+        g_strv_builder_add_many(argv, emulator, "-L", root, "-E", setting, "--", NULL);
+    }
+    g_strv_builder_add(argv, program);
+    return true;
+}
+
+bool perf_unwinds(const struct profiler *profiler, const struct pl_arch *arch)
+{
+    /* Since 7.0, perf picks its registers by the architecture of the recorded program. */
+    enum {
+        FIRST_FOR_ALL = 7
+    };
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    struct pl_error ignored;
+
+    if (arch == arch_of_perf(profiler))
+        return true;
+    if (!add_program(profiler, builder, &ignored))
+        return false;
+    g_strv_builder_add(builder, "--version");
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    g_autofree char *version = ask_process((const char *const *)argv, &ignored);
+    return version &&
+           g_ascii_strtoull(version + strcspn(version, G_CSET_DIGITS), NULL, 10) >= FIRST_FOR_ALL;
+}
+
 enum reply run_perf(const struct profiler *profiler, const char *const *arguments,
                     const char *output, struct pl_error *error)
 {
@@ -18,8 +73,10 @@ enum reply run_perf(const struct profiler *profiler, const char *const *argument
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PERF_CONFIG", settings, TRUE);
 
     if (!write_file(settings, configuration, strlen(configuration), error))
-        return REPLY_FAILED;
-    g_strv_builder_add_many(builder, profiler->perf, "--buildid-dir", cache, NULL);
+        return REPLY_TROUBLE;
+    if (!add_program(profiler, builder, error))
+        return REPLY_UNABLE;
+    g_strv_builder_add_many(builder, "--buildid-dir", cache, NULL);
     g_strv_builder_addv(builder, (const char **)arguments);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     struct process process = {.argv = (const char *const *)argv,
@@ -93,5 +150,5 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
                                   : ask_perf(profiler, question, error);
 }
 
-static const struct adapter perf = {"perf", ask};
+static const struct adapter perf = {.name = "perf", .ask = ask};
 REGISTER(adapter, perf);

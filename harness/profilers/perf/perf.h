@@ -18,6 +18,8 @@ enum reply run_perf(const struct profiler *profiler, const char *const *argument
 /* Whether the run that wrote output said this on its standard error. */
 bool perf_said(const char *output, const char *words);
 
+bool perf_unwinds(const struct profiler *profiler, const struct pl_arch *arch);
+
 /* The one that it is built for; the host's, if the program is a script. */
 const struct pl_arch *arch_of_perf(const struct profiler *profiler);
 

@@ -167,8 +167,8 @@ enum reply perf_stacks(const struct profiler *profiler, const struct question *q
                                "--show-mmap-events",
                                NULL};
 
-    if (question->arch != arch_of_perf(profiler))
-        return unable(error, "perf unwinds only the architecture that it is built for");
+    if (!perf_unwinds(profiler, question->arch))
+        return unable(error, "this perf unwinds only the architecture that it is built for");
     enum reply reply = run_perf(profiler, arguments, text, error);
     if (reply != REPLY_ANSWERED)
         return reply;

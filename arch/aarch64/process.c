@@ -1,0 +1,17 @@
+/* The kernel's struct user_pt_regs and struct user_pac_mask. */
+#include "arch/process.h"
+#include "arch/aarch64/registers.h"
+
+#include <elf.h>
+
+/* x0 to x30, sp and pc. */
+static const struct pl_core_words general[] = {{0, 33, A64_X0, 0}, {0}};
+
+/* The bits that hold a signature in data and in code pointers, with 48-bit addresses. */
+static const struct pl_core_words masks[] = {{0, 2, PL_NO_REG, UINT64_C(0x7f) << 48}, {0}};
+
+const struct pl_process pl_process_aarch64 = {
+    .notes = {{"CORE", NT_PRSTATUS, 34, general}, {"LINUX", NT_ARM_PAC_MASK, 2, masks}},
+    .capabilities = 1 << 30, /* HWCAP_PACA */
+    .context_registers = 184,
+};

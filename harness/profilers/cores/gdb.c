@@ -1,0 +1,127 @@
+/*
+ * gdb, with one process for many cores. `bt` does not say which frames are inlined, or are tail
+ * calls that gdb deduced, so each frame is asked for with `info frame`:
+ *
+ *     Stack level 1, frame at 0x4002805560:
+ *      rip = 0x4000001173 in helper (t.c:3); saved rip = 0x4000001189
+ *      inlined into frame 2, caller of frame at 0x4002805550
+ */
+#include "harness/profilers/cores/batch.h"
+#include "harness/profilers/lines.h"
+#include "harness/support/installation.h"
+
+#define END_MARK "plumbline: end of core"
+
+static const char *const settings[] = {
+    "set auto-load off",
+    "set debuginfod enabled off",
+    "set width 0",
+    "set print frame-arguments none",
+    "set print entry-values no",
+    "set backtrace past-main on",
+    "set backtrace past-entry on",
+    "set backtrace limit 8192", /* gdb does not notice every walk that goes round in circles */
+    "set filename-display absolute",
+    "maintenance set internal-error corefile no",
+    "maintenance set internal-warning quit no",
+    "maintenance set internal-warning corefile no",
+};
+
+static void add_command(GStrvBuilder *argv, const char *verb, const char *operand)
+{
+    g_autofree char *command = g_strconcat(verb, operand, NULL);
+    g_strv_builder_add_many(argv, "-ex", command, NULL);
+}
+
+/* The cores are named from their own folder, as gdb's releases differ in how they read quotes. */
+static GStrv command_line(const struct core_batch *batch, const char *gdb, unsigned first)
+{
+    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
+    g_autofree char *folders = g_strconcat("set debug-file-directory ", batch->debug_folders, NULL);
+
+    g_strv_builder_add_many(argv, gdb, "-nx", "-batch", "-se", batch->program, "-iex", folders,
+                            NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+        g_strv_builder_add_many(argv, "-iex", settings[i], NULL);
+    for (unsigned i = first; i < batch->count; i++) {
+        const char *name = strrchr(batch->paths[i], '/') + 1;
+        /* gdb drops what it read of the libraries with each core, unless another inferior has
+         * them too. */
+        if (i == first + 1) {
+            add_command(argv, "clone-inferior -no-connection", "");
+            add_command(argv, "inferior 2", "");
+        }
+        add_command(argv, "core-file ", name);
+        add_command(argv, "frame apply all -q -c info frame", "");
+        add_command(argv, "echo \\n" END_MARK "\\n", "");
+    }
+    return g_strv_builder_end(argv);
+}
+
+static void add_frame(json_t *frames, const char *text)
+{
+    g_auto(GStrv) groups = match_groups(
+        REGEX("^ \\w+ = (0x[0-9a-f]+)(?: in (.*?))?(?: \\(([^()]*:\\d+)\\))?; "), text);
+
+    if (!groups)
+        return;
+    json_t *frame = json_pack("{ss so sb}", "address", groups[1], "function",
+                              json_text(groups[2][0] ? groups[2] : NULL), "inlined", false);
+    set_source(frame, groups[3]);
+    json_array_append_new(frames, frame);
+}
+
+/* Returns the index of the first core that has no whole answer. */
+static unsigned translate(const struct core_batch *batch, unsigned index)
+{
+    json_t *frames = json_array();
+    g_auto(Lines) lines = {0};
+    struct pl_error ignored;
+    bool opened = lines_open(&lines, batch->output, &ignored);
+
+    while (opened && index < batch->count && lines_next(&lines)) {
+        size_t last = json_array_size(frames) - 1;
+        if (strcmp(lines.text, END_MARK) == 0) {
+            core_answer(batch, index++, frames);
+            frames = json_array();
+        } else if (g_str_has_prefix(lines.text, " inlined into frame")) {
+            json_object_set_new(json_array_get(frames, last), "inlined", json_true());
+        } else if (g_str_has_prefix(lines.text, " tail call frame")) {
+            json_array_remove(frames, last);
+            while (json_is_true(json_object_get(json_array_get(frames, --last), "inlined")))
+                json_array_remove(frames, last);
+        } else {
+            add_frame(frames, lines.text);
+        }
+    }
+    json_decref(frames);
+    return index;
+}
+
+static enum reply read_batch(const struct core_batch *batch, void *gdb, struct pl_error *error)
+{
+    for (unsigned next = 0; next < batch->count;) {
+        g_auto(GStrv) argv = command_line(batch, gdb, next);
+        struct process process = {
+            .argv = (const char *const *)argv, .folder = batch->folder, .output = batch->output};
+        enum reply reply = run_profiler_with(batch->profiler, process, error);
+        if (reply == REPLY_TROUBLE)
+            return reply;
+        next = translate(batch, next);
+        if (next < batch->count && reply == REPLY_ANSWERED)
+            pl_fail(error, "gdb stopped without an answer");
+        if (next < batch->count && !core_failure(batch, next++, error))
+            return REPLY_FAILED;
+    }
+    return REPLY_ANSWERED;
+}
+
+static enum reply ask(const struct profiler *profiler, const struct question *question,
+                      struct pl_error *error)
+{
+    g_autofree char *native = question->arch == host_arch() ? g_find_program_in_path("gdb") : NULL;
+    return ask_core_reader(profiler, question, native ? "gdb" : "gdb-multiarch", read_batch, error);
+}
+
+static const struct adapter gdb = {.name = "gdb", .ask = ask};
+REGISTER(adapter, gdb);

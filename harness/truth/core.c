@@ -186,12 +186,12 @@ static GByteArray *add_object(struct core_writer *writer, const struct object *o
         const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
         uint64_t start = page_start(object->bias + segment->p_vaddr);
         uint64_t end = page_end(object->bias + segment->p_vaddr + segment->p_filesz);
-        uint64_t offset = page_start(segment->p_offset), cut = end, resumed = end;
+        uint64_t offset = page_start(segment->p_offset), cut = end;
         if (!segment->p_filesz)
             continue;
         if (is_program && object->dynamic.p_filesz && dynamic >= start && dynamic < end) {
             cut = page_start(dynamic);
-            resumed = MIN(end, page_end(dynamic + object->dynamic.p_filesz));
+            uint64_t resumed = MIN(end, page_end(dynamic + object->dynamic.p_filesz));
             dynamic_pages = file_bytes(object, offset + cut - start, resumed - cut);
             add_load(writer, (struct load){cut, resumed, segment->p_flags, dynamic_pages});
             add_load(writer, (struct load){resumed, end, segment->p_flags, g_byte_array_new()});

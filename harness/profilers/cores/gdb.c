@@ -11,6 +11,7 @@
 #include "harness/support/installation.h"
 
 #define END_MARK "plumbline: end of core"
+#define LEVEL "Stack level "
 
 static const char *const settings[] = {
     "set auto-load off",
@@ -52,46 +53,67 @@ static GStrv command_line(const struct core_batch *batch, const char *gdb, unsig
             add_command(argv, "inferior 2", "");
         }
         add_command(argv, "core-file ", name);
+        /* `info frame` prints nothing for a frame whose saved registers it cannot all read. */
+        add_command(argv, "frame apply all -q -c print/x $pc", "");
         add_command(argv, "frame apply all -q -c info frame", "");
         add_command(argv, "echo \\n" END_MARK "\\n", "");
     }
     return g_strv_builder_end(argv);
 }
 
-static void add_frame(json_t *frames, const char *text)
+/* Takes in a line of `info frame`. */
+static void describe_frame(json_t *frame, const char *text)
 {
-    g_auto(GStrv) groups = match_groups(
-        REGEX("^ \\w+ = (0x[0-9a-f]+)(?: in (.*?))?(?: \\(([^()]*:\\d+)\\))?; "), text);
+    g_auto(GStrv) groups =
+        match_groups(REGEX("^ \\w+ = 0x[0-9a-f]+(?: in (.*?))?(?: \\(([^()]*:\\d+)\\))?; "), text);
 
-    if (!groups)
-        return;
-    json_t *frame = json_pack("{ss so sb}", "address", groups[1], "function",
-                              json_text(groups[2][0] ? groups[2] : NULL), "inlined", false);
-    set_source(frame, groups[3]);
-    json_array_append_new(frames, frame);
+    if (groups) {
+        json_object_set_new(frame, "function", json_text(groups[1][0] ? groups[1] : NULL));
+        set_source(frame, groups[2]);
+    } else if (g_str_has_prefix(text, " inlined into frame")) {
+        json_object_set_new(frame, "inlined", json_true());
+    } else if (g_str_has_prefix(text, " tail call frame")) {
+        json_object_set_new(frame, "deduced", json_true());
+    }
+}
+
+/* A function that ended in a tail call is not on the stack, nor is what was inlined into it. */
+static void drop_deduced(json_t *frames)
+{
+    bool is_deduced = false;
+
+    for (size_t i = json_array_size(frames); i-- > 0;) {
+        const json_t *frame = json_array_get(frames, i);
+        if (!json_is_true(json_object_get(frame, "inlined")))
+            is_deduced = json_object_get(frame, "deduced");
+        if (is_deduced)
+            json_array_remove(frames, i);
+    }
 }
 
 /* Returns the index of the first core that has no whole answer. */
 static unsigned translate(const struct core_batch *batch, unsigned index)
 {
-    json_t *frames = json_array();
+    json_t *frames = json_array(), *frame = NULL;
     g_auto(Lines) lines = {0};
     struct pl_error ignored;
     bool opened = lines_open(&lines, batch->output, &ignored);
 
     while (opened && index < batch->count && lines_next(&lines)) {
-        size_t last = json_array_size(frames) - 1;
+        const char *address = lines.text[0] == '$' ? strstr(lines.text, " = 0x") : NULL;
         if (strcmp(lines.text, END_MARK) == 0) {
+            drop_deduced(frames);
             core_answer(batch, index++, frames);
             frames = json_array();
-        } else if (g_str_has_prefix(lines.text, " inlined into frame")) {
-            json_object_set_new(json_array_get(frames, last), "inlined", json_true());
-        } else if (g_str_has_prefix(lines.text, " tail call frame")) {
-            json_array_remove(frames, last);
-            while (json_is_true(json_object_get(json_array_get(frames, --last), "inlined")))
-                json_array_remove(frames, last);
-        } else {
-            add_frame(frames, lines.text);
+            frame = NULL;
+        } else if (address) {
+            json_array_append_new(frames,
+                                  json_pack("{so sb}", "address",
+                                            json_text(address + strlen(" = ")), "inlined", false));
+        } else if (g_str_has_prefix(lines.text, LEVEL)) {
+            frame = json_array_get(frames, g_ascii_strtoull(lines.text + strlen(LEVEL), NULL, 10));
+        } else if (frame) {
+            describe_frame(frame, lines.text);
         }
     }
     json_decref(frames);

@@ -218,7 +218,7 @@ const struct frame_table *pl_image_eh_frame(struct pl_image *image)
     return pl_image_part(image, &part);
 }
 
-const struct frame_table *pl_image_debug_frame(struct pl_image *image)
+static const struct frame_table *debug_frame_of(struct pl_image *image)
 {
     static const struct image_part part = {debug_frame_load, table_free};
     return pl_image_part(image, &part);
@@ -228,5 +228,5 @@ bool pl_image_frame_description(struct pl_image *image, uint64_t address,
                                 struct frame_description *description)
 {
     return pl_frame_table_find(pl_image_eh_frame(image), address, description) ||
-           pl_frame_table_find(pl_image_debug_frame(image), address, description);
+           pl_frame_table_find(debug_frame_of(image), address, description);
 }

@@ -45,7 +45,6 @@ bool pl_frame_table_find(const struct frame_table *table, uint64_t address,
 
 /* Never NULL, but may have no entries. */
 const struct frame_table *pl_image_eh_frame(struct pl_image *image);
-const struct frame_table *pl_image_debug_frame(struct pl_image *image);
 
 /* Looks in .eh_frame, and then in .debug_frame. */
 bool pl_image_frame_description(struct pl_image *image, uint64_t address,

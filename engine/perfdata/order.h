@@ -15,9 +15,9 @@ struct record_order;
 struct record_order *pl_record_order_new(struct perf_file *file);
 void pl_record_order_free(struct record_order *order);
 
-/* As pl_perf_file_next(). A record without a time stays after the one that it followed, and one
- * that perf made up, with a time of 0, goes ahead of all that wait. If the file is damaged, the
- * records before the damage come first, and then the error. */
+/* As pl_perf_file_next_of(), from all parts. A record without a time stays after the one that it
+ * followed, and one that perf made up, with a time of 0, goes ahead of all that wait. If the file
+ * is damaged, the records before the damage come first, and then the error. */
 bool pl_record_order_next(struct record_order *order, struct perf_record *record,
                           struct pl_error *error);
 

@@ -160,13 +160,3 @@ bool pl_perf_file_next_of(struct perf_file *file, unsigned part, struct perf_rec
     }
     return false;
 }
-
-bool pl_perf_file_next(struct perf_file *file, struct perf_record *record, struct pl_error *error)
-{
-    while (pl_perf_file_next_of(file, file->part, record, error)) {
-        if (record->type || file->part + 1 == file->parts->len)
-            return true;
-        file->part++;
-    }
-    return false;
-}

@@ -46,18 +46,14 @@ struct perf_file {
     size_t declared_size; /* roughly, the memory that all these take */
 
     GPtrArray *parts; /* struct record_stream: one, unless it is a folder */
-    unsigned part;    /* the one that pl_perf_file_next() has got to */
 };
 
 /* path may be "-" for standard input. */
 struct perf_file *pl_perf_file_open(const char *path, struct pl_error *error);
 void pl_perf_file_close(struct perf_file *file);
 
-/* Sets record->type to 0 at the end. A record's bytes last until the next call. Records that only
- * declare something, or carry others, are not given. */
-bool pl_perf_file_next(struct perf_file *file, struct perf_record *record, struct pl_error *error);
-
-/* The same from one part. */
+/* Reads the next record of a part, or sets record->type to 0 at its end. A record's bytes last
+ * until the next call. Records that only declare something, or carry others, are not given. */
 bool pl_perf_file_next_of(struct perf_file *file, unsigned part, struct perf_record *record,
                           struct pl_error *error);
 

@@ -2,6 +2,7 @@
 # However the debug info is split and packed, symbolize and types answer as they do without that.
 
 load ../helpers/plumbline
+load ../helpers/jit
 load ../helpers/recordings
 
 # Two units that share a type, each with inlined code in several ranges and with location lists.
@@ -111,4 +112,14 @@ llvm_dwp() {
     objcopy --update-section .debug_cu_index=index whole app.dwp
     run -0 answers
     assert_output --partial "app.dwp: not used, as it holds no split units or they are damaged"
+
+    local round size
+    size=$(stat -c %s whole) RANDOM=20241229
+    for round in {1..40}; do
+        cp whole app.dwp
+        for _ in 1 2 3 4; do
+            overwrite app.dwp $((64 + RANDOM % (size - 64))) "\\x$(printf %x $((RANDOM % 256)))"
+        done
+        plumbline types -e app --stat &>/dev/null || fail "round $round ended with status $?"
+    done
 }

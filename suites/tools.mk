@@ -17,6 +17,10 @@ $(BUILD)/framework_alone.so: $(call objects,$(FRAMEWORK_SOURCES) $(call sources,
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--no-undefined $^ $(LIBRARIES) -o $@
 
+$(BUILD)/judge_types: $(call objects,suites/tools/judge_types.c $(FRAMEWORK_SOURCES)) $(BUILD)/libplumbline.a
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
 # Each file in suites/unit is a cmocka program.
 UNIT_TESTS := $(patsubst suites/unit/%.c,$(BUILD)/unit/%,$(wildcard suites/unit/*.c))
 
@@ -29,3 +33,4 @@ $(BUILD)/unit/%: $(BUILD)/objects/suites/unit/%.o $(ARCHIVES)
 .PHONY: test-programs
 test-programs: all $(UNIT_TESTS) $(BUILD)/check_lifter $(BUILD)/check_wrong_lifter
 test-programs: $(BUILD)/framework_alone.so
+test-programs: $(BUILD)/judge_types

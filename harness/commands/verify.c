@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct {
-    gboolean json, tables;
+    gboolean json, tables, inlines;
     char *sysroot, *keep, *html, *context, *seed, *ends;
     GStrv start;
     double min_exact, max_wrong, min_judged;
@@ -82,6 +82,7 @@ static enum exit_status carry_out(const Request *request, GStrv program)
                             << 20,
             },
         .tables = request->tables,
+        .needs_inlines = request->inlines,
         .keep = request->keep,
         .ends = ends,
         .has_own_timeout = request->timeout != UNSET,
@@ -120,10 +121,12 @@ static enum exit_status run(const struct command *command, char **arguments)
          "Also write a page with the stacks side by side", "FILE"},
         {"tables", 0, 0, G_OPTION_ARG_NONE, &request.tables,
          "Judge the binaries' own unwind tables, with no fallback", NULL},
+        {"inlines", 0, 0, G_OPTION_ARG_NONE, &request.inlines,
+         "Fail a profiler that gives no inlined frames at all", NULL},
         {"min-exact", 0, 0, G_OPTION_ARG_DOUBLE, &request.min_exact,
          "Fail if fewer stacks are exact (99)", "PERCENT"},
         {"max-wrong", 0, 0, G_OPTION_ARG_DOUBLE, &request.max_wrong,
-         "Fail if more stacks are wrong (0)", "PERCENT"},
+         "Fail if more stacks, inlined frames or types are wrong (0)", "PERCENT"},
         {"min-judged", 0, 0, G_OPTION_ARG_DOUBLE, &request.min_judged,
          "Give no verdict if fewer samples have a truth (50)", "PERCENT"},
         {"ends", 0, 0, G_OPTION_ARG_FILENAME, &request.ends,

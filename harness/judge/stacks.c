@@ -34,6 +34,8 @@ struct stack_reader {
     GHashTable *named_rightly;
     char *note;
     struct stack_case present;
+    fact_listener *listener;
+    void *listener_data;
 };
 
 bool stack_reader_continue(struct stack_reader *reader, const char *truth, struct answer *answer,
@@ -70,6 +72,12 @@ void stack_reader_close(struct stack_reader *reader)
     true_maps_free(reader->present.maps);
     g_free(reader->note);
     g_free(reader);
+}
+
+void stack_reader_listen(struct stack_reader *reader, fact_listener *listener, void *data)
+{
+    reader->listener = listener;
+    reader->listener_data = data;
 }
 
 bool frame_is_inlined(const json_t *frame)
@@ -219,6 +227,8 @@ bool stack_reader_next(struct stack_reader *reader, const struct stack_case **ne
         true_maps_follow(stack->maps, truth);
         if (truth->kind == TRUTH_MAP)
             g_hash_table_remove_all(reader->named_rightly);
+        if (truth->kind == TRUTH_FACT && reader->listener)
+            reader->listener(reader->listener_data, stack);
         if (truth->kind == TRUTH_NOTE)
             g_hash_table_insert(reader->notes, GINT_TO_POINTER(truth->tid), g_strdup(truth->text));
     } while (truth->kind != TRUTH_SAMPLE && truth->kind != TRUTH_END);

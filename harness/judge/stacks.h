@@ -52,6 +52,10 @@ bool stack_reader_continue(struct stack_reader *reader, const char *truth, struc
                            struct pl_error *error);
 void stack_reader_close(struct stack_reader *reader);
 
+/* Has the listener called for each TRUTH_FACT, of whose case only truth, maps and names are set. */
+typedef void fact_listener(void *data, const struct stack_case *fact);
+void stack_reader_listen(struct stack_reader *reader, fact_listener *listener, void *data);
+
 /* Sets *next to NULL at the end. */
 bool stack_reader_next(struct stack_reader *reader, const struct stack_case **next,
                        struct pl_error *error);

@@ -77,3 +77,20 @@ char *find_debug_file(const char *path)
             return g_ptr_array_steal_index(candidates, i);
     return NULL;
 }
+
+bool is_system_library(const char *path)
+{
+    static const char *const patterns[] = {"/lib/*.so*",
+                                           "/lib64/*.so*",
+                                           "/usr/lib/*.so*",
+                                           "/usr/lib64/*.so*",
+                                           "*/lib/*-linux-*/*.so*",
+                                           "/usr/*-linux-*/lib*.so*",
+                                           "*/ld-*.so.?",
+                                           "*/ld64.so.?"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        if (g_pattern_match_simple(patterns[i], path))
+            return true;
+    return false;
+}

@@ -266,6 +266,8 @@ static struct source_place *read_place(struct debug_file *file, uint64_t address
 
     struct source_place *place = g_new(struct source_place, 1);
     place->is_ambiguous = reading.is_ambiguous || debug_units_shadowed(file->units, address);
+    const struct debug_unit *unit = units->pdata[0];
+    place->is_split = unit->entries.addr != unit->lines.addr;
     place->frame_count = reading.frames->len;
     place->row_count = reading.rows->len;
     place->frames = (void *)g_array_free(reading.frames, FALSE);

@@ -28,6 +28,7 @@ struct source_place {
     unsigned row_count;
     /* The frames are only one of several readings, or a part of the debug info is missing. */
     bool is_ambiguous;
+    bool is_split; /* its functions are described in a .dwo file */
     /* The name and the linkage name of every function in any reading; ends with NULL. */
     const char *const *names;
 };

@@ -172,6 +172,20 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
     return false;
 }
 
+bool elf_file_bias(const struct elf_file *file, uint64_t start, uint64_t size, uint64_t offset,
+                   uint64_t *bias)
+{
+    for (unsigned i = 0; i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+        if (segment->p_flags & PF_X && segment->p_offset < offset + size &&
+            offset < segment->p_offset + segment->p_filesz) {
+            *bias = start - offset + segment->p_offset - segment->p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
 GHashTable *elf_cache_new(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)elf_file_close);

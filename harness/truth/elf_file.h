@@ -39,6 +39,10 @@ const GArray *elf_file_functions(struct elf_file *file);
 /* The link-time address of the code at a file offset. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
+/* What a mapping of some of the file's code adds to its link-time addresses. */
+bool elf_file_bias(const struct elf_file *file, uint64_t start, uint64_t size, uint64_t offset,
+                   uint64_t *bias);
+
 /* Opens each file once. */
 GHashTable *elf_cache_new(void);
 

@@ -239,3 +239,26 @@ bool is_inlined_at_place(struct true_names *names, const struct true_place *plac
     return symbols->len && (is_exactly_among(place->file, symbols, name) ||
                             is_loosely_among(names, place->file, symbols, name));
 }
+
+bool is_name_of_frame(struct true_names *names, const struct true_place *place,
+                      const struct source_frame *frame, const char *name)
+{
+    if (g_strcmp0(name, frame->name) == 0)
+        return true;
+
+    g_autoptr(GPtrArray) symbols = g_ptr_array_new();
+    if (frame->name)
+        g_ptr_array_add(symbols, (char *)frame->name);
+    if (frame->linkage_name)
+        g_ptr_array_add(symbols, (char *)frame->linkage_name);
+    if (is_exactly_among(place->file, symbols, name))
+        return true;
+    if (frame->linkage_name)
+        return is_loosely_among(names, place->file, symbols, name);
+
+    /* With no linkage name, it cannot be told from the file's other functions of that name. */
+    g_autofree char *bare = without_suffixes(name);
+    g_autofree char *readable = demangled(bare);
+    g_auto(GStrv) parts = parts_of(readable);
+    return frame->name && has_last_part(frame->name, parts);
+}

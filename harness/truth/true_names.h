@@ -23,6 +23,10 @@ bool is_name_of_place(struct true_names *names, const struct true_place *place, 
 bool is_inlined_at_place(struct true_names *names, const struct true_place *place,
                          const char *name);
 
+/* Whether name is that of one of the place's frames in the debug info. */
+bool is_name_of_frame(struct true_names *names, const struct true_place *place,
+                      const struct source_frame *frame, const char *name);
+
 /* A new string: the name without an offset, a version, or the suffix of a clone or a cold part. */
 char *without_suffixes(const char *name);
 

@@ -11,16 +11,17 @@ enum {
 };
 
 static const char *const kinds[] = {
-    [TRUTH_SAMPLE] = "sample",
-    [TRUTH_ACCESS] = "access",
-    [TRUTH_NOTE] = "note",
-    [TRUTH_MAP] = "map",
-    [TRUTH_FORK] = "fork",
-    [TRUTH_END] = "end",
-    NULL,
+    [TRUTH_SAMPLE] = "sample", [TRUTH_ACCESS] = "access",
+    [TRUTH_NOTE] = "note",     [TRUTH_MAP] = "map",
+    [TRUTH_FORK] = "fork",     [TRUTH_FACT] = "fact",
+    [TRUTH_END] = "end",       NULL,
 };
 static const char *const extents[] = {
     [TRUTH_WHOLE] = "whole", [TRUTH_CUT] = "cut", [TRUTH_UNSETTLED] = "unsettled", NULL};
+static const char *const fact_kinds[] = {
+    [FACT_BLOCKS] = "blocks", [FACT_TOUCH] = "touch",     [FACT_HELD] = "held",
+    [FACT_STORED] = "stored", [FACT_ENTERED] = "entered", NULL,
+};
 static const char *const directions[] = {"load", "store", NULL};
 
 void truth_write_header(FILE *stream, const struct pl_arch *arch)
@@ -40,6 +41,10 @@ void truth_write(FILE *stream, const struct truth_record *record)
     } else if (record->kind == TRUTH_ACCESS) {
         fprintf(stream, " %s %" PRIx64 " %" PRIu64 " =%" PRIx64, directions[record->store],
                 record->address, record->size, record->frames[0].address);
+    } else if (record->kind == TRUTH_FACT) {
+        fprintf(stream, " %s", fact_kinds[record->fact->kind]);
+        for (unsigned i = 0; i < record->fact->count; i++)
+            fprintf(stream, " %" PRIx64, record->fact->numbers[i]);
     } else if (record->kind == TRUTH_FORK) {
         fprintf(stream, " %d", record->parent_pid);
     } else {
@@ -77,6 +82,7 @@ struct truth_reader {
     char *rest; /* of the line */
     bool malformed;
     GArray *frames;
+    struct fact fact;
     char *text;
     char line[MAX_LINE_SIZE];
 };
@@ -139,6 +145,16 @@ static void take_frames(struct truth_reader *reader, struct truth_record *record
     record->frames = (const struct true_frame *)reader->frames->data;
     record->frame_count = reader->frames->len;
     reader->malformed |= record->reachable > record->frame_count;
+}
+
+static const struct fact *take_fact(struct truth_reader *reader)
+{
+    struct fact *fact = &reader->fact;
+
+    *fact = (struct fact){.kind = take_choice(reader, fact_kinds)};
+    while (reader->rest[0] && fact->count < MAX_FACT_NUMBERS)
+        fact->numbers[fact->count++] = take_number(reader, 16, UINT64_MAX);
+    return fact;
 }
 
 static const char *take_text(struct truth_reader *reader)
@@ -219,6 +235,8 @@ bool truth_next(struct truth_reader *reader, struct truth_record *record, struct
         record->address = take_number(reader, 16, UINT64_MAX);
         record->size = take_number(reader, 10, UINT_MAX);
         take_frames(reader, record);
+    } else if (record->kind == TRUTH_FACT) {
+        record->fact = take_fact(reader);
     } else if (record->kind == TRUTH_FORK) {
         record->parent_pid = (int32_t)take_number(reader, 10, INT32_MAX);
     } else {

@@ -4,6 +4,7 @@
 
 #include "arch/arch.h"
 #include "harness/support/error.h"
+#include "harness/truth/facts.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -20,6 +21,7 @@ enum truth_kind {
     TRUTH_NOTE, /* something that the program stated */
     TRUTH_MAP,  /* of code */
     TRUTH_FORK,
+    TRUTH_FACT,
     TRUTH_END, /* always the last */
 };
 
@@ -49,6 +51,8 @@ struct truth_record {
     uint64_t address, size;
     bool store;
     uint64_t offset;
+
+    const struct fact *fact;
 
     int32_t parent_pid;
     /* A note; the path of a map, empty if anonymous; or how the run ended: "exit N", "signal N",

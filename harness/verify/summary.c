@@ -16,7 +16,7 @@ static json_int_t member_number(const json_t *object, const char *key)
 
 static bool in_one_group(const json_t *a, const json_t *b)
 {
-    static const char *const keys[] = {"score", "function", "dso"};
+    static const char *const keys[] = {"about", "score", "function", "dso"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (g_strcmp0(member_text(a, keys[i]), member_text(b, keys[i])) != 0)
@@ -37,7 +37,9 @@ static void print_group(const json_t *faults, size_t first, size_t end)
 
     for (size_t i = first; i < end; i++)
         total += member_number(json_array_get(faults, i), "count");
-    printf("%lld %s in %s (%s)\n", total, member_text(example, "score"), name, file);
+    const char *about = member_text(example, "about");
+    printf("%lld %s%s%s in %s (%s)\n", total, member_text(example, "score"), about ? " " : "",
+           about ?: "", name, file);
     for (size_t i = first; i < MIN(end, first + LISTED_INSTRUCTIONS); i++) {
         const json_t *fault = json_array_get(faults, i);
         g_autofree char *place = printable(member_text(fault, "place"));
@@ -50,6 +52,41 @@ static void print_group(const json_t *faults, size_t first, size_t end)
     if (end - first > LISTED_INSTRUCTIONS)
         printf("  and at %zu more instructions\n", end - first - LISTED_INSTRUCTIONS);
     putchar('\n');
+}
+
+/* Each of the scores is a share of their sum, and `unjudged` stands apart. */
+static void print_shares(const json_t *counts, const char *const *scores)
+{
+    json_int_t judged = 0;
+
+    for (const char *const *score = scores; *score; score++)
+        judged += member_number(counts, *score);
+    for (const char *const *score = scores; *score; score++)
+        printf("  %-9s %8lld  %7.3f%%\n", *score, member_number(counts, *score),
+               100.0 * (double)member_number(counts, *score) / (double)MAX(judged, 1));
+    printf("  %-9s %8lld\n", "unjudged", member_number(counts, "unjudged"));
+}
+
+static void print_inlines_and_types(const json_t *summary)
+{
+    const json_t *inlines = json_object_get(summary, "inlines");
+    const json_t *types = json_object_get(summary, "types");
+    json_int_t executed = member_number(inlines, "executed");
+
+    if (json_is_object(inlines)) {
+        printf("Inlined frames and lines of each address, against the debug info");
+        if (executed)
+            printf(", and at %lld calls against execution", executed);
+        puts(":");
+        print_shares(inlines,
+                     (const char *[]){"exact", "wrong", executed ? "compiler" : NULL, NULL});
+    } else if (!json_is_true(json_object_get(summary, "tables"))) {
+        puts("Inlined frames were not judged: there is no debug info, or the profiler gives none.");
+    }
+    if (json_is_object(types)) {
+        puts("Types of each instruction:");
+        print_shares(types, (const char *[]){"exact", "inner", "unknown", "wrong", NULL});
+    }
 }
 
 void print_verify_summary(const json_t *summary, unsigned functions)
@@ -80,5 +117,6 @@ void print_verify_summary(const json_t *summary, unsigned functions)
     for (int score = STACK_WRONG + 1; score < STACK_SCORE_COUNT; score++)
         printf("%-11s %8lld  %s\n", stack_score_names[score],
                member_number(summary, stack_score_names[score]), stack_score_meanings[score]);
+    print_inlines_and_types(summary);
     printf("The program ended with `%s`.\n", member_text(summary, "ended"));
 }

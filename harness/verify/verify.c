@@ -1,5 +1,6 @@
 #include "harness/verify/verify.h"
 
+#include "harness/judge/inline_hearing.h"
 #include "harness/support/folder.h"
 #include "harness/support/text.h"
 #include "harness/verify/faults.h"
@@ -20,6 +21,9 @@ struct examination {
     StackReader *reader; /* NULL until the first answer */
     uint64_t counts[STACK_SCORE_COUNT];
     struct faults *faults;
+    InlineHearing *hearing; /* NULL until the first answer */
+    json_t *inlines;        /* its counts, once the run is over */
+    json_t *source_faults;
     bool has_judged; /* a whole piece */
     enum reply reply;
     struct pl_error error; /* why the reply was no answer */
@@ -33,10 +37,14 @@ static bool count_stacks(struct examination *examination, const char *truth, str
     if (examination->reader ? !stack_reader_continue(examination->reader, truth, answer, error)
                             : !(examination->reader = stack_reader_open(truth, answer, 0, error)))
         return false;
+    if (!examination->hearing)
+        examination->hearing = inline_hearing_new(examination->reader);
     while (stack_reader_next(examination->reader, &stack, error)) {
         if (!stack)
             return true;
         examination->counts[stack->score]++;
+        if (!examination->request->tables)
+            inline_hearing_add(examination->hearing, stack);
         if (stack->problem && stack->score != STACK_BEYOND_COPY)
             faults_add(examination->faults, stack);
     }
@@ -63,11 +71,11 @@ static bool judge_piece(void *data, const struct piece *piece, uint64_t *answer_
     struct examination *examination = data;
     const struct verification *request = examination->request;
     g_autofree char *truth = g_strconcat(piece->recording, ".truth", NULL);
-    const char *const arguments[] = {"--no-inline", request->tables ? "--tables" : NULL, NULL};
+    const char *const for_tables[] = {"--no-inline", "--tables", NULL};
     struct question question = {.command = "script",
                                 .arch = piece->arch,
                                 .recording = piece->recording,
-                                .arguments = arguments,
+                                .arguments = request->tables ? for_tables : NULL,
                                 .output = piece->answer};
     struct profiler profiler = request->profiler;
     g_autoptr(Answer) answer = NULL;
@@ -92,6 +100,7 @@ static json_t *summarize(const struct examination *examination,
     for (int score = 0; score < STACK_SCORE_COUNT; score++)
         json_object_set_new(score <= STACK_WRONG ? stacks : summary, stack_score_names[score],
                             json_integer((json_int_t)examination->counts[score]));
+    json_object_set(summary, "inlines", examination->inlines ?: json_null());
     json_object_update_new(summary, json_pack("{so ss ss sb ss sb so}", "program",
                                               json_text(request->recording.argv[0]), "arch",
                                               recorded->arch->name, "profiler",
@@ -99,6 +108,7 @@ static json_t *summarize(const struct examination *examination,
                                               request->tables, "ended", ended, "stopped_early",
                                               recorded->ending.kind >= ENDED_BY_TIMEOUT, "faults",
                                               faults_to_json(examination->faults)));
+    json_array_extend(json_object_get(summary, "faults"), examination->source_faults);
     return summary;
 }
 
@@ -160,6 +170,31 @@ static bool passes(const struct verification *request, const uint64_t counts[STA
     return false;
 }
 
+static json_int_t count_of(const json_t *counts, const char *key)
+{
+    return json_integer_value(json_object_get(counts, key));
+}
+
+static bool inlines_pass(const struct verification *request, const json_t *inlines)
+{
+    json_int_t wrong = count_of(inlines, "wrong"), misdescribed = count_of(inlines, "compiler");
+    json_int_t judged = count_of(inlines, "exact") + wrong + misdescribed;
+
+    if (misdescribed)
+        say("at %lld addresses the debug info differs from what was executed; the compiler is to "
+            "blame, and the profiler is not failed for it",
+            misdescribed);
+    if (100.0 * (double)wrong > request->max_wrong * (double)judged)
+        say("%lld addresses have wrong inlined frames, files or lines; --max-wrong allows %g%%",
+            wrong, request->max_wrong);
+    else if (request->needs_inlines && !judged)
+        say("no address has both debug info and a line from the profiler, which --inlines asks "
+            "for");
+    else
+        return true;
+    return false;
+}
+
 static enum exit_status no_verdict(const struct pl_error *error)
 {
     say("no verdict: %s", error->message);
@@ -184,7 +219,7 @@ static enum exit_status weigh(const struct examination *examination,
         return no_verdict(&examination->error);
     if (!ran_soundly(request, recorded, &error))
         return no_verdict(&error);
-    if (!passes(request, examination->counts))
+    if (!passes(request, examination->counts) || !inlines_pass(request, examination->inlines))
         return EXIT_CHECK_FAILED;
     return has_enough_truth(request, examination->counts, &error) ? EXIT_FINE : no_verdict(&error);
 }
@@ -207,7 +242,8 @@ static bool report(const struct examination *examination, const struct record_su
 
 enum exit_status verify(const struct verification *verification)
 {
-    struct examination examination = {.request = verification, .faults = faults_new()};
+    struct examination examination = {
+        .request = verification, .faults = faults_new(), .source_faults = json_array()};
     struct record_summary recorded;
     struct pl_error error;
 
@@ -215,10 +251,16 @@ enum exit_status verify(const struct verification *verification)
                                      &examination, &recorded, &error);
     if (is_sound && examination.reply == REPLY_ANSWERED)
         say_how_it_ended(&verification->recording, &recorded);
+    if (examination.hearing)
+        examination.inlines = inline_hearing_sum_up(
+            examination.hearing, verification->needs_inlines, examination.source_faults);
     if (is_sound && (examination.has_judged || recorded.ending.kind == ENDED_BY_USER))
         is_sound = report(&examination, &recorded, &error);
 
     enum exit_status status = is_sound ? weigh(&examination, &recorded) : no_verdict(&error);
+    json_decref(examination.inlines);
+    json_decref(examination.source_faults);
+    g_clear_pointer(&examination.hearing, inline_hearing_free);
     g_clear_pointer(&examination.reader, stack_reader_close);
     faults_free(examination.faults);
     return status;

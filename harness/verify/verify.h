@@ -9,6 +9,7 @@ struct verification {
     struct record_options recording; /* but for its output */
     struct profiler profiler;
     bool tables;
+    bool needs_inlines;
     const char *keep; /* a folder for the recording and the answer, or NULL */
 
     /* What it takes to get a verdict, and to pass. */

@@ -25,6 +25,12 @@ static const char *score_class(const char *score)
                                                                           : "skip";
 }
 
+/* Such as "executed", which overlaps the others, and "unjudged", which has no share. */
+static bool is_score(const char *key, const json_t *count)
+{
+    return json_is_integer(count) && strcmp(key, "executed") != 0 && strcmp(key, "unjudged") != 0;
+}
+
 static void add_scores(GString *page, const char *subject, json_t *counts)
 {
     double total = 0;
@@ -33,13 +39,16 @@ static void add_scores(GString *page, const char *subject, json_t *counts)
 
     json_object_foreach(counts, score, count)
     {
-        total += (double)field_count(counts, score);
+        total += is_score(score, count) ? (double)field_count(counts, score) : 0;
     }
     page_add(page, "<h2>%s</h2>\n<table class=\"scores\">\n", subject);
     json_object_foreach(counts, score, count)
     {
         double percent = percent_of((double)field_count(counts, score), total);
-        if (json_is_integer(count))
+        if (json_is_integer(count) && !is_score(score, count))
+            page_add(page, "<tr><th>%s</th><td class=\"number\">%" PRIu64 "</td></tr>\n", score,
+                     field_count(counts, score));
+        if (is_score(score, count))
             page_add(page,
                      "<tr><th>%s</th><td class=\"number\">%" PRIu64 "</td>"
                      "<td class=\"number\">%.2f%%</td><td><svg width=\"%d\" height=\"12\">"
@@ -73,6 +82,19 @@ static void add_fault(GString *page, const json_t *fault, bool is_open)
     page_add(page, "</details>\n");
 }
 
+/* Faults in the source come with those of one function together, under its name. */
+static void add_heading(GString *page, const json_t *fault, const json_t *previous)
+{
+    static const char *const keys[] = {"about", "score", "function", "dso"};
+
+    for (size_t i = 0; json_object_get(fault, "about") && i < G_N_ELEMENTS(keys); i++)
+        if (strcmp(field_text(fault, keys[i], ""), field_text(previous, keys[i], "")) != 0) {
+            page_add(page, "<h3>%s %s in <code>%s</code></h3>\n", field_text(fault, "score", ""),
+                     field_text(fault, "about", ""), field_text(fault, "function", "?"));
+            return;
+        }
+}
+
 bool write_verify_html(const char *path, const json_t *summary, struct pl_error *error)
 {
     const json_t *faults = json_object_get(summary, "faults");
@@ -94,7 +116,9 @@ bool write_verify_html(const char *path, const json_t *summary, struct pl_error 
     }
     if (json_array_size(faults))
         page_add(page, "<h2>faults</h2>\n");
-    for (size_t i = 0; i < json_array_size(faults); i++)
+    for (size_t i = 0; i < json_array_size(faults); i++) {
+        add_heading(page, json_array_get(faults, i), json_array_get(faults, i - 1));
         add_fault(page, json_array_get(faults, i), i < OPEN_FAULTS);
+    }
     return page_finish(page, path, error);
 }

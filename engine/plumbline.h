@@ -106,6 +106,7 @@ enum pl_stack_end {
     PL_END_NO_RULE,     /* neither a table nor the code tells how to find the caller */
     PL_END_NO_REGISTER, /* the rule needs a register whose value is lost */
     PL_END_IMPLAUSIBLE, /* the rule gives an impossible caller, such as one in data */
+    PL_END_OVERWRITTEN, /* an exception is being raised, and has replaced the return address */
 };
 
 const char *pl_via_name(enum pl_via via);

@@ -61,7 +61,7 @@ static void jump_and_link(struct lift *lift, pl_reg link, struct pl_operand targ
     lift_copy(lift, 8, link, next);
     /* A call to the next instruction only fetches the pc. */
     if (!link || target.kind != PL_OPERAND_ADDRESS || target.value != next.value)
-        lift_transfer(lift, link == RV_RA ? PL_OP_CALL : PL_OP_BRANCH, target);
+        lift_transfer(lift, link == RV_RA || link == RV_T0 ? PL_OP_CALL : PL_OP_BRANCH, target);
 }
 
 static void jump_direct(struct lift *lift, uint32_t word)

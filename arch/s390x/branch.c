@@ -54,11 +54,13 @@ static void branch_and_save(const struct s390_instruction *in)
 {
     struct lift *lift = in->lift;
     struct pl_operand target = preserve(in, target_of(in)), next = lift_address(lift_next(lift));
+    /* __fentry__ is called through r0. With any other register, a branch skips over constants. */
+    bool is_call = in->r1 == LINK || (in->r1 == 0 && target.kind == PL_OPERAND_ADDRESS);
 
     lift_copy(lift, 8, s390_general(in->r1), next);
     if (target.kind != PL_OPERAND_UNKNOWN &&
         (target.kind != next.kind || target.value != next.value))
-        lift_transfer(lift, in->r1 == LINK ? PL_OP_CALL : PL_OP_BRANCH, target);
+        lift_transfer(lift, is_call ? PL_OP_CALL : PL_OP_BRANCH, target);
 }
 
 static void branch_on_count(const struct s390_instruction *in)

@@ -82,7 +82,7 @@ static struct pl_listed_instruction list_instruction(const struct stored_listing
         .is_call = transfer && transfer->kind == PL_OP_CALL,
     };
 
-    if (listed.address < function->ranges[0].start || listed.address >= function->ranges[0].end)
+    if (listed.address < function->body.start || listed.address >= function->body.end)
         listed.part = code_reference(image, listed.address).symbol;
     if (listed.target && (listed.is_call || !pl_function_holds(function, listed.target)))
         listed.reference = code_reference(image, listed.target);

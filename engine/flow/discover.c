@@ -1,6 +1,7 @@
 /* Finds a function's instructions, and keeps its literal pools and inline tables out. */
 #include "engine/flow/builder.h"
-#include "engine/flow/callees.h"
+#include "engine/flow/calls.h"
+#include "engine/flow/code.h"
 
 enum {
     STORAGE_BLOCK = 16 << 10,
@@ -49,10 +50,9 @@ void flow_mark_data(struct builder *builder, uint64_t address, uint64_t size)
 
 static uint64_t bytes_to_range_end(const struct function *function, uint64_t address)
 {
-    for (unsigned i = 0; i < function->range_count; i++)
-        if (address >= function->ranges[i].start && address < function->ranges[i].end)
-            return function->ranges[i].end - address;
-    return 0;
+    uint64_t end = pl_function_range_end(function, address);
+
+    return end ? end - address : 0;
 }
 
 /* The node at address, of at most limit bytes, decoded if need be; NULL where there is no code. */
@@ -73,6 +73,7 @@ static struct node *look_at(struct builder *builder, uint64_t address, pl_contex
     if (!limit || builder->is_too_large)
         return NULL;
     pl_decode(pl_image_decoder(builder->image), code.at, limit, address, context, &decoded);
+    pl_expose_jump(builder->image, &decoded);
     node = g_new0(struct node, 1);
     node->instruction = flow_view(&decoded);
     node->instruction.mode = context & builder->arch->mode_mask;
@@ -221,8 +222,8 @@ bool flow_sweep(struct builder *builder, bool stop_at_table)
 {
     bool stopped = false;
 
-    for (unsigned i = 0; i < builder->function->range_count && !stopped; i++)
-        stopped = sweep_range(builder, builder->function->ranges[i], stop_at_table);
+    for (unsigned i = 0; i < function_range_count(builder->function) && !stopped; i++)
+        stopped = sweep_range(builder, function_range(builder->function, i), stop_at_table);
     /* What unreachable code branches to is not trusted to start an instruction. */
     g_array_set_size(builder->pending, 0);
     return stopped;
@@ -236,8 +237,8 @@ static void find_boundaries(struct builder *builder)
     };
 
     builder->has_boundaries = true;
-    for (unsigned i = 0; i < builder->function->range_count; i++) {
-        struct code_range range = builder->function->ranges[i];
+    for (unsigned i = 0; i < function_range_count(builder->function); i++) {
+        struct code_range range = function_range(builder->function, i);
         const struct node *node;
 
         for (uint64_t at = range.start; at < range.end && at - range.start < MAX_RANGE &&

@@ -1,25 +1,32 @@
 /* Finds the extent of a function, and joins to it the parts that the compiler split off. */
+#include "engine/base/sorted.h"
 #include "engine/flow/graph.h"
 #include "engine/flow/stubs.h"
 #include "engine/image/frame_table.h"
 
 struct parts {
-    GHashTable *owners; /* the address of a cold part to the struct symbol of its function */
-    GHashTable *cold;   /* the address of a function to a GPtrArray of its parts' symbols */
+    GHashTable *owners;    /* the address of a part to the struct symbol of its function */
+    GHashTable *fragments; /* the address of a function to a GArray of its parts' code_range */
 };
 
-/* The length of the function's name in that of a part, f.cold or f.cold.3; or 0 for any other. */
+/* The length of the function's name in that of a part, or 0 for any other name. gcc makes f.cold
+ * and f.cold.3, LLVM also f.__part.3 and f.eh, and BOLT f.warm. gcc's f.part.3 is a function. */
 static size_t owner_name_length(const char *name)
 {
-    const char *suffix = g_strrstr(name, ".cold");
+    static const char *const suffixes[] = {".cold", ".__part", ".eh", ".warm"};
 
-    if (!suffix)
-        return 0;
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
+        for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+            if (!g_str_has_prefix(dot, suffixes[i]))
+                continue;
 
-    const char *rest = suffix + strlen(".cold");
-    if (*rest == '.')
-        rest += 1 + strspn(rest + 1, "0123456789");
-    return *rest ? 0 : (size_t)(suffix - name);
+            const char *rest = dot + strlen(suffixes[i]);
+            if (*rest == '.')
+                rest += 1 + strspn(rest + 1, "0123456789");
+            if (!*rest)
+                return (size_t)(dot - name);
+        }
+    return 0;
 }
 
 /* Several files may each have a static function of one name, and one a global. Where the table
@@ -45,18 +52,20 @@ static const struct symbol *choose_owner(const GPtrArray *candidates, const stru
     return best;
 }
 
+/* Parts come in order of address. */
 static void add_part(struct parts *parts, const struct symbol *owner, const struct symbol *part)
 {
-    GPtrArray *list = g_hash_table_lookup(parts->cold, GSIZE_TO_POINTER(owner->address));
+    GArray *ranges = g_hash_table_lookup(parts->fragments, GSIZE_TO_POINTER(owner->address));
+    struct code_range range = {part->address, part->address + part->size};
 
-    if (!list) {
-        list = g_ptr_array_new();
-        g_hash_table_insert(parts->cold, GSIZE_TO_POINTER(owner->address), list);
+    if (!ranges) {
+        ranges = g_array_new(FALSE, FALSE, sizeof(struct code_range));
+        g_hash_table_insert(parts->fragments, GSIZE_TO_POINTER(owner->address), ranges);
     }
-    if (list->len + 1 < MAX_FUNCTION_RANGES && part->address - owner->address >= owner->size &&
+    if (part->size && part->address - owner->address >= owner->size &&
         !g_hash_table_contains(parts->owners, GSIZE_TO_POINTER(part->address))) {
         g_hash_table_insert(parts->owners, GSIZE_TO_POINTER(part->address), (void *)owner);
-        g_ptr_array_add(list, (void *)part);
+        g_array_append_val(ranges, range);
     }
 }
 
@@ -65,28 +74,28 @@ static void *parts_find(struct pl_image *image)
     const GArray *code = pl_image_symbols(image)->code;
     const struct symbol *symbols = (const struct symbol *)code->data;
     struct parts *parts = g_new(struct parts, 1);
-    g_autoptr(GPtrArray) cold = g_ptr_array_new();
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
     g_autoptr(GHashTable) by_name =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
 
     parts->owners = g_hash_table_new(NULL, NULL);
-    parts->cold = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    parts->fragments = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (unsigned i = 0; i < code->len; i++) {
         size_t length = owner_name_length(symbols[i].name);
         /* gcc names a cold part even when it is empty, and then another's starts at that address.
          */
         if (length && symbols[i].has_size) {
             g_hash_table_insert(by_name, g_strndup(symbols[i].name, length), g_ptr_array_new());
-            g_ptr_array_add(cold, (void *)&symbols[i]);
+            g_ptr_array_add(found, (void *)&symbols[i]);
         }
     }
-    for (unsigned i = 0; cold->len && i < code->len; i++) {
+    for (unsigned i = 0; found->len && i < code->len; i++) {
         GPtrArray *candidates = g_hash_table_lookup(by_name, symbols[i].name);
         if (candidates)
             g_ptr_array_add(candidates, (void *)&symbols[i]);
     }
-    for (unsigned i = 0; i < cold->len; i++) {
-        const struct symbol *part = cold->pdata[i];
+    for (unsigned i = 0; i < found->len; i++) {
+        const struct symbol *part = found->pdata[i];
         g_autofree char *name = g_strndup(part->name, owner_name_length(part->name));
         const struct symbol *owner = choose_owner(g_hash_table_lookup(by_name, name), part);
         if (owner)
@@ -100,14 +109,8 @@ static void parts_free(void *part)
     struct parts *parts = part;
 
     g_hash_table_unref(parts->owners);
-    g_hash_table_unref(parts->cold);
+    g_hash_table_unref(parts->fragments);
     g_free(parts);
-}
-
-static void add_range(struct function *function, const struct symbol *symbol)
-{
-    function->ranges[function->range_count++] =
-        (struct code_range){symbol->address, symbol->address + symbol->size};
 }
 
 void pl_function_of_symbol(struct pl_image *image, const struct symbol *symbol,
@@ -122,11 +125,8 @@ void pl_function_of_symbol(struct pl_image *image, const struct symbol *symbol,
         symbol = pl_symbol_at(pl_image_symbols(image)->code, owner->address);
     *function = (struct function){.entry = symbol->address, .symbol = symbol};
     function->mode = symbol->is_function ? symbol->mode : pl_image_mode_at(image, symbol->address);
-    add_range(function, symbol);
-
-    const GPtrArray *cold = g_hash_table_lookup(parts->cold, GSIZE_TO_POINTER(symbol->address));
-    for (unsigned i = 0; cold && i < cold->len; i++)
-        add_range(function, cold->pdata[i]);
+    function->body = (struct code_range){symbol->address, symbol->address + symbol->size};
+    function->fragments = g_hash_table_lookup(parts->fragments, GSIZE_TO_POINTER(symbol->address));
 }
 
 bool pl_function_at(struct pl_image *image, uint64_t address, struct function *function)
@@ -144,15 +144,15 @@ bool pl_function_at(struct pl_image *image, uint64_t address, struct function *f
     uint64_t start = pl_code_address(image->arch, description.start);
     *function = (struct function){.entry = start,
                                   .mode = pl_image_mode_at(image, start),
-                                  .range_count = 1,
-                                  .ranges = {{start, start + description.end - description.start}}};
+                                  .body = {start, start + description.end - description.start}};
     return true;
 }
 
-bool pl_function_holds(const struct function *function, uint64_t address)
+uint64_t pl_function_range_end(const struct function *function, uint64_t address)
 {
-    for (unsigned i = 0; i < function->range_count; i++)
-        if (address >= function->ranges[i].start && address < function->ranges[i].end)
-            return true;
-    return false;
+    const struct code_range *range = &function->body;
+
+    if (function->fragments && (address < range->start || address >= range->end))
+        range = sorted_floor(function->fragments, address);
+    return range && address >= range->start && address < range->end ? range->end : 0;
 }

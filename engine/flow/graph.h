@@ -11,7 +11,6 @@
 #include "engine/image/symbols.h"
 
 enum {
-    MAX_FUNCTION_RANGES = 8,
     MAX_GRAPH_INSTRUCTIONS = 1 << 20,
 };
 
@@ -19,24 +18,42 @@ struct code_range {
     uint64_t start, end;
 };
 
-/* Where a function's code lies. A caller may fill one in with any ranges that do not overlap. */
+/* Where a function's code lies. A caller may fill one in with any range, and no fragments. */
 struct function {
     uint64_t entry;
     uint8_t mode;                /* the mode bits of a pointer to the entry */
     const struct symbol *symbol; /* NULL if it has none */
-    unsigned range_count;
-    struct code_range ranges[MAX_FUNCTION_RANGES]; /* the first holds the entry */
+    struct code_range body;      /* holds the entry */
+    /* The struct code_range that the compiler split off, such as f.cold, in order; or NULL. */
+    const GArray *fragments;
 };
 
-/* The function that holds address: by its symbol, with its .cold parts joined, or else by its frame
- * description. Without symbols, a cold part looks like a function of its own. */
+static inline unsigned function_range_count(const struct function *function)
+{
+    return 1 + (function->fragments ? function->fragments->len : 0);
+}
+
+static inline struct code_range function_range(const struct function *function, unsigned index)
+{
+    return index ? g_array_index(function->fragments, struct code_range, index - 1)
+                 : function->body;
+}
+
+/* The function that holds address: by its symbol, with its fragments joined, or else by its frame
+ * description. Without symbols, a fragment looks like a function of its own. */
 bool pl_function_at(struct pl_image *image, uint64_t address, struct function *function);
 
-/* The same for a code symbol, or for the function that it is a .cold part of. */
+/* The same for a code symbol, or for the function that it is a fragment of. */
 void pl_function_of_symbol(struct pl_image *image, const struct symbol *symbol,
                            struct function *function);
 
-bool pl_function_holds(const struct function *function, uint64_t address);
+/* The end of the function's range that holds address, or 0 if none does. */
+uint64_t pl_function_range_end(const struct function *function, uint64_t address);
+
+static inline bool pl_function_holds(const struct function *function, uint64_t address)
+{
+    return pl_function_range_end(function, address) != 0;
+}
 
 struct flow_instruction {
     uint64_t address;
@@ -131,12 +148,5 @@ static inline const struct pl_op *flow_transfer(const struct flow_instruction *i
     const struct pl_op *last = &instruction->ops[instruction->op_count - 1];
     return last->kind >= PL_OP_BRANCH ? last : NULL;
 }
-
-/* Whether a call to a code pointer is sure never to return: by its name, through a PLT stub too, or
- * by its code. Answers are cached. */
-bool pl_never_returns(struct pl_image *image, uint64_t pointer);
-
-/* The image's own decoder, which lives as long as it does. */
-struct pl_decoder *pl_image_decoder(struct pl_image *image);
 
 #endif

@@ -10,13 +10,13 @@ enum {
 };
 
 /* An indirect branch or call, as it was reached. */
-struct site {
+struct indirect_transfer {
     struct node *node;
     struct flow_value target;
     bool frame_is_gone, frame_is_live;
 };
 
-struct analysis {
+struct resolver {
     struct builder *builder;
     const struct flow_graph *graph;
     struct flow_machine machine;
@@ -24,7 +24,7 @@ struct analysis {
     struct flow_state **states; /* at the start of each block; NULL until it is reached */
     bool *is_dirty;
     size_t visits_left;
-    GArray *sites;
+    GArray *transfers;
     address_uses *uses;
     struct node *running;
     bool has_frame;
@@ -32,7 +32,7 @@ struct analysis {
     size_t case_count;
 };
 
-static void pass_on(struct analysis *self, const struct flow_edge *edge,
+static void pass_on(struct resolver *self, const struct flow_edge *edge,
                     const struct flow_state *state)
 {
     const struct flow_block *to = &self->graph->blocks[edge->to];
@@ -49,29 +49,30 @@ static void pass_on(struct analysis *self, const struct flow_edge *edge,
     self->is_dirty[edge->to] = true;
 }
 
-static void run_block(struct analysis *self, uint32_t index, struct flow_state *state)
+static void run_block(struct resolver *self, uint32_t index, struct flow_state *state)
 {
     const struct flow_block *block = &self->graph->blocks[index];
 
     for (uint32_t i = block->first; i < block->first + block->count; i++) {
         struct node *node = self->running = self->builder->live->pdata[i];
 
-        if (self->sites)
+        if (self->transfers)
             node->instruction.referent = 0;
         struct flow_value target = flow_step(&self->machine, state, &node->instruction, i);
-        if (!self->sites)
+        if (!self->transfers)
             continue;
 
-        struct site site = {node, target, flow_state_frame_is_gone(&self->machine, state),
-                            flow_state_frame_is_live(&self->machine, state)};
-        self->has_frame |= site.frame_is_live;
+        struct indirect_transfer indirect = {node, target,
+                                             flow_state_frame_is_gone(&self->machine, state),
+                                             flow_state_frame_is_live(&self->machine, state)};
+        self->has_frame |= indirect.frame_is_live;
         if (flow_is_indirect(flow_transfer(&node->instruction)))
-            g_array_append_val(self->sites, site);
+            g_array_append_val(self->transfers, indirect);
     }
 }
 
 /* A block that only the one before it falls into is run straight after that, and keeps no state. */
-static bool is_chained(const struct analysis *self, uint32_t index)
+static bool is_chained(const struct resolver *self, uint32_t index)
 {
     const struct flow_block *block = &self->graph->blocks[index];
 
@@ -81,7 +82,7 @@ static bool is_chained(const struct analysis *self, uint32_t index)
 }
 
 /* Leaves state as it is on the fall-through edge. */
-static void leave_block(struct analysis *self, uint32_t index, struct flow_state *state)
+static void leave_block(struct resolver *self, uint32_t index, struct flow_state *state)
 {
     const struct flow_block *block = &self->graph->blocks[index];
     const struct pl_op *transfer = flow_transfer(&self->running->instruction);
@@ -93,7 +94,7 @@ static void leave_block(struct analysis *self, uint32_t index, struct flow_state
         taken = memcpy(&narrowed, state, self->state_size);
         flow_assume(&self->machine, &narrowed, transfer->condition, transfer->flags);
     }
-    for (unsigned i = 0; i < block->successor_count && !self->sites; i++) {
+    for (unsigned i = 0; i < block->successor_count && !self->transfers; i++) {
         if (block->successors[i].kind == EDGE_FALL_THROUGH)
             fall = &block->successors[i];
         else
@@ -106,7 +107,7 @@ static void leave_block(struct analysis *self, uint32_t index, struct flow_state
         pass_on(self, fall, state);
 }
 
-static void visit(struct analysis *self, uint32_t index, struct flow_state *state)
+static void visit(struct resolver *self, uint32_t index, struct flow_state *state)
 {
     memcpy(state, self->states[index], self->state_size);
     do {
@@ -115,7 +116,7 @@ static void visit(struct analysis *self, uint32_t index, struct flow_state *stat
     } while (is_chained(self, ++index));
 }
 
-static void start_at(struct analysis *self, uint32_t index, struct flow_state *state)
+static void start_at(struct resolver *self, uint32_t index, struct flow_state *state)
 {
     flow_state_init(&self->machine, state);
     self->states[index] = g_memdup2(state, self->state_size);
@@ -123,7 +124,7 @@ static void start_at(struct analysis *self, uint32_t index, struct flow_state *s
 }
 
 /* Code that nothing leads to starts with nothing known. Returns false if it took too long. */
-static bool propagate(struct analysis *self, struct flow_state *state)
+static bool propagate(struct resolver *self, struct flow_state *state)
 {
     start_at(self, self->graph->entry_block, state);
     for (bool again = true; again;) {
@@ -145,7 +146,7 @@ static bool propagate(struct analysis *self, struct flow_state *state)
 
 static void note_address(void *data, uint64_t address, enum address_use use, unsigned size)
 {
-    struct analysis *self = data;
+    struct resolver *self = data;
     struct flow_instruction *instruction = &self->running->instruction;
     const struct pl_op *transfer = flow_transfer(instruction);
     void *key = GSIZE_TO_POINTER(address);
@@ -163,7 +164,7 @@ static void note_address(void *data, uint64_t address, enum address_use use, uns
 }
 
 /* Cases are only ever added, so that the rounds come to an end. */
-static bool add_cases(struct analysis *self, struct node *node, const GArray *found)
+static bool add_cases(struct resolver *self, struct node *node, const GArray *found)
 {
     if (!node->cases)
         node->cases = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -200,21 +201,21 @@ static uint64_t unbound_target(const struct builder *builder, uint64_t slot)
 }
 
 /* With its frame still there a function cannot be making a tail call; and none is made to a sum. */
-static bool resolve_branch(struct analysis *self, const struct site *site)
+static bool resolve_branch(struct resolver *self, const struct indirect_transfer *indirect)
 {
-    struct node *node = site->node;
+    struct node *node = indirect->node;
     g_autoptr(GArray) cases = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    bool leaves = false, is_known = true, is_computed = site->target.is_sum;
+    bool leaves = false, is_known = true, is_computed = indirect->target.is_sum;
 
     node->exit = EXIT_UNRESOLVED;
     if (self->case_count > MAX_CASES)
         return false;
-    for (unsigned i = 0; i < value_choice_count(&site->target); i++) {
-        const struct flow_value *value = value_choice(&site->target, i);
+    for (unsigned i = 0; i < value_choice_count(&indirect->target); i++) {
+        const struct flow_value *value = value_choice(&indirect->target, i);
         is_known &= flow_read_cases(self->builder, node, value, self->uses, cases, &leaves);
         is_computed |= !value_is_bare(value) && !value_is_constant(value);
     }
-    if (!is_known && !(site->frame_is_gone && self->has_frame)) {
+    if (!is_known && !(indirect->frame_is_gone && self->has_frame)) {
         if (!self->labels)
             self->labels = flow_find_labels(self->builder, self->uses);
         is_known = self->labels->len && !is_computed;
@@ -223,7 +224,7 @@ static bool resolve_branch(struct analysis *self, const struct site *site)
     }
     if (is_known)
         node->exit = leaves || !cases->len ? EXIT_TAIL_CALL : EXIT_NONE;
-    else if (!is_computed && !site->frame_is_live)
+    else if (!is_computed && !indirect->frame_is_live)
         node->exit = EXIT_TAIL_CALL;
 
     uint64_t unbound = unbound_target(self->builder, node->instruction.slot);
@@ -232,23 +233,24 @@ static bool resolve_branch(struct analysis *self, const struct site *site)
     return cases->len && add_cases(self, node, cases);
 }
 
-static bool resolve_site(struct analysis *self, const struct site *site)
+static bool resolve_transfer(struct resolver *self, const struct indirect_transfer *indirect)
 {
-    struct node *node = site->node;
+    struct node *node = indirect->node;
     struct flow_instruction *instruction = &node->instruction;
     enum block_exit exit = node->exit;
     uint64_t old_target = instruction->target;
     bool is_call = flow_transfer(instruction)->kind == PL_OP_CALL, grew = false;
-    bool is_constant = value_is_constant(&site->target) && site->target.is_address;
+    bool is_constant = value_is_constant(&indirect->target) && indirect->target.is_address;
 
     node->is_followed = true;
-    instruction->slot = flow_value_slot(&self->machine, &site->target);
-    instruction->target = is_constant ? site->target.offset & pl_word_mask(self->machine.arch) : 0;
+    instruction->slot = flow_value_slot(&self->machine, &indirect->target);
+    instruction->target =
+        is_constant ? indirect->target.offset & pl_word_mask(self->machine.arch) : 0;
     if (is_call ||
         (is_constant && !node->cases && !unbound_target(self->builder, instruction->slot)))
         flow_classify(self->builder, node);
     else
-        grew = resolve_branch(self, site);
+        grew = resolve_branch(self, indirect);
     if (exit == EXIT_NORETURN_CALL && node->exit != exit) {
         uint64_t next = (instruction->address + instruction->size) | instruction->mode;
         g_array_append_val(self->builder->pending, next);
@@ -259,9 +261,10 @@ static bool resolve_site(struct analysis *self, const struct site *site)
            (!is_call && !node->exit && instruction->target != old_target);
 }
 
-static bool resolve_sites(struct analysis *self, struct flow_state *state)
+static bool resolve_transfers(struct resolver *self, struct flow_state *state)
 {
-    g_autoptr(GArray) sites = self->sites = g_array_new(FALSE, FALSE, sizeof(struct site));
+    g_autoptr(GArray) transfers = self->transfers =
+        g_array_new(FALSE, FALSE, sizeof(struct indirect_transfer));
     g_autoptr(GHashTable) uses G_GNUC_UNUSED = self->uses = g_hash_table_new(NULL, NULL);
     bool changed = false;
 
@@ -270,8 +273,8 @@ static bool resolve_sites(struct analysis *self, struct flow_state *state)
     for (uint32_t i = 0; i < self->graph->block_count; i++)
         if (self->states[i])
             visit(self, i, state);
-    for (unsigned i = 0; i < sites->len; i++)
-        changed |= resolve_site(self, &g_array_index(sites, struct site, i));
+    for (unsigned i = 0; i < transfers->len; i++)
+        changed |= resolve_transfer(self, &g_array_index(transfers, struct indirect_transfer, i));
     g_clear_pointer(&self->labels, g_array_unref);
     return changed;
 }
@@ -279,7 +282,7 @@ static bool resolve_sites(struct analysis *self, struct flow_state *state)
 bool flow_resolve(struct builder *builder)
 {
     const struct flow_graph *graph = &builder->graph->public;
-    struct analysis self = {.builder = builder, .graph = graph};
+    struct resolver self = {.builder = builder, .graph = graph};
     struct flow_state state;
 
     if (graph->block_count > MAX_FOLLOWED_BLOCKS)
@@ -290,7 +293,7 @@ bool flow_resolve(struct builder *builder)
     self.is_dirty = g_new0(bool, graph->block_count);
     self.visits_left = (size_t)MAX_VISITS_PER_BLOCK * graph->block_count;
 
-    bool changed = propagate(&self, &state) && resolve_sites(&self, &state);
+    bool changed = propagate(&self, &state) && resolve_transfers(&self, &state);
     for (uint32_t i = 0; i < graph->block_count; i++)
         g_free(self.states[i]);
     g_free(self.states);

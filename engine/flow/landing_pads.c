@@ -1,6 +1,6 @@
 /* Reads the call-site tables of .gcc_except_table, which C++, Rust and C cleanups all use. */
 #include "engine/base/sorted.h"
-#include "engine/flow/callees.h"
+#include "engine/flow/code.h"
 #include "engine/image/frame_table.h"
 #include "engine/image/own_table.h"
 

@@ -1,6 +1,6 @@
 #include "engine/flow/machine.h"
 
-#include "engine/flow/callees.h"
+#include "engine/flow/calls.h"
 #include "engine/image/relocations.h"
 
 /* A name says where a number came from: a register at the start, an operation, or a join. */
@@ -11,7 +11,7 @@ enum {
 };
 
 /* One operation being run. */
-struct step {
+struct running_op {
     const struct flow_machine *machine;
     struct flow_state *state;
     const struct pl_op *op;
@@ -85,13 +85,14 @@ static struct flow_value number_value(const struct flow_machine *machine, uint64
     return value_constant(number, moves || is_fixed_address(machine, number));
 }
 
-static void observe(const struct step *step, const struct flow_value *value, enum address_use use)
+static void observe(const struct running_op *running, const struct flow_value *value,
+                    enum address_use use)
 {
-    const struct flow_machine *machine = step->machine;
+    const struct flow_machine *machine = running->machine;
 
     if (machine->observe && value->is_address && (value_is_constant(value) || use != ADDRESS_MADE))
         machine->observe(machine->observer, value->offset & pl_word_mask(machine->arch), use,
-                         value_is_constant(value) ? step->op->memory.size : 0);
+                         value_is_constant(value) ? running->op->memory.size : 0);
 }
 
 /* How many numbers pass a comparison under a condition, or 0 if that sets no bound. */
@@ -137,15 +138,16 @@ void flow_assume(const struct flow_machine *machine, struct flow_state *state,
         narrow(&state->cells[i].value, comparison->name, count);
 }
 
-static struct flow_value read_register(const struct step *step, pl_reg reg)
+static struct flow_value read_register(const struct running_op *running, pl_reg reg)
 {
     if (reg >= PL_FLAGS && reg < PL_TEMP)
-        return value_unknown(step->name);
+        return value_unknown(running->name);
 
-    struct flow_value value = step->state->registers[reg];
-    if (step->op->flags >= PL_FLAGS) {
-        const struct comparison *comparison = &step->state->comparisons[step->op->flags - PL_FLAGS];
-        uint32_t count = passing(comparison, step->op->condition);
+    struct flow_value value = running->state->registers[reg];
+    if (running->op->flags >= PL_FLAGS) {
+        const struct comparison *comparison =
+            &running->state->comparisons[running->op->flags - PL_FLAGS];
+        uint32_t count = passing(comparison, running->op->condition);
         if (count)
             narrow(&value, comparison->name, count);
     }
@@ -153,82 +155,82 @@ static struct flow_value read_register(const struct step *step, pl_reg reg)
     return value;
 }
 
-static struct flow_value read_operand(const struct step *step, struct pl_operand operand)
+static struct flow_value read_operand(const struct running_op *running, struct pl_operand operand)
 {
     if (operand.kind == PL_OPERAND_REGISTER)
-        return read_register(step, operand.reg);
+        return read_register(running, operand.reg);
     if (operand.kind == PL_OPERAND_UNKNOWN)
-        return value_unknown(step->name);
-    return number_value(step->machine, operand.value, operand.kind == PL_OPERAND_ADDRESS);
+        return value_unknown(running->name);
+    return number_value(running->machine, operand.value, operand.kind == PL_OPERAND_ADDRESS);
 }
 
-static void write_register(const struct step *step, struct flow_value value)
+static void write_register(const struct running_op *running, struct flow_value value)
 {
-    const struct flow_machine *machine = step->machine;
-    pl_reg dst = step->op->dst;
+    const struct flow_machine *machine = running->machine;
+    pl_reg dst = running->op->dst;
 
     if (dst >= PL_FLAGS)
-        step->state->comparisons[dst - PL_FLAGS].name = 0;
+        running->state->comparisons[dst - PL_FLAGS].name = 0;
     if (!dst || dst == machine->global_pointer)
         return;
     if (value_is_constant(&value) && !value.is_address)
         value.is_address = is_fixed_address(machine, value.offset);
-    observe(step, &value, ADDRESS_MADE);
-    if (step->op->condition != PL_ALWAYS && dst < PL_FLAGS) {
-        struct flow_value old = step->state->registers[dst];
+    observe(running, &value, ADDRESS_MADE);
+    if (running->op->condition != PL_ALWAYS && dst < PL_FLAGS) {
+        struct flow_value old = running->state->registers[dst];
         old.is_stale = false;
-        flow_value_join(&value, &old, step->name, machine->arena);
+        flow_value_join(&value, &old, running->name, machine->arena);
     }
     if (dst == machine->arch->sp && !value.is_frame) {
-        value = value_unknown(step->name);
+        value = value_unknown(running->name);
         value.is_frame = true;
     }
-    step->state->registers[dst] = value;
+    running->state->registers[dst] = value;
 }
 
-static struct flow_value combine(const struct step *step, enum pl_op_kind kind, struct flow_value a,
-                                 struct flow_value b)
+static struct flow_value combine(const struct running_op *running, enum pl_op_kind kind,
+                                 struct flow_value a, struct flow_value b)
 {
-    struct pl_op op = {.kind = kind, .width = step->machine->arch->word_size};
-    return flow_value_compute(&op, &a, &b, step->name, step->machine->arena);
+    struct pl_op op = {.kind = kind, .width = running->machine->arch->word_size};
+    return flow_value_compute(&op, &a, &b, running->name, running->machine->arena);
 }
 
 /* The displacement is added last, so that it is never lost in an index. */
-static struct flow_value address_of(const struct step *step)
+static struct flow_value address_of(const struct running_op *running)
 {
-    const struct pl_memory *memory = &step->op->memory;
+    const struct pl_memory *memory = &running->op->memory;
     struct flow_value address = value_constant(0, false);
     struct flow_value displacement =
-        number_value(step->machine, memory->displacement, memory->pc_relative);
+        number_value(running->machine, memory->displacement, memory->pc_relative);
 
     if (memory->segment)
-        return value_unknown(step->name);
+        return value_unknown(running->name);
     if (memory->base) {
-        address = read_register(step, memory->base);
-        observe(step, &address, ADDRESS_ADDED_TO);
+        address = read_register(running, memory->base);
+        observe(running, &address, ADDRESS_ADDED_TO);
     }
     if (memory->index) {
-        struct flow_value index = read_register(step, memory->index);
+        struct flow_value index = read_register(running, memory->index);
         if (memory->scale != 1)
-            index = combine(step, PL_OP_MULTIPLY, index, value_constant(memory->scale, false));
-        address = combine(step, PL_OP_ADD, address, index);
+            index = combine(running, PL_OP_MULTIPLY, index, value_constant(memory->scale, false));
+        address = combine(running, PL_OP_ADD, address, index);
     }
     if (address.choices || value_is_constant(&address) || displacement.is_address)
-        address = combine(step, PL_OP_ADD, address, displacement);
+        address = combine(running, PL_OP_ADD, address, displacement);
     else
         address.offset = (int64_t)((uint64_t)address.offset + memory->displacement);
     if (value_is_constant(&address) && !address.is_address)
-        address.is_address = is_fixed_address(step->machine, address.offset);
-    observe(step, &address, value_is_constant(&address) ? ADDRESS_ACCESSED : ADDRESS_INDEXED);
+        address.is_address = is_fixed_address(running->machine, address.offset);
+    observe(running, &address, value_is_constant(&address) ? ADDRESS_ACCESSED : ADDRESS_INDEXED);
     return address;
 }
 
-static struct cell cell_at(const struct step *step, const struct flow_value *address)
+static struct cell cell_at(const struct running_op *running, const struct flow_value *address)
 {
     return (struct cell){
-        .offset = pl_cut_signed(address->offset, step->machine->arch->word_size),
+        .offset = pl_cut_signed(address->offset, running->machine->arch->word_size),
         .base = value_is_constant(address) ? 0 : address->name,
-        .size = step->op->memory.size,
+        .size = running->op->memory.size,
         .in_frame = address->is_frame,
     };
 }
@@ -265,11 +267,12 @@ static void add_cell(struct flow_state *state, const struct cell *cell)
     state->cells[state->cell_count++] = *cell;
 }
 
-static struct flow_value load_from_image(const struct step *step, const struct flow_value *address)
+static struct flow_value load_from_image(const struct running_op *running,
+                                         const struct flow_value *address)
 {
-    const struct flow_machine *machine = step->machine;
-    const struct pl_op *op = step->op;
-    struct flow_value value = value_unknown(step->name);
+    const struct flow_machine *machine = running->machine;
+    const struct pl_op *op = running->op;
+    struct flow_value value = value_unknown(running->name);
 
     if (op->width < 4 && op->fill != PL_FILL_SIGN)
         value.bound.count = 1U << 8 * op->width;
@@ -290,42 +293,42 @@ static struct flow_value load_from_image(const struct step *step, const struct f
     struct flow_value constant = number_value(
         machine, moves ? word.value : pl_op_widen(op, cursor_number(&bytes, op->width), 0), moves);
     constant.table = value.table;
-    constant.name = step->name;
+    constant.name = running->name;
     return constant;
 }
 
-static struct flow_value load(const struct step *step)
+static struct flow_value load(const struct running_op *running)
 {
-    struct flow_value address = address_of(step), values[MAX_CHOICES];
-    struct cell cell = cell_at(step, &address);
-    bool has_cell = address.scale <= 1 && step->op->dst && cell.size == step->op->width;
-    const struct cell *known = has_cell ? find_cell(step->state, &cell) : NULL;
+    struct flow_value address = address_of(running), values[MAX_CHOICES];
+    struct cell cell = cell_at(running, &address);
+    bool has_cell = address.scale <= 1 && running->op->dst && cell.size == running->op->width;
+    const struct cell *known = has_cell ? find_cell(running->state, &cell) : NULL;
 
     if (known && (known->size == cell.size ||
-                  (known->size > cell.size && !step->machine->arch->big_endian))) {
-        struct pl_op copy = {.kind = PL_OP_COPY, .width = cell.size, .fill = step->op->fill};
-        return flow_value_compute(&copy, &known->value, &known->value, step->name,
-                                  step->machine->arena);
+                  (known->size > cell.size && !running->machine->arch->big_endian))) {
+        struct pl_op copy = {.kind = PL_OP_COPY, .width = cell.size, .fill = running->op->fill};
+        return flow_value_compute(&copy, &known->value, &known->value, running->name,
+                                  running->machine->arena);
     }
     for (unsigned i = 0; i < value_choice_count(&address); i++)
-        values[i] = load_from_image(step, value_choice(&address, i));
-    cell.value =
-        flow_value_among(values, value_choice_count(&address), step->name, step->machine->arena);
-    if (has_cell && !known && !value_is_constant(&cell.value) && address.name != step->name)
-        add_cell(step->state, &cell);
+        values[i] = load_from_image(running, value_choice(&address, i));
+    cell.value = flow_value_among(values, value_choice_count(&address), running->name,
+                                  running->machine->arena);
+    if (has_cell && !known && !value_is_constant(&cell.value) && address.name != running->name)
+        add_cell(running->state, &cell);
     return cell.value;
 }
 
 /* Only what lies at the same base is forgotten. A cell is there to carry a bound from a check to a
  * reload, which a compiler emits only when it knows that nothing in between writes there. */
-static void store(const struct step *step)
+static void store(const struct running_op *running)
 {
-    struct flow_state *state = step->state;
-    struct flow_value address = address_of(step);
-    struct cell cell = cell_at(step, &address);
+    struct flow_state *state = running->state;
+    struct flow_value address = address_of(running);
+    struct cell cell = cell_at(running, &address);
 
-    cell.value = read_operand(step, step->op->a);
-    observe(step, &cell.value, ADDRESS_MADE);
+    cell.value = read_operand(running, running->op->a);
+    observe(running, &cell.value, ADDRESS_MADE);
     for (unsigned i = state->cell_count; i-- > 0;) {
         const struct cell *old = &state->cells[i];
         bool overlaps = (uint64_t)old->offset - cell.offset < cell.size ||
@@ -333,71 +336,74 @@ static void store(const struct step *step)
         if (old->base == cell.base && (cell.size ? overlaps : !is_spill(old)))
             remove_cell(state, i);
     }
-    if (cell.in_frame && cell.size == step->op->width && step->op->condition == PL_ALWAYS)
+    if (cell.in_frame && cell.size == running->op->width && running->op->condition == PL_ALWAYS)
         add_cell(state, &cell);
 }
 
-static void compare(const struct step *step)
+static void compare(const struct running_op *running)
 {
-    const struct pl_op *op = step->op;
-    struct flow_value a = read_operand(step, op->a), b = read_operand(step, op->b);
+    const struct pl_op *op = running->op;
+    struct flow_value a = read_operand(running, op->a), b = read_operand(running, op->b);
     bool is_swapped =
         value_is_constant(&a) &&
         (!value_is_constant(&b) || (op->b.reg && (uint64_t)a.offset > (uint64_t)b.offset));
     const struct flow_value *number = is_swapped ? &b : &a, *constant = is_swapped ? &a : &b;
     uint64_t limit = pl_cut(constant->offset, op->width);
 
-    write_register(step, value_unknown(step->name));
+    write_register(running, value_unknown(running->name));
     if (op->dst >= PL_FLAGS && op->condition == PL_ALWAYS && value_is_constant(constant) &&
         limit < MAX_TABLE_ENTRIES && (value_is_bare(number) || value_is_constant(number)))
-        step->state->comparisons[op->dst - PL_FLAGS] = (struct comparison){
+        running->state->comparisons[op->dst - PL_FLAGS] = (struct comparison){
             number->name, limit, op->kind == PL_OP_COMPARE_UNSIGNED, is_swapped};
 }
 
-static void compute(const struct step *step)
+static void compute(const struct running_op *running)
 {
-    const struct pl_op *op = step->op;
-    struct flow_value a = read_operand(step, op->a), b = read_operand(step, op->b);
+    const struct pl_op *op = running->op;
+    struct flow_value a = read_operand(running, op->a), b = read_operand(running, op->b);
 
     if (op->kind == PL_OP_ADD) {
-        observe(step, &a, ADDRESS_ADDED_TO);
-        observe(step, &b, ADDRESS_ADDED_TO);
+        observe(running, &a, ADDRESS_ADDED_TO);
+        observe(running, &b, ADDRESS_ADDED_TO);
     }
 
-    struct flow_value result = flow_value_compute(op, &a, &b, step->name, step->machine->arena);
+    struct flow_value result =
+        flow_value_compute(op, &a, &b, running->name, running->machine->arena);
     if (op->fill == PL_FILL_KEEP && op->width < 4 && value_is_constant(&result))
-        result = value_unknown(step->name);
-    write_register(step, result);
+        result = value_unknown(running->name);
+    write_register(running, result);
 }
 
-/* An address stays in a scratch register, as gcc keeps it there when it knows the callee. */
+/* Where the callee is not all known, an address stays in a scratch register, as gcc may know more.
+ */
 static void run_callee(const struct flow_machine *machine, struct flow_state *state,
                        const struct flow_instruction *call, uint32_t first_name)
 {
     const struct pl_arch *arch = machine->arch;
     struct flow_value *sp = &state->registers[arch->sp];
-    pl_reg given = call->target ? pl_pc_thunk_register(machine->image, call->target) : PL_NO_REG;
+    const struct call_effect *effect = pl_call_effect(machine->image, call->target);
+    pl_reg link = call_link(arch, call->ops, call->op_count);
 
-    if (!arch->link)
-        sp->offset += arch->word_size;
+    sp->offset += pushed_by_call(arch) + effect->popped;
     for (unsigned i = state->cell_count; i-- > 0;) {
         const struct cell *cell = &state->cells[i];
-        if ((!given && !is_spill(cell)) || (cell->base == sp->name && cell->offset < sp->offset))
+        if ((!effect->fetches_pc && !is_spill(cell)) ||
+            (cell->base == sp->name && cell->offset < sp->offset))
             remove_cell(state, i);
     }
-    if (given) {
-        state->registers[given] = value_constant(call->address + call->size, true);
-        return;
-    }
-    memset(state->comparisons, 0, sizeof(state->comparisons));
+    if (!effect->fetches_pc)
+        memset(state->comparisons, 0, sizeof(state->comparisons));
     for (unsigned reg = 1; reg < arch->register_count; reg++) {
         struct flow_value *value = &state->registers[reg];
-        if (arch->registers[reg].role != PL_ROLE_SCRATCH)
+        if (!(effect->changed >> reg & 1) && reg != link)
             continue;
-        if (reg == arch->result || reg == arch->link || !value->is_address || value->scale)
+        if (effect->is_leaf || reg == arch->result || reg == link || !value->is_address ||
+            value->scale)
             *value = value_unknown(first_name + reg);
-        value->is_stale = reg != arch->result;
+        value->is_stale = reg != arch->result && !effect->helper;
     }
+    if (effect->fetches_pc)
+        state->registers[effect->fetches_pc] = value_constant(call->address + call->size, true);
 }
 
 struct flow_value flow_step(const struct flow_machine *machine, struct flow_state *state,
@@ -408,20 +414,20 @@ struct flow_value flow_step(const struct flow_machine *machine, struct flow_stat
 
     for (unsigned i = 0; i < instruction->op_count; i++) {
         const struct pl_op *op = &instruction->ops[i];
-        struct step step = {machine, state, op, first_name + i};
+        struct running_op running = {machine, state, op, first_name + i};
 
         if (op->kind == PL_OP_LOAD)
-            write_register(&step, load(&step));
+            write_register(&running, load(&running));
         else if (op->kind == PL_OP_STORE)
-            store(&step);
+            store(&running);
         else if (op->kind <= PL_OP_XOR)
-            compute(&step);
+            compute(&running);
         else if (op->kind <= PL_OP_COMPARE_UNSIGNED)
-            compare(&step);
+            compare(&running);
         else if (op->kind == PL_OP_CLOBBER)
-            write_register(&step, value_unknown(step.name));
+            write_register(&running, value_unknown(running.name));
         else
-            target = read_operand(&step, op->a);
+            target = read_operand(&running, op->a);
         if (op->kind == PL_OP_CALL)
             run_callee(machine, state, instruction, first_name + FIRST_AFTER_CALL);
     }

@@ -40,7 +40,7 @@ static uint64_t first_table(struct neighbours *self, struct pl_image *image,
     if (g_hash_table_lookup_extended(self->first_tables, key, NULL, &table))
         return GPOINTER_TO_SIZE(table);
 
-    bool is_small = function->ranges[0].end - function->ranges[0].start <= MAX_NEIGHBOUR_SIZE;
+    bool is_small = function->body.end - function->body.start <= MAX_NEIGHBOUR_SIZE;
     struct flow_graph *graph = is_small ? pl_graph_new(image, function, GRAPH_REACHABLE) : NULL;
     uint64_t address = graph ? ((const struct stored_graph *)graph)->first_table : 0;
     pl_graph_free(graph);
@@ -50,7 +50,7 @@ static uint64_t first_table(struct neighbours *self, struct pl_image *image,
 
 static bool next_function(struct pl_image *image, struct function *function)
 {
-    uint64_t end = function->ranges[0].end;
+    uint64_t end = function->body.end;
 
     for (uint64_t at = end; at - end < MAX_PADDING; at += image->arch->instruction_alignment)
         if (pl_function_at(image, at, function) && function->entry >= end)

@@ -2,12 +2,13 @@
 #include "engine/flow/stubs.h"
 
 #include "arch/linking.h"
-#include "engine/flow/callees.h"
+#include "engine/flow/code.h"
 #include "engine/flow/machine.h"
 #include "engine/image/relocations.h"
 
 enum {
     STEP = 4, /* every linker aligns stubs to this, and it is the size of what may open one */
+    MAX_OPENING_SIZE = 12,
     MAX_STUB_SIZE = 32,
     MAX_STUB_INSTRUCTIONS = 8,
 };
@@ -96,17 +97,18 @@ static bool run(const struct stubs *self, const struct flow_machine *machine, ui
     return false;
 }
 
-/* An instruction that opens a stub does nothing, as a landing mark, or saves a register. */
-static bool opens_stub(struct pl_image *image, uint64_t address)
+/* An instruction that opens a stub does nothing, as a landing mark, or saves a register. In a
+ * section of stubs it may also load the stub's number. */
+static bool opens_stub(const struct pl_arch *arch, const struct pl_instruction *instruction,
+                       bool only_stubs)
 {
-    struct pl_instruction instruction;
+    const struct pl_op *op = instruction->ops;
 
-    if (!pl_image_decode(image, address, 0, &instruction) || !instruction.decoded ||
-        instruction.size != STEP || g_str_has_prefix(instruction.text, "nop"))
+    if (!instruction->decoded || instruction->size < STEP ||
+        g_str_has_prefix(instruction->text, "nop") || instruction->op_count > 1)
         return false;
-    return instruction.op_count == 0 ||
-           (instruction.op_count == 1 && instruction.ops[0].kind == PL_OP_STORE &&
-            instruction.ops[0].memory.base == image->arch->sp);
+    return instruction->op_count == 0 || (op->kind == PL_OP_STORE && op->memory.base == arch->sp) ||
+           (only_stubs && op->kind == PL_OP_COPY && op->a.kind == PL_OPERAND_CONSTANT);
 }
 
 static bool find_jump(const struct stubs *self, const struct flow_machine *machine, uint64_t start,
@@ -123,23 +125,38 @@ static bool find_jump(const struct stubs *self, const struct flow_machine *machi
     return word.kind == WORD_INDIRECT || (word.kind == WORD_SYMBOL && word.symbol);
 }
 
+/* Whether the code at start opens the stub of a jump. Where instructions have any length, the
+ * jump's start may so far be in the middle of the one that opens it. */
+static bool opens_at(const struct stubs *self, const struct flow_machine *machine, uint64_t start,
+                     bool only_stubs, const struct jump *jump)
+{
+    struct pl_instruction first;
+    struct jump longer;
+
+    return pl_image_decode(machine->image, start, 0, &first) &&
+           opens_stub(machine->arch, &first, only_stubs) && start + first.size >= jump->start &&
+           find_jump(self, machine, start, &longer) && longer.end == jump->end &&
+           longer.slot == jump->slot;
+}
+
 /* Moves a stub's start back over what opens it, and returns the mode that it then starts in. */
 static uint8_t extend_back(const struct stubs *self, const struct flow_machine *machine,
-                           struct code_range area, struct jump *jump)
+                           struct code_range area, bool only_stubs, struct jump *jump)
 {
     uint8_t other_mode = machine->arch->mode_mask;
     struct flow_value target;
     uint64_t end;
 
-    if (jump->start - area.start < STEP)
-        return 0;
-    if (other_mode && run(self, machine, jump->start - STEP, other_mode, &target, &end) &&
+    if (jump->start - area.start >= STEP && other_mode &&
+        run(self, machine, jump->start - STEP, other_mode, &target, &end) &&
         value_is_constant(&target) && (uint64_t)target.offset == jump->start) {
         jump->start -= STEP;
         return other_mode;
     }
-    if (opens_stub(machine->image, jump->start - STEP))
-        jump->start -= STEP;
+    uint64_t farthest = only_stubs ? MAX_OPENING_SIZE : STEP, latest = jump->start;
+    for (uint64_t back = STEP; back <= MIN(farthest, latest - area.start); back += STEP)
+        if (opens_at(self, machine, latest - back, only_stubs, jump))
+            jump->start = latest - back;
     return 0;
 }
 
@@ -166,12 +183,12 @@ static const struct stub *search(struct stubs *self, const struct flow_machine *
     uint64_t aligned = address - address % STEP, next = area.end, last_slot = 0;
     struct jump jump;
 
-    for (uint64_t at = aligned + (only_stubs ? MAX_STUB_SIZE + STEP : STEP);
+    for (uint64_t at = aligned + (only_stubs ? MAX_STUB_SIZE + MAX_OPENING_SIZE : STEP);
          at + MAX_STUB_SIZE > aligned && at >= area.start && at; at -= STEP) {
         if (at >= area.end || !find_jump(self, machine, at, &jump) || jump.slot == last_slot)
             continue;
 
-        uint8_t mode = extend_back(self, machine, area, &jump);
+        uint8_t mode = extend_back(self, machine, area, only_stubs, &jump);
         last_slot = jump.slot;
         if (jump.start > address) {
             next = jump.start;

@@ -1,4 +1,10 @@
-/* From call frame instructions to a rule: DWARF 5, section 6.4.2. */
+/*
+ * From call frame instructions to a rule: DWARF 5, section 6.4.2.
+ *
+ * libdw has an interpreter too. It refuses a whole table row for an opcode that it does not know,
+ * takes defaults for registers from its own idea of each ABI, and gives its answer as expressions
+ * that would have to be run for every sample. A rule is worked out once and is cheap to run.
+ */
 #include "engine/unwind/cfi.h"
 
 #include "arch/unwinding.h"
@@ -6,7 +12,8 @@
 #include <dwarf.h>
 
 enum {
-    MAX_REMEMBERED = 16
+    MAX_REMEMBERED = 16,
+    CFA_NEGATE_RA_STATE_WITH_PC = 0x2c,
 };
 
 enum column_state {
@@ -201,7 +208,9 @@ static bool execute(struct interpreter *self, uint8_t opcode)
         cursor_uleb(&self->program);
         return true;
     case DW_CFA_nop:
-    case DW_CFA_GNU_window_save: /* here it marks a signed return address; we strip them all */
+    /* These two mark a signed return address, and we strip them all. */
+    case DW_CFA_GNU_window_save:
+    case CFA_NEGATE_RA_STATE_WITH_PC:
         return true;
     default:
         return define_frame(self, opcode) || define_column(self, opcode);
@@ -234,7 +243,7 @@ static bool make_rule(const struct interpreter *self, struct rule *rule)
         .via = PL_VIA_CFI,
         .is_outermost = return_address->state == UNDEFINED,
         .is_signal_frame = self->description->is_signal_frame,
-        .lost = register_bit(arch->link),
+        .lost = register_bit(return_column == arch->pc ? arch->link : return_column),
         .frame = self->row.frame.recipe,
     };
     if (rule->is_outermost)

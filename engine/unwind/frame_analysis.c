@@ -1,8 +1,12 @@
 #include "engine/unwind/frame_analysis.h"
 
+#include "engine/unwind/popping_calls.h"
+
 struct frame_analysis {
     struct flow_graph *graph; /* NULL if the entry is not code */
-    struct tracker **states;  /* at the start of each block; NULL for one that is not reached */
+    struct frame_tracker *
+        *states;         /* at the start of each block; NULL for one that is not reached */
+    GHashTable *popping; /* see pl_find_popping_calls() */
     size_t size;
 };
 
@@ -13,9 +17,10 @@ struct solver {
     bool *queued;
 };
 
-static void run(struct tracker *state, const struct flow_instruction *instruction, bool taken)
+static void run(const struct frame_analysis *analysis, struct frame_tracker *state,
+                const struct flow_instruction *instruction, bool taken)
 {
-    pl_tracker_run(state, instruction->address, instruction->ops, instruction->op_count, taken);
+    pl_run_with_popping(state, instruction, taken, analysis->popping);
 }
 
 static bool is_call(const struct flow_instruction *instruction)
@@ -35,9 +40,9 @@ static bool ends_in_call(const struct flow_graph *graph, const struct flow_block
     return is_call(last);
 }
 
-static void reach(struct solver *solver, uint32_t block, const struct tracker *state)
+static void reach(struct solver *solver, uint32_t block, const struct frame_tracker *state)
 {
-    struct tracker **known = &solver->analysis->states[block];
+    struct frame_tracker **known = &solver->analysis->states[block];
     bool changed = !*known || pl_tracker_join(*known, state);
 
     if (!*known) {
@@ -51,7 +56,7 @@ static void reach(struct solver *solver, uint32_t block, const struct tracker *s
 }
 
 /* No path has a frame where another has none. */
-static bool frames_differ(const struct tracker *a, const struct tracker *b)
+static bool frames_differ(const struct frame_tracker *a, const struct frame_tracker *b)
 {
     pl_reg sp = a->arch->sp;
 
@@ -64,16 +69,16 @@ static void leave(struct solver *solver, uint32_t index, bool is_deferred)
     const struct flow_graph *graph = solver->analysis->graph;
     const struct flow_block *block = &graph->blocks[index];
     const struct flow_instruction *last = &graph->instructions[block->first + block->count - 1];
-    struct tracker state = *solver->analysis->states[index];
+    struct frame_tracker state = *solver->analysis->states[index];
 
     for (uint32_t i = 0; i + 1 < block->count; i++)
-        run(&state, &graph->instructions[block->first + i], false);
+        run(solver->analysis, &state, &graph->instructions[block->first + i], false);
     for (const struct flow_edge *edge = block->successors;
          edge < block->successors + block->successor_count; edge++) {
-        const struct tracker *known = solver->analysis->states[edge->to];
-        struct tracker after = state;
+        const struct frame_tracker *known = solver->analysis->states[edge->to];
+        struct frame_tracker after = state;
 
-        run(&after, last, edge->kind != EDGE_FALL_THROUGH);
+        run(solver->analysis, &after, last, edge->kind != EDGE_FALL_THROUGH);
         if (!is_deferred || !known || !frames_differ(known, &after))
             reach(solver, edge->to, &after);
     }
@@ -103,17 +108,18 @@ struct frame_analysis *pl_frame_analysis_new(struct pl_image *image,
     struct frame_analysis *analysis = g_new0(struct frame_analysis, 1);
     const struct flow_graph *graph = analysis->graph =
         pl_graph_new(image, function, GRAPH_REACHABLE);
-    struct tracker start;
+    struct frame_tracker start;
 
     if (!graph)
         return analysis;
     g_autofree bool *queued = g_new0(bool, graph->block_count);
     struct solver solver = {analysis, G_QUEUE_INIT, G_QUEUE_INIT, queued};
-    analysis->states = g_new0(struct tracker *, graph->block_count);
+    analysis->states = g_new0(struct frame_tracker *, graph->block_count);
     analysis->size =
         graph->instruction_count * (sizeof(struct flow_instruction) + 2 * sizeof(struct pl_op));
     pl_tracker_init(&start, image);
     start.values[image->arch->sp].offsets[0] = -pushed;
+    analysis->popping = pl_find_popping_calls(graph, &start);
     reach(&solver, graph->entry_block, &start);
     solve(&solver);
     return analysis;
@@ -124,6 +130,7 @@ void pl_frame_analysis_free(struct frame_analysis *analysis)
     for (uint32_t i = 0; analysis->graph && i < analysis->graph->block_count; i++)
         g_free(analysis->states[i]);
     g_free(analysis->states);
+    g_clear_pointer(&analysis->popping, g_hash_table_unref);
     g_clear_pointer(&analysis->graph, pl_graph_free);
     g_free(analysis);
 }
@@ -134,7 +141,7 @@ size_t pl_frame_analysis_size(const struct frame_analysis *analysis)
 }
 
 bool pl_frame_analysis_state(const struct frame_analysis *analysis, uint64_t address,
-                             bool after_call, struct tracker *state)
+                             bool after_call, struct frame_tracker *state)
 {
     const struct flow_graph *graph = analysis->graph;
     const struct flow_instruction *wanted = graph ? pl_graph_instruction_at(graph, address) : NULL;
@@ -146,14 +153,16 @@ bool pl_frame_analysis_state(const struct frame_analysis *analysis, uint64_t add
     for (const struct flow_instruction *at =
              &graph->instructions[graph->blocks[wanted->block].first];
          at < wanted; at++)
-        run(state, at, false);
-    if (after_call)
-        run(state, wanted, true);
+        run(analysis, state, at, false);
+    if (after_call && is_call(wanted))
+        pl_tracker_enter_call(state, wanted->address, wanted->ops, wanted->op_count);
+    else if (after_call)
+        run(analysis, state, wanted, true);
     return true;
 }
 
 /* The best register from which an address lies at a known offset. */
-static pl_reg find_base(const struct tracker *state, struct tracked address, int32_t *offset)
+static pl_reg find_base(const struct frame_tracker *state, struct tracked address, int32_t *offset)
 {
     const struct pl_arch *arch = state->arch;
     pl_reg best = PL_NO_REG;
@@ -178,14 +187,14 @@ static pl_reg find_base(const struct tracker *state, struct tracked address, int
 
 /* The frame address is the stack pointer at the entry plus *bias. A function that has aligned its
  * stack may keep that only in a slot. */
-static bool find_frame(const struct tracker *state, struct recipe *frame, int32_t *bias)
+static bool find_frame(const struct frame_tracker *state, struct recipe *frame, int32_t *bias)
 {
     pl_reg sp = state->arch->sp;
 
     *bias = 0;
     *frame = (struct recipe){.kind = RECIPE_SUM};
     frame->base = find_base(state, tracked_start(sp), &frame->offset);
-    for (const struct slot *slot = state->slots;
+    for (const struct stack_slot *slot = state->slots;
          slot < state->slots + state->slot_count && !frame->base; slot++)
         if (tracked_is_near(slot->value, sp) && slot->address.root == ROOT_OPAQUE &&
             ABS(slot->value.offsets[0]) < 4096) {
@@ -193,18 +202,26 @@ static bool find_frame(const struct tracker *state, struct recipe *frame, int32_
             frame->base = find_base(state, slot->address, &frame->offset);
             *bias = slot->value.offsets[0];
         }
-    return frame->base && !(frame->kind == RECIPE_SUM && frame->base == sp && frame->offset < 0);
+    return frame->base;
+}
+
+static pl_reg find_holder(const struct frame_tracker *state, struct tracked wanted)
+{
+    for (pl_reg reg = 1; reg < state->arch->register_count; reg++)
+        if (tracked_equal(state->values[reg], wanted))
+            return reg;
+    return PL_NO_REG;
 }
 
 /* Gives target what saved held at the entry, unless it has that already. */
-static bool recover(const struct tracker *state, pl_reg target, pl_reg saved, int32_t bias,
+static bool recover(const struct frame_tracker *state, pl_reg target, pl_reg saved, int32_t bias,
                     struct rule *rule)
 {
     const struct tracked wanted = tracked_start(saved);
     pl_reg holder = tracked_equal(state->values[saved], wanted) ? saved : PL_NO_REG;
 
-    for (const struct slot *slot = state->slots; slot < state->slots + state->slot_count && !holder;
-         slot++) {
+    for (const struct stack_slot *slot = state->slots;
+         slot < state->slots + state->slot_count && !holder; slot++) {
         if (!tracked_equal(slot->value, wanted))
             continue;
         bool is_near = tracked_is_near(slot->address, state->arch->sp);
@@ -216,15 +233,30 @@ static bool recover(const struct tracker *state, pl_reg target, pl_reg saved, in
             return true;
         }
     }
-    for (pl_reg reg = 1; reg < state->arch->register_count && !holder; reg++)
-        if (tracked_equal(state->values[reg], wanted))
-            holder = reg;
+    holder = holder ?: find_holder(state, wanted);
     if (holder && holder != target)
         rule_add(rule, target, RECIPE_SUM, holder, 0);
     return holder != PL_NO_REG;
 }
 
-bool pl_rule_from_state(const struct tracker *state, struct rule *rule)
+static bool has_popped_entry(const struct pl_arch *arch, const struct recipe *frame)
+{
+    return frame->kind == RECIPE_SUM && frame->base == arch->sp && frame->offset < 0;
+}
+
+/* vfork() pops its return address into a register, as the child would overwrite it. A profiling
+ * hook may pop a word that its caller pushed. Anything else has left its frame for good. */
+static bool recover_popped(const struct frame_tracker *state, struct rule *rule)
+{
+    const struct pl_arch *arch = state->arch;
+    struct tracked pushed = {.root = arch->sp, .loads = 1};
+    pl_reg holder = find_holder(state, arch->link ? tracked_start(arch->link) : pushed);
+
+    rule_add(rule, arch->pc, RECIPE_SUM, holder, 0);
+    return holder && holder != arch->link && rule->frame.offset == -arch->word_size;
+}
+
+bool pl_rule_from_state(const struct frame_tracker *state, struct rule *rule)
 {
     const struct pl_arch *arch = state->arch;
     int32_t bias;
@@ -232,10 +264,14 @@ bool pl_rule_from_state(const struct tracker *state, struct rule *rule)
     *rule = (struct rule){.via = PL_VIA_CODE, .lost = register_bit(arch->link)};
     if (!find_frame(state, &rule->frame, &bias))
         return false;
-    if (!arch->link)
+    if (has_popped_entry(arch, &rule->frame)) {
+        if (!recover_popped(state, rule))
+            return false;
+    } else if (!arch->link) {
         rule_add(rule, arch->pc, RECIPE_LOAD, FRAME_ADDRESS, -bias);
-    else if (!recover(state, arch->pc, arch->link, bias, rule))
+    } else if (!recover(state, arch->pc, arch->link, bias, rule)) {
         return false;
+    }
     rule_add(rule, arch->sp, RECIPE_SUM, FRAME_ADDRESS, pushed_by_call(arch) - bias);
     for (pl_reg reg = 1; reg < arch->register_count; reg++) {
         if (reg == arch->pc || reg == arch->sp ||

@@ -18,9 +18,9 @@ size_t pl_frame_analysis_size(const struct frame_analysis *analysis);
 /* The state before the instruction at address, or with after_call, after the call that covers it.
  * Fails if the entry does not lead there. */
 bool pl_frame_analysis_state(const struct frame_analysis *analysis, uint64_t address,
-                             bool after_call, struct tracker *state);
+                             bool after_call, struct frame_tracker *state);
 
 /* Fails if the frame or the return address is lost in that state. */
-bool pl_rule_from_state(const struct tracker *state, struct rule *rule);
+bool pl_rule_from_state(const struct frame_tracker *state, struct rule *rule);
 
 #endif

@@ -1,6 +1,6 @@
 #include "engine/unwind/from_entry.h"
 
-#include "engine/flow/callees.h"
+#include "engine/flow/code.h"
 #include "engine/unwind/cfi.h"
 #include "engine/unwind/frame_analysis.h"
 
@@ -37,11 +37,10 @@ static struct analyses *analyses_of(struct pl_image *image)
 }
 
 static bool state_in(struct pl_image *image, const struct function *function, int32_t pushed,
-                     uint64_t address, bool after_call, struct tracker *state)
+                     uint64_t address, bool after_call, struct frame_tracker *state)
 {
     struct analyses *analyses = analyses_of(image);
-    void *key =
-        GSIZE_TO_POINTER((function->entry << 16) + function->ranges[0].end * 2 + function->mode);
+    void *key = GSIZE_TO_POINTER((function->entry << 16) + function->body.end * 2 + function->mode);
     struct frame_analysis *analysis = g_hash_table_lookup(analyses->by_entry, key);
 
     if (!analysis) {
@@ -58,12 +57,11 @@ static bool state_in(struct pl_image *image, const struct function *function, in
 
 static struct function function_from(uint64_t entry, uint64_t size, uint8_t mode)
 {
-    return (struct function){
-        .entry = entry, .mode = mode, .range_count = 1, .ranges = {{entry, entry + size}}};
+    return (struct function){.entry = entry, .mode = mode, .body = {entry, entry + size}};
 }
 
 bool pl_state_from(struct pl_image *image, uint64_t entry, uint8_t mode, uint64_t address,
-                   bool after_call, struct tracker *state)
+                   bool after_call, struct frame_tracker *state)
 {
     struct function function = function_from(entry, MAX_FUNCTION_SIZE, mode);
     return state_in(image, &function, 0, address, after_call, state);
@@ -84,7 +82,8 @@ static bool starts_without_frame(struct pl_image *image, uint64_t entry)
 }
 
 /* The code that starts .plt has no symbol. Where a call pushes, stubs push one word more for it. */
-static bool state_in_plt_header(struct pl_image *image, uint64_t address, struct tracker *state)
+static bool state_in_plt_header(struct pl_image *image, uint64_t address,
+                                struct frame_tracker *state)
 {
     enum {
         LARGEST = 64
@@ -103,7 +102,7 @@ static bool state_in_plt_header(struct pl_image *image, uint64_t address, struct
 }
 
 static bool state_at(struct pl_image *image, uint64_t address, bool after_call,
-                     struct tracker *state)
+                     struct frame_tracker *state)
 {
     struct function function;
 
@@ -118,14 +117,14 @@ static bool state_at(struct pl_image *image, uint64_t address, bool after_call,
 bool pl_rule_from_entry(struct pl_image *image, uint64_t address, bool after_call,
                         struct rule *rule)
 {
-    struct tracker state;
+    struct frame_tracker state;
     return state_at(image, address, after_call, &state) && pl_rule_from_state(&state, rule);
 }
 
 enum frame_state pl_frame_state(struct pl_image *image, uint64_t address)
 {
     const struct pl_arch *arch = image->arch;
-    struct tracker state;
+    struct frame_tracker state;
 
     if (!state_at(image, address, false, &state))
         return FRAME_UNKNOWN;

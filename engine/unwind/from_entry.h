@@ -19,7 +19,7 @@ bool pl_rule_from_entry(struct pl_image *image, uint64_t address, bool after_cal
 
 /* The state at the same point, supposing that a function starts at entry. */
 bool pl_state_from(struct pl_image *image, uint64_t entry, uint8_t mode, uint64_t address,
-                   bool after_call, struct tracker *state);
+                   bool after_call, struct frame_tracker *state);
 
 enum frame_state {
     FRAME_UNKNOWN,

@@ -1,21 +1,22 @@
 #include "engine/unwind/from_exit.h"
 
-#include "engine/flow/callees.h"
+#include "engine/flow/calls.h"
+#include "engine/flow/code.h"
 #include "engine/unwind/from_entry.h"
 #include "engine/unwind/tracker.h"
 
 enum {
-    STRAIGHT_BUDGET = 48,
+    STRAIGHT_BUDGET = MAX_HELPER_INSTRUCTIONS,
     WIDE_BUDGET = 4000
 };
 
 struct path {
     uint64_t address;
     pl_context context;
-    struct tracker tracker;
+    struct frame_tracker tracker;
 };
 
-struct search {
+struct path_search {
     struct pl_image *image;
     enum exit_search kind;
     unsigned budget;
@@ -23,6 +24,7 @@ struct search {
     GQueue pending; /* paths that pass fewer calls come first: a call may never come back */
     enum exit_found found;
     struct rule *rule;
+    pl_reg returns_through;
 };
 
 /* The frame address is the word that the stack pointer is loaded from, if it is loaded. */
@@ -65,10 +67,11 @@ static bool is_sound(const struct pl_arch *arch, struct tracked pc, struct track
 
 /* A prologue may set up its frame pointer and then save a register through the stack pointer. Seen
  * from in between, the epilogue loads a word that has yet to be written. */
-static bool is_saved_out_of_sight(const struct tracker *tracker, pl_reg reg, struct tracked loaded)
+static bool is_saved_out_of_sight(const struct frame_tracker *tracker, pl_reg reg,
+                                  struct tracked loaded)
 {
-    for (const struct slot *slot = tracker->slots; slot < tracker->slots + tracker->slot_count;
-         slot++)
+    for (const struct stack_slot *slot = tracker->slots;
+         slot < tracker->slots + tracker->slot_count; slot++)
         if (loaded.loads && tracked_equal(slot->value, tracked_start(reg)) &&
             slot->address.root != loaded.root &&
             (slot->address.root == tracker->arch->sp || slot->address.root == tracker->arch->fp))
@@ -76,8 +79,9 @@ static bool is_saved_out_of_sight(const struct tracker *tracker, pl_reg reg, str
     return false;
 }
 
-static bool make_rule(const struct tracker *tracker, struct tracked pc, struct tracked sp,
-                      struct rule *rule)
+/* link is the register that the call went through, whose old value is gone. */
+static bool make_rule(const struct frame_tracker *tracker, struct tracked pc, struct tracked sp,
+                      pl_reg link, struct rule *rule)
 {
     const struct pl_arch *arch = tracker->arch;
 
@@ -86,14 +90,14 @@ static bool make_rule(const struct tracker *tracker, struct tracked pc, struct t
         .frame = {.kind = sp.loads ? RECIPE_LOAD : RECIPE_SUM,
                   .base = sp.root,
                   .offset = sp.offsets[0]},
-        .lost = register_bit(arch->link),
+        .lost = register_bit(link),
     };
     if (!is_sound(arch, pc, sp) || !add_recipe(rule, arch->pc, pc, sp) ||
         !add_recipe(rule, arch->sp, sp, sp))
         return false;
     for (pl_reg reg = 1; reg < arch->register_count; reg++) {
         struct tracked value = tracker->values[reg];
-        if (reg == arch->pc || reg == arch->sp || reg == arch->link ||
+        if (reg == arch->pc || reg == arch->sp || reg == link ||
             tracked_equal(value, tracked_start(reg)))
             continue;
         if (arch->registers[reg].role != PL_ROLE_PRESERVED ||
@@ -103,12 +107,13 @@ static bool make_rule(const struct tracker *tracker, struct tracked pc, struct t
     return true;
 }
 
-static void offer(struct search *search, enum exit_found found, const struct tracker *tracker,
-                  struct tracked pc, struct tracked sp)
+static void offer(struct path_search *search, enum exit_found found,
+                  const struct frame_tracker *tracker, struct tracked pc, struct tracked sp,
+                  pl_reg link)
 {
     struct rule rule;
 
-    if (found <= search->found || !make_rule(tracker, pc, sp, &rule))
+    if (found <= search->found || !make_rule(tracker, pc, sp, link, &rule))
         return;
     *search->rule = rule;
     search->found = found;
@@ -119,7 +124,8 @@ static void offer(struct search *search, enum exit_found found, const struct tra
 }
 
 /* The function that a tail call reaches finds things as if it had been called. */
-static void offer_jump(struct search *search, const struct tracker *tracker, uint64_t address)
+static void offer_jump(struct path_search *search, const struct frame_tracker *tracker,
+                       uint64_t address, struct tracked target)
 {
     const struct pl_arch *arch = tracker->arch;
     struct tracked sp = tracker->values[arch->sp];
@@ -127,9 +133,35 @@ static void offer_jump(struct search *search, const struct tracker *tracker, uin
     bool reloaded = arch->link && pc.loads && pc.root == sp.root;
     enum frame_state state = reloaded ? FRAME_GONE : pl_frame_state(search->image, address);
 
+    /* A jump to what was popped right below the link register is no tail call, but the return of a
+     * hook that gives its caller's link register back. */
+    if (reloaded && target.loads == 1 && target.root == pc.root &&
+        target.offsets[0] + arch->word_size == pc.offsets[0]) {
+        offer(search, FOUND_RETURN, tracker, target, sp, arch->link);
+        return;
+    }
     sp.offsets[sp.loads] += pushed_by_call(arch);
     if (state == FRAME_GONE || state == FRAME_UNKNOWN)
-        offer(search, state == FRAME_GONE ? FOUND_RETURN : FOUND_DOUBTFUL, tracker, pc, sp);
+        offer(search, state == FRAME_GONE ? FOUND_RETURN : FOUND_DOUBTFUL, tracker, pc, sp,
+              arch->link);
+}
+
+/* A rule gives the stack pointer as it was at the call, whatever a return pops beyond that. */
+static void offer_return(struct path_search *search, struct tracked old_sp,
+                         const struct frame_tracker *after, const struct pl_op *transfer)
+{
+    const struct pl_arch *arch = after->arch;
+    struct tracked pc = pl_tracker_operand(after, transfer->a), sp = after->values[arch->sp];
+    pl_reg link = arch->link && transfer->a.reg < PL_FLAGS ? transfer->a.reg : arch->link;
+
+    if (arch->link && pc.root && pc.root < arch->register_count &&
+        tracked_equal(pc, tracked_start(pc.root)))
+        search->returns_through = pc.root;
+    if (!arch->link && sp.root != ROOT_OPAQUE) {
+        sp = old_sp;
+        sp.offsets[sp.loads] += pushed_by_call(arch);
+    }
+    offer(search, FOUND_RETURN, after, pc, sp, link);
 }
 
 static void go_to(struct path *path, uint64_t pointer)
@@ -139,11 +171,14 @@ static void go_to(struct path *path, uint64_t pointer)
 }
 
 /* Takes a transfer other than a call. Returns whether the path goes on. */
-static bool take(struct search *search, struct path *path, const struct pl_instruction *instruction)
+static bool take(struct path_search *search, struct path *path,
+                 const struct pl_instruction *instruction)
 {
     const struct pl_op *transfer = pl_instruction_transfer(instruction);
-    struct tracker *tracker = &path->tracker;
+    struct frame_tracker *tracker = &path->tracker;
     const struct pl_arch *arch = tracker->arch;
+
+    struct tracked old_sp = tracker->values[arch->sp];
 
     pl_tracker_run(tracker, instruction->address, instruction->ops, instruction->op_count, true);
     struct tracked target = pl_tracker_operand(tracker, transfer->a);
@@ -151,18 +186,16 @@ static bool take(struct search *search, struct path *path, const struct pl_instr
         go_to(path, pl_operand_is_fixed(transfer->a) ? transfer->a.value : target.offsets[0]);
         return transfer->kind != PL_OP_TRAP;
     }
-    /* A return through some other register than the link register is from a prologue's helper. */
-    if (transfer->kind == PL_OP_RETURN &&
-        (transfer->a.reg == arch->link || transfer->a.reg >= PL_TEMP))
-        offer(search, FOUND_RETURN, tracker, target, tracker->values[arch->sp]);
+    if (transfer->kind == PL_OP_RETURN)
+        offer_return(search, old_sp, tracker, transfer);
     else if (transfer->kind == PL_OP_BRANCH)
-        offer_jump(search, tracker, instruction->address);
+        offer_jump(search, tracker, instruction->address, target);
     path->address += instruction->size;
     return transfer->kind == PL_OP_BRANCH && search->kind == SEARCH_PAST_JUMPS;
 }
 
 /* With a link register, running on into another function spends the return address, and shows. */
-static bool call_comes_back(struct search *search, const struct pl_op *call)
+static bool call_comes_back(struct path_search *search, const struct pl_op *call)
 {
     const struct pl_arch *arch = search->image->arch;
 
@@ -171,7 +204,7 @@ static bool call_comes_back(struct search *search, const struct pl_op *call)
     return !pl_operand_is_fixed(call->a) || !pl_never_returns(search->image, call->a.value);
 }
 
-static void branch_off(struct search *search, const struct path *path,
+static void branch_off(struct path_search *search, const struct path *path,
                        const struct pl_instruction *instruction)
 {
     struct path *other = g_memdup2(path, sizeof(*path));
@@ -183,7 +216,7 @@ static void branch_off(struct search *search, const struct path *path,
 }
 
 /* Returns whether the path is to be taken up again later. */
-static bool follow(struct search *search, struct path *path)
+static bool follow(struct path_search *search, struct path *path)
 {
     struct pl_instruction instruction;
 
@@ -191,6 +224,8 @@ static bool follow(struct search *search, struct path *path)
            (!search->seen || g_hash_table_add(search->seen, GSIZE_TO_POINTER(path->address))) &&
            pl_image_decode(search->image, path->address, path->context, &instruction) &&
            instruction.decoded) {
+        pl_expose_jump(search->image, &instruction);
+
         const struct pl_op *transfer = pl_instruction_transfer(&instruction);
         bool is_call = transfer && transfer->kind == PL_OP_CALL;
         bool leaves = transfer && !is_call && transfer->kind != PL_OP_SYSCALL;
@@ -218,28 +253,40 @@ static bool follow(struct search *search, struct path *path)
     return false;
 }
 
-enum exit_found pl_rule_from_exit(struct pl_image *image, uint64_t pointer, bool after_call,
-                                  enum exit_search kind, struct rule *rule)
+static void search_from(struct path_search *search, uint64_t pointer, bool after_call)
 {
-    const struct pl_arch *arch = image->arch;
-    g_autoptr(GHashTable) seen = kind != SEARCH_STRAIGHT ? g_hash_table_new(NULL, NULL) : NULL;
-    struct search search = {
-        image, kind,         kind != SEARCH_STRAIGHT ? WIDE_BUDGET : STRAIGHT_BUDGET,
-        seen,  G_QUEUE_INIT, FOUND_NOTHING,
-        rule};
+    bool is_straight = search->kind == SEARCH_STRAIGHT;
+    g_autoptr(GHashTable) seen = search->seen = is_straight ? NULL : g_hash_table_new(NULL, NULL);
     struct path *path = g_new(struct path, 1);
 
-    pl_tracker_init(&path->tracker, image);
-    for (pl_reg reg = 1; after_call && reg < arch->register_count; reg++)
-        if (arch->registers[reg].role == PL_ROLE_SCRATCH)
-            path->tracker.values[reg].root = ROOT_UNKNOWN;
-    if (after_call && arch->link)
-        path->tracker.values[arch->link] = (struct tracked){.root = ROOT_SPENT};
-    for (go_to(path, pointer); path; path = g_queue_pop_head(&search.pending)) {
-        if (follow(&search, path))
-            g_queue_push_tail(&search.pending, path);
+    search->budget = is_straight ? STRAIGHT_BUDGET : WIDE_BUDGET;
+    pl_tracker_init(&path->tracker, search->image);
+    if (after_call)
+        pl_tracker_resume(&path->tracker, pointer);
+    for (go_to(path, pointer); path; path = g_queue_pop_head(&search->pending)) {
+        if (follow(search, path))
+            g_queue_push_tail(&search->pending, path);
         else
             g_free(path);
     }
+    search->seen = NULL;
+}
+
+enum exit_found pl_rule_from_exit(struct pl_image *image, uint64_t pointer, bool after_call,
+                                  enum exit_search kind, struct rule *rule)
+{
+    struct path_search search = {.image = image, .kind = kind, .rule = rule};
+
+    search_from(&search, pointer, after_call);
     return search.found;
+}
+
+bool pl_rule_from_straight_exit(struct pl_image *image, uint64_t pointer, bool after_call,
+                                struct rule *rule, pl_reg *returns_through)
+{
+    struct path_search search = {.image = image, .kind = SEARCH_STRAIGHT, .rule = rule};
+
+    search_from(&search, pointer, after_call);
+    *returns_through = after_call ? PL_NO_REG : search.returns_through;
+    return search.found == FOUND_RETURN;
 }

@@ -29,4 +29,9 @@ enum exit_found {
 enum exit_found pl_rule_from_exit(struct pl_image *image, uint64_t pointer, bool after_call,
                                   enum exit_search kind, struct rule *rule);
 
+/* Whether SEARCH_STRAIGHT finds a return. Even if that makes no rule, *returns_through is set to
+ * the register that now holds the address which the code returns to, or else to PL_NO_REG. */
+bool pl_rule_from_straight_exit(struct pl_image *image, uint64_t pointer, bool after_call,
+                                struct rule *rule, pl_reg *returns_through);
+
 #endif

@@ -22,7 +22,7 @@ const char *pl_stack_end_name(enum pl_stack_end end)
         [PL_END_CALLCHAIN] = "callchain",     [PL_END_MAX_STACK] = "max-stack",
         [PL_END_STACK_COPY] = "stack-copy",   [PL_END_NO_IMAGE] = "no-image",
         [PL_END_NO_RULE] = "no-rule",         [PL_END_NO_REGISTER] = "no-register",
-        [PL_END_IMPLAUSIBLE] = "implausible",
+        [PL_END_IMPLAUSIBLE] = "implausible", [PL_END_OVERWRITTEN] = "overwritten",
     };
     return names[end];
 }

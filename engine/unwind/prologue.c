@@ -1,7 +1,7 @@
 #include "engine/unwind/prologue.h"
 
 #include "engine/base/sorted.h"
-#include "engine/flow/callees.h"
+#include "engine/flow/code.h"
 #include "engine/image/frame_table.h"
 #include "engine/unwind/frame_analysis.h"
 #include "engine/unwind/from_entry.h"
@@ -158,7 +158,7 @@ static uint64_t lowest_start(struct pl_image *image, uint64_t address)
     return entry ? MAX(floor, entry->end <= address ? entry->end : entry->start) : floor;
 }
 
-static bool has_opened_frame(const struct tracker *state)
+static bool has_opened_frame(const struct frame_tracker *state)
 {
     const struct pl_arch *arch = state->arch;
 
@@ -174,7 +174,7 @@ static bool look_back(struct pl_image *image, uint64_t address, uint8_t mode, bo
 {
     unsigned step = step_of(image->arch, mode), misses = 0;
     uint64_t floor = lowest_start(image, address);
-    struct tracker state;
+    struct frame_tracker state;
 
     for (uint64_t at = address - address % step;
          at >= floor && at <= address && misses < MAX_FALSE_OPENERS; at -= step) {

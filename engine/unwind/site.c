@@ -1,13 +1,15 @@
 #include "engine/unwind/site.h"
 
 #include "arch/unwinding.h"
-#include "engine/flow/callees.h"
+#include "engine/flow/calls.h"
+#include "engine/flow/code.h"
 #include "engine/flow/stubs.h"
 #include "engine/unwind/cfi.h"
 #include "engine/unwind/conventions.h"
 #include "engine/unwind/from_entry.h"
 #include "engine/unwind/from_exit.h"
 #include "engine/unwind/prologue.h"
+#include "engine/unwind/raiser.h"
 #include "engine/unwind/trampoline.h"
 
 static uint64_t instruction_byte(const struct site *site)
@@ -97,7 +99,7 @@ static bool table_looks_elsewhere(const struct site *site)
     return site->table->frame.kind <= RECIPE_LOAD && arch->registers[base].role == PL_ROLE_SCRATCH;
 }
 
-static bool find_witness(const struct site *site, struct rule *rule)
+static bool find_cross_check(struct site *site, struct rule *rule)
 {
     const struct pl_arch *arch = site->image->arch;
     const struct rule *table = site->table;
@@ -105,54 +107,46 @@ static bool find_witness(const struct site *site, struct rule *rule)
     /* Where a call pushes, compilers describe every instruction, and a table that is off by a word
      * gives an implausible caller. Decoding there would cost more than all else, and gain nothing.
      */
-    if (!arch->link && !table->is_outermost && !table_looks_elsewhere(site))
+    if (table ? !arch->link && !table->is_outermost && !table_looks_elsewhere(site)
+              : site->is_return_address)
         return false;
-    if (search_exit(site, SEARCH_STRAIGHT, rule) == FOUND_RETURN)
+    if (pl_rule_from_straight_exit(site->image, site->address | site->mode, site->is_return_address,
+                                   rule, &site->returns_through))
         return !site->is_return_address || !give_the_same(rule, table, arch->pc) ||
                !give_the_same(rule, table, arch->sp);
-    return !site->is_return_address && !table->is_outermost &&
+    return table && !site->is_return_address && !table->is_outermost &&
            pl_rule_from_entry(site->image, site->address, false, rule);
 }
 
 /* A call that is patched in at run time, as for tracing, is padding in the file. */
-static bool is_patch_point(const struct site *site, const struct pl_instruction *instruction)
+static bool follows_patch_point(const struct site *site)
 {
+    enum {
+        SMALLEST = 4,
+        LARGEST = 9
+    };
+    struct pl_instruction instruction;
     struct function function;
 
-    return !instruction->op_count && instruction->size >= 4 &&
-           pl_function_at(site->image, instruction->address, &function) &&
-           pl_function_holds(&function, site->address) && !site->image->arch->link;
-}
-
-static const char *name_at(struct pl_image *image, uint64_t address)
-{
-    const struct symbol *symbol = pl_image_code_symbol(image, address);
-    return symbol ? symbol->name : "";
+    for (unsigned size = SMALLEST; size <= LARGEST && !site->image->arch->link; size++)
+        if (pl_image_decode(site->image, site->address - size, site->mode, &instruction) &&
+            instruction.size == size && !instruction.op_count)
+            return pl_function_at(site->image, instruction.address, &function) &&
+                   pl_function_holds(&function, site->address);
+    return false;
 }
 
 static bool follows_call(struct site *site)
 {
-    static const uint8_t likely_sizes[] = {4, 5, 2, 6, 3, 7, 8, 9};
-    const struct pl_arch *arch = site->image->arch;
-    struct pl_instruction instruction;
+    struct made_call call;
 
-    if (site->address % arch->instruction_alignment)
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(likely_sizes); i++) {
-        unsigned size = likely_sizes[i];
-        if (size % arch->instruction_alignment ||
-            !pl_image_decode(site->image, site->address - size, site->mode, &instruction) ||
-            instruction.size != size)
-            continue;
-        const struct pl_op *transfer = pl_instruction_transfer(&instruction);
-        if (transfer && transfer->kind == PL_OP_CALL && pl_operand_is_fixed(transfer->a))
-            site->callee = transfer->a.value;
-        if (transfer ? transfer->kind == PL_OP_CALL : is_patch_point(site, &instruction))
-            return true;
+    if (pl_call_before(site->image, site->address | site->mode, &call)) {
+        site->callee = call.target;
+        return true;
     }
     /* An image may have the names of code without its bytes. */
     struct cursor code = pl_image_code(site->image, site->address - 1);
-    return !cursor_left(&code);
+    return !cursor_left(&code) || follows_patch_point(site);
 }
 
 static bool returns_to_link(const struct site *site)
@@ -172,7 +166,7 @@ static void examine(struct site *site, bool tables_only)
     if (tables_only || !site->is_plausible || (site->table && site->table->is_signal_frame))
         return;
 
-    site->raises = g_str_has_prefix(name_at(site->image, instruction_byte(site)), "_Unwind_");
+    site->raiser = pl_raiser_at(site);
     if (!site->is_return_address && site->image->arch->link) {
         site->thread_start = pl_thread_start(site->image, site->address | site->mode);
         if (returns_to_link(site) &&
@@ -181,9 +175,9 @@ static void examine(struct site *site, bool tables_only)
             site->has_derived = true;
         }
     }
-    if (site->table && !(site->table->is_outermost && site->is_return_address) &&
-        find_witness(site, &rule))
-        site->witness = pl_rule_keep(site->image->arch, &rule);
+    if (!(site->table && site->table->is_outermost && site->is_return_address) &&
+        !site->has_derived && find_cross_check(site, &rule))
+        site->cross_check = pl_rule_keep(site->image->arch, &rule);
 }
 
 /* From the surest way to the least sure. */
@@ -213,22 +207,12 @@ const struct rule *pl_site_derived(struct site *site)
     return site->derived;
 }
 
-bool pl_site_cannot_call_raiser(const struct site *caller)
-{
-    if (!caller->callee || !pl_never_returns(caller->image, caller->callee))
-        return false;
-
-    const char *called =
-        name_at(caller->image, pl_code_address(caller->image->arch, caller->callee));
-    return called[0] && !strstr(called, "_Unwind_");
-}
-
 static void site_free(void *data)
 {
     struct site *site = data;
 
     g_free(site->table);
-    g_free(site->witness);
+    g_free(site->cross_check);
     g_free(site->derived);
     g_free(site);
 }

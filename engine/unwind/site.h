@@ -6,6 +6,13 @@
 #include "engine/unwind/rule.h"
 #include "engine/unwind/start_up.h"
 
+/* Whether a site is in a function that raises exceptions; see raiser.h. */
+enum __attribute__((packed)) raiser {
+    RAISER_NO,
+    RAISER_LIKELY, /* it has no name, and saves registers as only those do */
+    RAISER_NAMED,
+};
+
 struct site {
     struct pl_image *image;
     uint64_t address;
@@ -15,17 +22,18 @@ struct site {
     bool is_return_address;
     bool is_plausible; /* as what it was found as: a return address must follow a call */
     enum thread_start thread_start;
-    /* It is in the runtime that raises exceptions, which ends by writing a landing pad over its own
-     * return address. */
-    bool raises;
+    enum raiser raiser;
+    /* If the code runs straight to a return, as a helper's does: the register that holds the
+     * address which it returns to. */
+    pl_reg returns_through;
     bool has_derived;
     uint64_t callee; /* for a return address, where the call before it goes; 0 if not known */
 
     /* Each of these is NULL if there is none. */
     struct rule *table;
-    /* What the instructions say for certain, where the table says otherwise or cannot be compared.
+    /* What the instructions say for certain, unless the table is known to say the same.
      * Compilers often leave prologues and epilogues out of their tables. */
-    struct rule *witness;
+    struct rule *cross_check;
     struct rule *derived; /* see pl_site_derived() */
 };
 
@@ -36,10 +44,5 @@ struct site *pl_site(struct pl_image *image, uint64_t pointer, bool is_return_ad
 
 /* The best rule that the instructions give, for when there is no other or it fails; or NULL. */
 const struct rule *pl_site_derived(struct site *site);
-
-/* Landing pads often come right after a call that never returns, and so pass for return addresses.
- * This says whether a site follows such a call, to something other than the raiser of exceptions.
- */
-bool pl_site_cannot_call_raiser(const struct site *caller);
 
 #endif

@@ -1,14 +1,15 @@
 /* Start-up code is what an image's entry point leads to without a call, if none of it returns. */
 #include "engine/unwind/start_up.h"
 
-#include "engine/flow/callees.h"
+#include "engine/flow/calls.h"
+#include "engine/flow/code.h"
 #include "engine/flow/stubs.h"
 
 enum {
     MAX_INSTRUCTIONS = 128
 };
 
-struct walk {
+struct start_up_search {
     struct pl_image *image;
     GArray *ranges;  /* struct code_range: an instruction each */
     GArray *pending; /* pointers */
@@ -39,24 +40,24 @@ static bool ends_path(struct pl_image *image, const struct pl_instruction *instr
 }
 
 /* Fails on coming to a return. */
-static bool follow(struct walk *walk, uint64_t pointer)
+static bool follow(struct start_up_search *search, uint64_t pointer)
 {
-    const struct pl_arch *arch = walk->image->arch;
+    const struct pl_arch *arch = search->image->arch;
     uint64_t address = pl_code_address(arch, pointer);
     pl_context context = pointer & arch->mode_mask;
     struct pl_instruction instruction;
 
-    while (walk->ranges->len < MAX_INSTRUCTIONS && !holds(walk->ranges, address) &&
-           pl_image_decode(walk->image, address, context, &instruction) && instruction.decoded) {
+    while (search->ranges->len < MAX_INSTRUCTIONS && !holds(search->ranges, address) &&
+           pl_image_decode(search->image, address, context, &instruction) && instruction.decoded) {
         const struct pl_op *transfer = pl_instruction_transfer(&instruction);
         struct code_range range = {address, address + instruction.size};
 
-        g_array_append_val(walk->ranges, range);
+        g_array_append_val(search->ranges, range);
         if (transfer && transfer->kind == PL_OP_RETURN)
             return false;
         if (transfer && transfer->kind == PL_OP_BRANCH && pl_operand_is_fixed(transfer->a))
-            g_array_append_vals(walk->pending, &transfer->a.value, 1);
-        if (transfer && ends_path(walk->image, &instruction, transfer))
+            g_array_append_vals(search->pending, &transfer->a.value, 1);
+        if (transfer && ends_path(search->image, &instruction, transfer))
             break;
         address = range.end;
         context = instruction.next_context;
@@ -67,14 +68,15 @@ static bool follow(struct walk *walk, uint64_t pointer)
 static void *ranges_find(struct pl_image *image)
 {
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    struct walk walk = {image, g_array_new(FALSE, FALSE, sizeof(struct code_range)), pending};
+    struct start_up_search search = {image, g_array_new(FALSE, FALSE, sizeof(struct code_range)),
+                                     pending};
 
     if (image->header.e_entry)
         g_array_append_val(pending, image->header.e_entry);
     for (unsigned i = 0; i < pending->len; i++)
-        if (!follow(&walk, g_array_index(pending, uint64_t, i)))
-            return g_array_set_size(walk.ranges, 0);
-    return walk.ranges;
+        if (!follow(&search, g_array_index(pending, uint64_t, i)))
+            return g_array_set_size(search.ranges, 0);
+    return search.ranges;
 }
 
 bool pl_is_start_up_code(struct pl_image *image, uint64_t address)

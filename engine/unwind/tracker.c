@@ -1,10 +1,10 @@
 #include "engine/unwind/tracker.h"
 
-#include "engine/flow/callees.h"
+#include "engine/flow/calls.h"
 
 static const struct tracked unknown;
 
-void pl_tracker_init(struct tracker *tracker, struct pl_image *image)
+void pl_tracker_init(struct frame_tracker *tracker, struct pl_image *image)
 {
     const struct pl_arch *arch = image->arch;
 
@@ -15,7 +15,7 @@ void pl_tracker_init(struct tracker *tracker, struct pl_image *image)
         tracker->values[reg] = reg < arch->register_count ? tracked_start(reg) : unknown;
 }
 
-static struct tracked constant(const struct tracker *tracker, uint64_t bits)
+static struct tracked constant(const struct frame_tracker *tracker, uint64_t bits)
 {
     int64_t value = pl_cut_signed(bits, tracker->arch->word_size);
     return value == (int32_t)value ? (struct tracked){ROOT_CONSTANT, 0, {(int32_t)value}} : unknown;
@@ -32,14 +32,15 @@ static struct tracked plus(struct tracked value, int64_t amount)
     return !value.root || __builtin_add_overflow(*offset, amount, offset) ? unknown : value;
 }
 
-struct tracked pl_tracker_operand(const struct tracker *tracker, struct pl_operand operand)
+struct tracked pl_tracker_operand(const struct frame_tracker *tracker, struct pl_operand operand)
 {
     if (operand.kind == PL_OPERAND_REGISTER)
         return tracker->values[operand.reg];
     return pl_operand_is_fixed(operand) ? constant(tracker, operand.value) : unknown;
 }
 
-static struct tracked address_of(const struct tracker *tracker, const struct pl_memory *memory)
+static struct tracked address_of(const struct frame_tracker *tracker,
+                                 const struct pl_memory *memory)
 {
     struct tracked index = memory->index ? tracker->values[memory->index] : constant(tracker, 0);
 
@@ -49,7 +50,7 @@ static struct tracked address_of(const struct tracker *tracker, const struct pl_
                 (int64_t)index.offsets[0] * memory->scale);
 }
 
-struct tracked pl_tracker_load(const struct tracker *tracker, struct tracked address)
+struct tracked pl_tracker_load(const struct frame_tracker *tracker, struct tracked address)
 {
     for (unsigned i = 0; i < tracker->slot_count; i++)
         if (tracked_equal(tracker->slots[i].address, address))
@@ -60,7 +61,7 @@ struct tracked pl_tracker_load(const struct tracker *tracker, struct tracked add
     return address;
 }
 
-static void forget(struct tracker *tracker, struct tracked address, unsigned size)
+static void forget(struct frame_tracker *tracker, struct tracked address, unsigned size)
 {
     for (unsigned i = tracker->slot_count; i-- > 0;) {
         struct tracked slot = tracker->slots[i].address;
@@ -89,9 +90,9 @@ static bool may_be_on_stack(const struct pl_arch *arch, struct tracked address)
 }
 
 /* Once the slots are full, what a prologue might have saved takes the place of spilled data. */
-static void store(struct tracker *tracker, const struct pl_op *op)
+static void store(struct frame_tracker *tracker, const struct pl_op *op)
 {
-    struct slot slot = {address_of(tracker, &op->memory), pl_tracker_operand(tracker, op->a)};
+    struct stack_slot slot = {address_of(tracker, &op->memory), pl_tracker_operand(tracker, op->a)};
 
     if (!slot.address.root || !may_be_on_stack(tracker->arch, slot.address))
         return;
@@ -109,7 +110,7 @@ static void store(struct tracker *tracker, const struct pl_op *op)
         }
 }
 
-static struct tracked compute(const struct tracker *tracker, const struct pl_op *op)
+static struct tracked compute(const struct frame_tracker *tracker, const struct pl_op *op)
 {
     struct tracked a = pl_tracker_operand(tracker, op->a), b = pl_tracker_operand(tracker, op->b);
     bool whole = op->width >= tracker->arch->word_size;
@@ -137,20 +138,74 @@ static struct tracked compute(const struct tracker *tracker, const struct pl_op 
     return unknown;
 }
 
-/* A call that only fetches the pc changes one register, and compilers count on that. */
-static void come_back(struct tracker *tracker, const struct pl_op *call)
+uint64_t pl_tracker_target(const struct frame_tracker *tracker, const struct pl_op *transfer)
+{
+    struct tracked target = pl_tracker_operand(tracker, transfer->a);
+
+    if (pl_operand_is_fixed(transfer->a))
+        return transfer->a.value;
+    return is_constant(target) ? target.offsets[0] & pl_word_mask(tracker->arch) : 0;
+}
+
+static void lose_in_call(struct frame_tracker *tracker, const struct call_effect *effect,
+                         pl_reg link)
 {
     const struct pl_arch *arch = tracker->arch;
-    pl_reg fetched = !arch->link && pl_operand_is_fixed(call->a)
-                         ? pl_pc_thunk_register(tracker->image, call->a.value)
-                         : PL_NO_REG;
 
     for (pl_reg reg = 1; reg < arch->register_count; reg++)
-        if (fetched ? reg == fetched : !is_preserved(arch, reg))
+        if (effect->changed & register_bit(reg))
             tracker->values[reg] = unknown;
-    if (arch->link)
+    if (arch->link && (link == arch->link || effect->changed & register_bit(arch->link)))
         tracker->values[arch->link] = (struct tracked){.root = ROOT_SPENT};
-    tracker->values[arch->sp] = plus(tracker->values[arch->sp], pushed_by_call(arch));
+    if (link != arch->link)
+        tracker->values[link] = unknown;
+}
+
+static void move_sp(struct frame_tracker *tracker, int32_t amount)
+{
+    tracker->values[tracker->arch->sp] = plus(tracker->values[tracker->arch->sp], amount);
+}
+
+static void come_back(struct frame_tracker *tracker, const struct pl_op *ops, unsigned count)
+{
+    const struct pl_arch *arch = tracker->arch;
+    const struct call_effect *effect =
+        pl_call_effect(tracker->image, pl_tracker_target(tracker, &ops[count - 1]));
+    pl_reg link = call_link(arch, ops, count);
+
+    if (!effect->helper) {
+        lose_in_call(tracker, effect, link);
+        move_sp(tracker, pushed_by_call(arch) + effect->popped);
+        return;
+    }
+    lose_in_call(tracker, &(struct call_effect){0}, link);
+    for (const struct flow_instruction *at = effect->helper;
+         at < effect->helper + effect->helper_length; at++)
+        pl_tracker_run(tracker, at->address, at->ops, at->op_count, true);
+}
+
+void pl_tracker_enter_call(struct frame_tracker *tracker, uint64_t address, const struct pl_op *ops,
+                           unsigned count)
+{
+    const struct pl_arch *arch = tracker->arch;
+
+    pl_tracker_run(tracker, address, ops, count - 1, true);
+    lose_in_call(tracker,
+                 pl_call_effect(tracker->image, pl_tracker_target(tracker, &ops[count - 1])),
+                 call_link(arch, ops, count));
+    move_sp(tracker, pushed_by_call(arch));
+}
+
+void pl_tracker_resume(struct frame_tracker *tracker, uint64_t pointer)
+{
+    struct made_call call;
+
+    if (!pl_call_before(tracker->image, pointer, &call))
+        call = (struct made_call){.link = tracker->arch->link};
+
+    const struct call_effect *effect = pl_call_effect(tracker->image, call.target);
+    lose_in_call(tracker, effect, call.link);
+    move_sp(tracker, effect->popped);
 }
 
 /* Whether a conditional instruction is part of an epilogue, and so of a path that leaves. */
@@ -162,7 +217,7 @@ static bool pops(const struct pl_arch *arch, const struct pl_op *ops, unsigned c
     return false;
 }
 
-void pl_tracker_run(struct tracker *tracker, uint64_t address, const struct pl_op *ops,
+void pl_tracker_run(struct frame_tracker *tracker, uint64_t address, const struct pl_op *ops,
                     unsigned count, bool taken)
 {
     const struct pl_arch *arch = tracker->arch;
@@ -176,7 +231,7 @@ void pl_tracker_run(struct tracker *tracker, uint64_t address, const struct pl_o
         if (doubtful && (transfers || pops(arch, ops, count)))
             continue;
         if (op->kind == PL_OP_CALL)
-            come_back(tracker, op);
+            come_back(tracker, ops, count);
         else if (op->kind == PL_OP_STORE && !doubtful)
             store(tracker, op);
         else if (op->dst)
@@ -186,7 +241,7 @@ void pl_tracker_run(struct tracker *tracker, uint64_t address, const struct pl_o
     }
 }
 
-bool pl_tracker_join(struct tracker *into, const struct tracker *other)
+bool pl_tracker_join(struct frame_tracker *into, const struct frame_tracker *other)
 {
     bool changed = false;
 
@@ -195,8 +250,11 @@ bool pl_tracker_join(struct tracker *into, const struct tracker *other)
             into->values[reg] = unknown;
             changed = true;
         }
+    /* Slots mostly lie in the same order on both sides, which spares the search. */
     for (unsigned i = into->slot_count; i-- > 0;)
-        if (!tracked_equal(pl_tracker_load(other, into->slots[i].address), into->slots[i].value)) {
+        if ((i >= other->slot_count ||
+             memcmp(&into->slots[i], &other->slots[i], sizeof(into->slots[i])) != 0) &&
+            !tracked_equal(pl_tracker_load(other, into->slots[i].address), into->slots[i].value)) {
             into->slots[i] = into->slots[--into->slot_count];
             changed = true;
         }

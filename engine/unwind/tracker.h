@@ -5,8 +5,7 @@
 #ifndef PLUMBLINE_ENGINE_UNWIND_TRACKER_H
 #define PLUMBLINE_ENGINE_UNWIND_TRACKER_H
 
-#include "arch/ops.h"
-#include "engine/image/image.h"
+#include "engine/flow/calls.h"
 #include "engine/unwind/rule.h"
 
 /* Besides a register, a value's root may be one of these. */
@@ -30,16 +29,16 @@ struct tracked {
     int32_t offsets[MAX_LOADS + 1];
 };
 
-struct slot {
+struct stack_slot {
     struct tracked address, value;
 };
 
-struct tracker {
+struct frame_tracker {
     struct pl_image *image;
     const struct pl_arch *arch;
     struct tracked values[PL_REG_LIMIT];
     unsigned slot_count;
-    struct slot slots[MAX_SLOTS];
+    struct stack_slot slots[MAX_SLOTS];
 };
 
 static inline struct tracked tracked_start(pl_reg reg)
@@ -58,25 +57,30 @@ static inline bool tracked_is_near(struct tracked value, pl_reg reg)
     return value.root == reg && !value.loads;
 }
 
-void pl_tracker_init(struct tracker *tracker, struct pl_image *image);
+void pl_tracker_init(struct frame_tracker *tracker, struct pl_image *image);
 
 /* Runs an instruction's operations but for its transfer; a call, though, is made and comes back.
  * taken says whether the condition of a conditional transfer, and all that shares it, holds. */
-void pl_tracker_run(struct tracker *tracker, uint64_t address, const struct pl_op *ops,
+void pl_tracker_run(struct frame_tracker *tracker, uint64_t address, const struct pl_op *ops,
                     unsigned count, bool taken);
 
-struct tracked pl_tracker_operand(const struct tracker *tracker, struct pl_operand operand);
+/* Runs a call whose callee has not come back yet. What the callee may change is lost, and the stack
+ * pointer is as it was before the call, which is how a caller's frame is seen from inside. */
+void pl_tracker_enter_call(struct frame_tracker *tracker, uint64_t address, const struct pl_op *ops,
+                           unsigned count);
+
+/* Brings a new tracker from that view of a frame to the return address at pointer. */
+void pl_tracker_resume(struct frame_tracker *tracker, uint64_t pointer);
+
+/* The code pointer that a transfer goes to, or 0. */
+uint64_t pl_tracker_target(const struct frame_tracker *tracker, const struct pl_op *transfer);
+
+struct tracked pl_tracker_operand(const struct frame_tracker *tracker, struct pl_operand operand);
 
 /* The word at an address. */
-struct tracked pl_tracker_load(const struct tracker *tracker, struct tracked address);
+struct tracked pl_tracker_load(const struct frame_tracker *tracker, struct tracked address);
 
 /* Keeps in into only what other says too. Returns whether that changed it. */
-bool pl_tracker_join(struct tracker *into, const struct tracker *other);
-
-/* Bytes by which a call lowers the stack pointer. */
-static inline int32_t pushed_by_call(const struct pl_arch *arch)
-{
-    return arch->link ? 0 : arch->word_size;
-}
+bool pl_tracker_join(struct frame_tracker *into, const struct frame_tracker *other);
 
 #endif

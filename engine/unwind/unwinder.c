@@ -3,12 +3,15 @@
 #include "arch/unwinding.h"
 #include "engine/base/log.h"
 #include "engine/unwind/conventions.h"
+#include "engine/unwind/helper.h"
+#include "engine/unwind/raiser.h"
 #include "engine/unwind/site.h"
 
 #include <inttypes.h>
 
 enum {
-    CACHE_BITS = 14
+    CACHE_BITS = 14,
+    MIN_ADDRESS_BITS = 36, /* of any kernel that signs return addresses */
 };
 
 /* A run-time address, looked up. */
@@ -22,6 +25,7 @@ struct place {
 
 struct unwinder {
     bool tables_only;
+    GHashTable *raiser_cache;
     struct place cache[1 << CACHE_BITS];
 };
 
@@ -30,6 +34,11 @@ struct walk {
     struct space *space;
     struct registers *registers;
     const struct stack_copy *stack;
+    uint64_t signature_mask;
+    /* The registers that came from a raiser's frame. They may be those of the frame that it is
+     * about to resume, and are if it has put that frame's address, resumed_at, in place of its own.
+     */
+    uint64_t suspect, resumed_at;
     /* The present frame. */
     struct site *site;
     const struct pl_frame *frame;
@@ -37,6 +46,8 @@ struct walk {
     const struct rule *rule;
     struct unwound caller;
     const struct place *place;
+    struct site *after_helper; /* if set, it stands in for the caller's own site */
+    struct patched_stack patched;
     enum pl_stack_end end; /* why the first rule that was tried gave none */
 };
 
@@ -45,11 +56,14 @@ struct unwinder *pl_unwinder_new(bool tables_only)
     struct unwinder *unwinder = g_new0(struct unwinder, 1);
 
     unwinder->tables_only = tables_only;
+    unwinder->raiser_cache = pl_raiser_cache_new();
     return unwinder;
 }
 
 void pl_unwinder_free(struct unwinder *unwinder)
 {
+    if (unwinder)
+        g_hash_table_unref(unwinder->raiser_cache);
     g_free(unwinder);
 }
 
@@ -60,7 +74,7 @@ static void locate(const struct walk *walk, uint64_t pointer, bool returned_to, 
 
     place->site = NULL;
     place->is_plausible =
-        pl_space_locate(walk->space, pl_code_address(arch, pointer), returned_to, frame) ||
+        pl_space_locate(walk->space, pointer & ~(uint64_t)arch->mode_mask, returned_to, frame) ||
         walk->unwinder->tables_only;
     if (!frame->image || frame->image->arch != arch)
         return;
@@ -74,7 +88,8 @@ static void locate(const struct walk *walk, uint64_t pointer, bool returned_to, 
 static inline const struct place *look_up(const struct walk *walk, uint64_t pointer,
                                           bool returned_to)
 {
-    uint64_t key = (pointer & ~walk->stack->arch->signature_mask) << 1 | returned_to;
+    pointer &= ~walk->signature_mask;
+    uint64_t key = pointer << 1 | returned_to;
     struct place *place =
         &walk->unwinder->cache[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];
 
@@ -106,16 +121,37 @@ static __attribute__((cold)) bool refuse_table(struct walk *walk, enum pl_stack_
     return refuse(walk, end);
 }
 
-/* A leaf, or a function that keeps its return address in a register, may have no frame. */
+/* A leaf, or a function that keeps its return address in a register, may have no frame. One that is
+ * about to return may even have popped a word of its caller's. */
 static bool stack_advances(const struct walk *walk)
 {
     const struct pl_arch *arch = walk->stack->arch;
     uint64_t sp = walk->registers->values[arch->sp];
 
-    return walk->caller.sp > sp ||
-           (walk->caller.sp == sp &&
-            (!walk->frame->is_return_address ||
-             pl_code_address(arch, walk->caller.pc) != walk->frame->address));
+    if (G_LIKELY(walk->caller.sp > sp))
+        return true;
+    if (!walk->frame->is_return_address)
+        return sp - walk->caller.sp <= arch->word_size;
+    return walk->caller.sp == sp && walk->place->frame.address != walk->frame->address;
+}
+
+static __attribute__((cold)) bool mend_raiser(struct walk *walk)
+{
+    const struct pl_arch *arch = walk->stack->arch;
+    uint64_t held = walk->caller.pc & ~walk->signature_mask;
+    struct raiser_frame frame = {
+        .space = walk->space,
+        .stack = walk->stack,
+        .site = walk->site,
+        .bias = walk->frame->address - walk->frame->image_address,
+        .sp = walk->registers->values[arch->sp],
+        .caller_sp = walk->caller.sp,
+        .signature_mask = walk->signature_mask,
+    };
+
+    walk->caller.pc = pl_raiser_return_address(walk->unwinder->raiser_cache, &frame, held);
+    walk->resumed_at = walk->caller.pc == held ? 0 : held & ~(uint64_t)arch->mode_mask;
+    return walk->caller.pc;
 }
 
 static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
@@ -145,22 +181,22 @@ static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
                                     rule->via <= PL_VIA_TABLE
                                 ? PL_END_COMPLETE
                                 : PL_END_IMPLAUSIBLE);
+    if (G_UNLIKELY(walk->site && walk->site->raiser) && !mend_raiser(walk))
+        return refuse(walk, PL_END_OVERWRITTEN);
     walk->rule = rule;
     walk->place = look_up(walk, walk->caller.pc, !rule->is_signal_frame);
-    if (G_UNLIKELY(walk->site && walk->site->raises) && walk->place->site &&
-        pl_site_cannot_call_raiser(walk->place->site))
-        return refuse(walk, PL_END_IMPLAUSIBLE);
     return rule->is_signal_frame || (walk->place->is_plausible && stack_advances(walk)) ||
            refuse(walk, PL_END_IMPLAUSIBLE);
 }
 
-/* A frame that the witness gives is put down to the table if that gives it too. */
+/* If the table gives the same caller as the instructions did, the frame names the table. */
 static inline enum pl_via credit(const struct walk *walk)
 {
     const struct site *site = walk->site;
     struct unwound by_table;
 
-    if (site && walk->rule == site->witness && !site->table->is_outermost &&
+    if (walk->rule->via == PL_VIA_CODE && walk->rule->count && site->table &&
+        !site->table->is_outermost &&
         pl_rule_run(site->table, walk->registers, walk->stack, &by_table) == RULE_OK &&
         by_table.sp == walk->caller.sp && by_table.pc == walk->caller.pc)
         return site->table->via;
@@ -207,15 +243,72 @@ static bool is_new_thread(const struct walk *walk)
            (walk->registers->known & register_bit(result) && !walk->registers->values[result]);
 }
 
+static __attribute__((cold)) bool leave_helper(struct walk *walk)
+{
+    static const struct rule no_change = {.via = PL_VIA_CODE};
+    const struct site *site = walk->site;
+    struct registers *registers = walk->registers;
+
+    if (!(registers->known & register_bit(site->returns_through)) ||
+        walk->stack == &walk->patched.view)
+        return false;
+    walk->place = look_up(walk, registers->values[site->returns_through], true);
+
+    const struct site *caller = walk->place->site;
+    if (!caller || caller->image != site->image || !caller->callee ||
+        !pl_finish_helper(pl_call_effect(site->image, caller->callee), site->address, registers,
+                          walk->stack, &walk->patched))
+        return false;
+    walk->stack = &walk->patched.view;
+    walk->after_helper = pl_site(site->image, caller->address, false, false);
+    walk->rule = &no_change;
+    walk->caller.known = registers->known;
+    return true;
+}
+
+/* A frame that is found through a suspect register is better found from the stack pointer. Returns
+ * whether that settles the matter, and then sets *found. */
+static __attribute__((cold)) bool avoid_suspect(struct walk *walk, bool *found)
+{
+    const struct rule *table = walk->site->table;
+    pl_reg sp = walk->stack->arch->sp;
+
+    if (walk->frame->address == walk->resumed_at)
+        walk->suspect = 0;
+    if (!table || table->is_outermost || table->frame.base == sp ||
+        !(walk->suspect & register_bit(table->frame.base)))
+        return false;
+
+    const struct rule *derived = pl_site_derived(walk->site);
+    *found = derived && derived->frame.base == sp && try_rule(walk, derived);
+    if (!*found && walk->resumed_at)
+        refuse(walk, PL_END_OVERWRITTEN);
+    return *found || walk->resumed_at;
+}
+
+static __attribute__((cold)) void update_suspect(struct walk *walk)
+{
+    for (unsigned i = 0; i < walk->rule->count; i++)
+        walk->suspect &= ~register_bit(walk->rule->recipes[i].target);
+    if (walk->site && walk->site->raiser)
+        walk->suspect = ~register_bit(FRAME_ADDRESS);
+}
+
 static inline bool find_caller(struct walk *walk, struct rule *spare)
 {
     struct site *site = walk->site;
 
+    bool found;
+
     walk->end = PL_END_NO_RULE;
     if (site) {
+        if (G_UNLIKELY(site->returns_through) && leave_helper(walk))
+            return true;
+        if (G_UNLIKELY(walk->suspect) && avoid_suspect(walk, &found))
+            return found;
         if (G_UNLIKELY(site->thread_start) && is_new_thread(walk))
             return refuse(walk, PL_END_COMPLETE);
-        if (try_rule(walk, site->witness))
+        if (try_rule(walk, site->cross_check))
             return true;
         if (G_UNLIKELY(site->table && site->table->is_outermost)) {
             walk->end = PL_END_COMPLETE;
@@ -223,7 +316,13 @@ static inline bool find_caller(struct walk *walk, struct rule *spare)
         }
         if (walk->end == PL_END_STACK_COPY)
             return false;
-        if (try_rule(walk, site->table) || try_rule(walk, pl_site_derived(site)))
+        if (try_rule(walk, site->table))
+            return true;
+        /* Exceptions depend on what a table says at a call, so there a frame that it puts beyond
+         * the copy is there. Most deep stacks end so, and deriving a rule is dear. */
+        if (walk->end == PL_END_STACK_COPY && site->is_return_address)
+            return false;
+        if (try_rule(walk, pl_site_derived(site)))
             return true;
     }
     if (may_follow_chain(walk) && pl_frame_chain_rule(walk->stack->arch, spare) &&
@@ -251,7 +350,8 @@ static enum pl_stack_end walk_stack(struct walk *walk, size_t max_frames, GArray
         *frame = walk->place->frame;
         frame->via = via;
         walk->frame = frame;
-        walk->site = walk->place->site;
+        walk->site = G_UNLIKELY(walk->after_helper) ? g_steal_pointer(&walk->after_helper)
+                                                    : walk->place->site;
 
         if (!find_caller(walk, &spare))
             return walk->end;
@@ -261,10 +361,25 @@ static enum pl_stack_end walk_stack(struct walk *walk, size_t max_frames, GArray
             return PL_END_MAX_STACK;
         }
         via = credit(walk);
+        if (G_UNLIKELY(walk->suspect || (walk->site && walk->site->raiser)))
+            update_suspect(walk);
         rule_commit(walk->rule, &walk->caller, walk->registers);
         if (walk->rule->sp_is_bound)
             walk->registers->known &= ~register_bit(walk->stack->arch->sp);
     }
+}
+
+uint64_t pl_signature_mask(const struct pl_arch *arch, const struct space *space, uint64_t sp)
+{
+    GTreeNode *last = arch->signature_mask ? g_tree_node_last(space->mappings) : NULL;
+
+    while (last && ((const struct mapping *)g_tree_node_key(last))->start >> 55)
+        last = g_tree_node_previous(last);
+    if (!last)
+        return arch->signature_mask;
+
+    uint64_t highest = MAX(((const struct mapping *)g_tree_node_key(last))->end - 1, sp << 9 >> 9);
+    return UINT64_MAX << MAX(g_bit_storage(highest), MIN_ADDRESS_BITS);
 }
 
 enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,
@@ -278,6 +393,9 @@ enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,
     walk.space = space;
     walk.registers = registers;
     walk.stack = stack;
+    walk.signature_mask = pl_signature_mask(stack->arch, space, registers->values[stack->arch->sp]);
+    walk.suspect = walk.resumed_at = 0;
+    walk.after_helper = NULL;
     walk.place = look_up(&walk, registers->values[stack->arch->pc], false);
     enum pl_stack_end end = walk_stack(&walk, max_frames, frames, &count);
     frames->len = count;

@@ -15,6 +15,10 @@ struct unwinder;
 struct unwinder *pl_unwinder_new(bool tables_only);
 void pl_unwinder_free(struct unwinder *unwinder);
 
+/* The bits of a return address that may hold a signature. A kernel signs in all those that its
+ * addresses leave free, and the highest mapping or the stack pointer shows how many that is. */
+uint64_t pl_signature_mask(const struct pl_arch *arch, const struct space *space, uint64_t sp);
+
 /* Appends to frames, an array of struct pl_frame, the frame of the registers' pc and its callers,
  * until it has max_frames in all. The registers are used up. */
 enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,

@@ -1,6 +1,6 @@
 /* The public look-ups, and the cache that has each function analysed once. */
 #include "engine/base/sorted.h"
-#include "engine/flow/callees.h"
+#include "engine/flow/code.h"
 #include "engine/flow/machine.h"
 #include "engine/flow/prefetch.h"
 #include "engine/types/inference/answers.h"

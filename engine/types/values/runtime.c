@@ -5,7 +5,6 @@
 
 enum {
     MAX_RESULT_ARGUMENTS = 3, /* a result may be in the registers of the first few arguments */
-    MAX_LEAF_SIZE = 1024,
     NULL_PAGE_SIZE = 4096,
 };
 
@@ -81,45 +80,6 @@ bool pl_is_absolute_address(const struct pl_image *image, uint64_t constant)
     return false;
 }
 
-static bool loads_return_address(const struct pl_arch *arch, const struct pl_op *op)
-{
-    return !arch->link && op->kind == PL_OP_LOAD && op->memory.base == arch->sp &&
-           !op->memory.index && !op->memory.displacement && op->dst < arch->register_count;
-}
-
-/* Reads a small function that calls nothing, for the registers that it writes. */
-static void read_leaf(struct pl_image *image, uint64_t pointer, uint64_t end, struct callee *callee)
-{
-    uint64_t start = pl_code_address(image->arch, pointer), written = 0;
-    struct pl_instruction instruction = {.next_context = pointer & image->arch->mode_mask};
-
-    for (uint64_t address = start, count = 0; address < end; address += instruction.size, count++) {
-        struct cursor code = pl_image_code(image, address);
-        if (!cursor_left(&code))
-            return;
-        pl_decode(pl_image_decoder(image), code.at, cursor_left(&code), address,
-                  instruction.next_context, &instruction);
-
-        const struct pl_op *transfer = pl_instruction_transfer(&instruction);
-        for (unsigned i = 0; i < instruction.op_count; i++)
-            if (instruction.ops[i].dst < PL_MAX_REGS)
-                written |= UINT64_C(1) << instruction.ops[i].dst;
-        if (count == 0 && instruction.op_count &&
-            loads_return_address(image->arch, instruction.ops))
-            callee->fetches_pc = instruction.ops->dst;
-        if (count == 1 && callee->fetches_pc) {
-            if (transfer && transfer->kind == PL_OP_RETURN)
-                break;
-            callee->fetches_pc = PL_NO_REG;
-        }
-        if (transfer && transfer->kind != PL_OP_RETURN &&
-            (transfer->kind != PL_OP_BRANCH || !pl_operand_is_fixed(transfer->a) ||
-             pl_code_address(image->arch, transfer->a.value) - start >= end - start))
-            return;
-    }
-    callee->kept = ~written;
-}
-
 /* A compiler knows which registers its own functions leave alone. Whatever a caller reads after a
  * call is either one of those or a result, so no harm comes of keeping all the others. */
 static uint64_t never_results(const struct pl_arch *arch)
@@ -148,8 +108,6 @@ static void describe_callee(struct pl_image *image, const struct flow_instructio
     callee->is_static = symbol->binding == STB_LOCAL;
     if (callee->is_local && callee->is_static)
         callee->kept = never_results(image->arch);
-    if (callee->is_local && symbol->size <= MAX_LEAF_SIZE)
-        read_leaf(image, call->target, symbol->address + symbol->size, callee);
 }
 
 /* Compilers know this of these functions, and use the result in place of their own copy. */
@@ -172,6 +130,9 @@ const struct callee *pl_callee(struct pl_image *image, const struct flow_instruc
         callee = g_new0(struct callee, 1);
         if (key)
             describe_callee(image, call, callee);
+        callee->effect = pl_call_effect(image, call->target);
+        if (callee->effect->is_leaf)
+            callee->kept = ~callee->effect->changed;
         callee->returns_argument = callee->name && returns_argument(callee->name);
         g_hash_table_insert(callees, key, callee);
     }

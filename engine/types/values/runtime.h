@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_ENGINE_TYPES_VALUES_RUNTIME_H
 #define PLUMBLINE_ENGINE_TYPES_VALUES_RUNTIME_H
 
-#include "engine/flow/graph.h"
+#include "engine/flow/calls.h"
 
 struct runtime {
     bool has_thread_block; /* at a distance from the thread pointer that the linker fixed */
@@ -28,7 +28,7 @@ struct callee {
     bool is_static;        /* only its own unit calls it */
     bool returns_argument; /* its first, as memcpy() does */
     uint64_t kept;         /* scratch registers that it leaves alone, which its callers may know */
-    pl_reg fetches_pc;     /* the register in which it gives its own return address, if it does */
+    const struct call_effect *effect;
 };
 
 /* What a call or a tail call goes to. Never NULL. */

@@ -373,7 +373,7 @@ static struct value thread_local_result(struct value_state *state, const struct 
     const pl_reg carriers[] = {arch->result, arch->arguments[0]};
     bool is_named = is_thread_local_getter(callee);
 
-    if (callee->name && strcmp(callee->name, "__aeabi_read_tp") == 0)
+    if (callee->name && g_strcmp0(callee->name, arch->thread.getter) == 0)
         return (struct value){0, ORIGIN_THREAD};
     for (size_t i = 0; i < G_N_ELEMENTS(carriers) && (is_named || !callee->is_local); i++) {
         struct value pair = state->places[carriers[i]];
@@ -395,12 +395,12 @@ static struct value thread_local_result(struct value_state *state, const struct 
     return (struct value){0, ORIGIN_NOTHING};
 }
 
-static void lose_at_call(struct value_state *state, uint64_t kept)
+static void lose_at_call(struct value_state *state, uint64_t lost)
 {
     const struct pl_arch *arch = state->dataflow->arch;
 
     for (pl_reg reg = 1; reg < arch->register_count; reg++)
-        if (arch->registers[reg].role == PL_ROLE_SCRATCH && !(kept >> reg & 1))
+        if (lost >> reg & 1)
             state->places[reg] = (struct value){0, ORIGIN_NOTHING};
     for (unsigned place = arch->register_count; place < state->dataflow->place_count; place++)
         if (state->slots[place - arch->register_count].escapes)
@@ -419,15 +419,17 @@ static void run_call(struct value_state *state, const struct pl_op *op)
     uint32_t arguments = keep_arguments(state, op);
     struct value result = thread_local_result(state, callee);
 
-    if (!arch->link)
-        state->places[arch->sp] = value_plus(state->places[arch->sp], arch->word_size);
-    if (callee->fetches_pc) {
-        state->places[callee->fetches_pc] = (struct value){next, ORIGIN_IMAGE};
+    const struct call_effect *does = callee->effect;
+    state->places[arch->sp] =
+        value_plus(state->places[arch->sp], pushed_by_call(arch) + does->popped);
+    if (does->fetches_pc) {
+        state->places[does->fetches_pc] = (struct value){next, ORIGIN_IMAGE};
         return;
     }
     /* The function of a thread-local descriptor changes nothing but its result. */
-    lose_at_call(state,
-                 result.origin && !is_thread_local_getter(callee) ? UINT64_MAX : callee->kept);
+    lose_at_call(state, result.origin && !is_thread_local_getter(callee)
+                            ? 0
+                            : does->changed & ~callee->kept);
     if (callee->returns_argument)
         state->places[arch->result] =
             g_array_index(dataflow->values, struct value,
@@ -435,9 +437,7 @@ static void run_call(struct value_state *state, const struct pl_op *op)
     else if (!(callee->kept >> arch->result & 1))
         result = state->places[arch->result] = result.origin ? result : fresh(state, ORIGIN_RESULT);
     add_effect(state, op, target, result, arguments);
-    /* Where arguments go on the stack, a callee may pop some. */
-    if (!arch->arguments[0] &&
-        dataflow->graph->blocks[instruction->block].exit != EXIT_NORETURN_CALL)
+    if (does->may_pop && dataflow->graph->blocks[instruction->block].exit != EXIT_NORETURN_CALL)
         pl_state_find_frame(state, next);
 }
 

@@ -1,6 +1,9 @@
-/* Which callees never return. A search that stops at the first way out keeps this cheap. */
-#include "engine/flow/callees.h"
+/* Whether a callee returns, and what it pops. A search that stops at the first way out keeps this
+ * cheap. */
+#include "engine/flow/returns.h"
 
+#include "engine/flow/calls.h"
+#include "engine/flow/code.h"
 #include "engine/flow/machine.h"
 #include "engine/flow/stubs.h"
 #include "engine/image/relocations.h"
@@ -10,14 +13,18 @@ enum {
     MAX_SEARCHED_INSTRUCTIONS = 4096,
 };
 
-struct callees {
-    struct pl_decoder *decoder;
-    GHashTable *never_returns; /* by pointer */
-    GHashTable *thunks;        /* pointer to register */
+/* How a function leaves is one of these, or else the number of bytes that it pops. */
+enum {
+    NEVER_RETURNS = -2,
+    MAY_RETURN = -1,
+};
+
+struct returns {
+    GHashTable *by_pointer;
     unsigned depth;
 };
 
-struct search {
+struct return_search {
     struct pl_image *image;
     struct function function;
     bool is_bounded;
@@ -26,46 +33,22 @@ struct search {
     GArray *calls;   /* the last byte of each */
 };
 
-static void *callees_new(struct pl_image *image)
-{
-    struct callees *callees = g_new0(struct callees, 1);
+static int way_out(struct pl_image *image, uint64_t pointer);
 
-    callees->decoder = pl_decoder_new(image->arch);
-    callees->never_returns = g_hash_table_new(NULL, NULL);
-    callees->thunks = g_hash_table_new(NULL, NULL);
-    return callees;
+static void *returns_new(struct pl_image *image G_GNUC_UNUSED)
+{
+    struct returns *returns = g_new0(struct returns, 1);
+
+    returns->by_pointer = g_hash_table_new(NULL, NULL);
+    return returns;
 }
 
-static void callees_free(void *part)
+static void returns_free(void *part)
 {
-    struct callees *callees = part;
+    struct returns *returns = part;
 
-    pl_decoder_free(callees->decoder);
-    g_hash_table_unref(callees->never_returns);
-    g_hash_table_unref(callees->thunks);
-    g_free(callees);
-}
-
-static struct callees *callees_of(struct pl_image *image)
-{
-    static const struct image_part part = {callees_new, callees_free};
-    return pl_image_part(image, &part);
-}
-
-struct pl_decoder *pl_image_decoder(struct pl_image *image)
-{
-    return callees_of(image)->decoder;
-}
-
-bool pl_image_decode(struct pl_image *image, uint64_t address, pl_context context,
-                     struct pl_instruction *instruction)
-{
-    struct cursor code = pl_image_code(image, address);
-
-    if (!cursor_left(&code))
-        return false;
-    pl_decode(pl_image_decoder(image), code.at, cursor_left(&code), address, context, instruction);
-    return true;
+    g_hash_table_unref(returns->by_pointer);
+    g_free(returns);
 }
 
 static bool is_among(const char *name, const char *const *names)
@@ -102,35 +85,39 @@ static bool name_never_returns(const char *name, bool is_import)
             g_str_has_prefix(name + 4 + strspn(name + 4, "0123456789"), "__throw_"));
 }
 
-bool pl_slot_never_returns(struct pl_image *image, uint64_t slot)
+static int way_out_of_slot(struct pl_image *image, uint64_t slot)
 {
     struct word word = pl_image_word(image, slot);
 
     if (word.kind == WORD_SYMBOL && word.symbol && name_never_returns(word.symbol, !word.value))
-        return true;
-    return word.is_constant && word.value && word.kind != WORD_INDIRECT &&
-           word.kind != WORD_THREAD && pl_never_returns(image, word.value);
+        return NEVER_RETURNS;
+    if (word.is_constant && word.value && word.kind != WORD_INDIRECT && word.kind != WORD_THREAD)
+        return way_out(image, word.value);
+    return MAY_RETURN;
 }
 
-/* Where a call that is made through a register goes, judging by the instruction before it. */
-static uint64_t built_target(struct pl_image *image, const struct pl_instruction pair[2],
-                             unsigned last)
+uint64_t flow_built_target(struct pl_image *image, const struct pl_instruction *before,
+                           const struct pl_instruction *transfer, uint64_t *slot)
 {
+    struct flow_instruction first = flow_view(before), second = flow_view(transfer);
     struct flow_machine machine;
     struct flow_state state;
-    struct flow_instruction first = flow_view(&pair[!last]), second = flow_view(&pair[last]);
 
+    *slot = 0;
+    if (pl_operand_is_fixed(flow_transfer(&second)->a))
+        return flow_transfer(&second)->a.value;
     flow_machine_init(&machine, image);
     flow_state_init(&machine, &state);
     flow_step(&machine, &state, &first, 0);
     struct flow_value target = flow_step(&machine, &state, &second, 1);
+    *slot = flow_value_slot(&machine, &target);
     flow_machine_clear(&machine);
     return value_is_constant(&target) ? target.offset : 0;
 }
 
 /* Compilers put no return after a call that they know never to return, so within known bounds the
  * callee's name is enough. Without them the search would run on into the next function. */
-static bool call_goes_on(struct search *search, uint64_t target)
+static bool call_goes_on(struct return_search *search, uint64_t target)
 {
     struct pl_image *image = search->image;
     uint64_t address = pl_code_address(image->arch, target);
@@ -143,29 +130,40 @@ static bool call_goes_on(struct search *search, uint64_t target)
            !name_never_returns(symbol->name, false);
 }
 
-static bool is_inside(const struct search *search, uint64_t address)
+static bool is_inside(const struct return_search *search, uint64_t address)
 {
     return !search->is_bounded || pl_function_holds(&search->function, address);
 }
 
-/* Follows straight code from a pointer, and returns whether it may return. */
-static bool run_returns(struct search *search, uint64_t pointer)
+static int popped_by(const struct pl_arch *arch, const struct pl_instruction *instruction)
+{
+    for (const struct pl_op *op = instruction->ops; op < instruction->ops + instruction->op_count;
+         op++)
+        if (!arch->link && op->dst == arch->sp && op->kind == PL_OP_ADD &&
+            op->b.kind == PL_OPERAND_CONSTANT && op->b.value > arch->word_size)
+            return (int)op->b.value - arch->word_size;
+    return 0;
+}
+
+/* Follows straight code from a pointer, and says how it leaves the function, if it does. */
+static int follow(struct return_search *search, uint64_t pointer)
 {
     struct pl_image *image = search->image;
-    uint64_t address = pl_code_address(image->arch, pointer);
+    uint64_t address = pl_code_address(image->arch, pointer), slot;
     pl_context context = pointer & image->arch->mode_mask;
     struct pl_instruction pair[2];
     bool after_call = false;
 
     if (!is_inside(search, address))
-        return !pl_never_returns(image, pointer);
+        return way_out(image, pointer);
     pair[1] = (struct pl_instruction){0};
     for (unsigned now = 0; g_hash_table_add(search->seen, GSIZE_TO_POINTER(address)); now = !now) {
         if (!is_inside(search, address) || pl_image_is_data(image, address))
-            return !after_call;
+            return after_call ? NEVER_RETURNS : MAY_RETURN;
         if (g_hash_table_size(search->seen) > MAX_SEARCHED_INSTRUCTIONS ||
             !pl_image_decode(image, address, context, &pair[now]))
-            return true;
+            return MAY_RETURN;
+        pl_expose_jump(image, &pair[now]);
         address += pair[now].size;
         context = pair[now].next_context;
 
@@ -176,21 +174,20 @@ static bool run_returns(struct search *search, uint64_t pointer)
         if (!transfer || transfer->kind == PL_OP_SYSCALL)
             continue;
         if (transfer->kind == PL_OP_RETURN)
-            return true;
+            return popped_by(image->arch, &pair[now]);
 
-        uint64_t target = pl_operand_is_fixed(transfer->a) ? (uint64_t)transfer->a.value
-                                                           : built_target(image, pair, now);
+        uint64_t target = flow_built_target(image, &pair[!now], &pair[now], &slot);
         if (transfer->kind == PL_OP_BRANCH && !target)
-            return true;
+            return MAY_RETURN;
         if (transfer->kind == PL_OP_BRANCH)
             g_array_append_val(search->pending, target);
         if (transfer->kind == PL_OP_CALL)
             g_array_append_vals(search->calls, &(uint64_t){address - 1}, 1);
         if (transfer->condition == PL_ALWAYS &&
             (transfer->kind != PL_OP_CALL || (target && !call_goes_on(search, target))))
-            return false;
+            return NEVER_RETURNS;
     }
-    return false;
+    return NEVER_RETURNS;
 }
 
 static uint64_t take_last(GArray *array)
@@ -201,87 +198,77 @@ static uint64_t take_last(GArray *array)
     return last;
 }
 
-static bool code_may_return(struct pl_image *image, uint64_t pointer)
+static int search_code(struct pl_image *image, uint64_t pointer)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    struct search search = {.image = image, .seen = seen, .pending = pending, .calls = calls};
+    struct return_search search = {
+        .image = image, .seen = seen, .pending = pending, .calls = calls};
+    int found = NEVER_RETURNS;
 
     search.is_bounded =
         pl_function_at(image, pl_code_address(image->arch, pointer), &search.function);
     g_array_append_val(pending, pointer);
-    while (pending->len || calls->len) {
+    /* Only where arguments are on the stack is it worth looking on for a real return. */
+    while (found < (image->arch->arguments[0] ? MAY_RETURN : 0) && (pending->len || calls->len)) {
         uint64_t next = pending->len ? take_last(pending) : 0;
         if (!next && calls->len && (next = pl_landing_pad(image, take_last(calls))))
             next |= pointer & image->arch->mode_mask;
-        if (next && run_returns(&search, next))
-            return true;
+        int way = next ? follow(&search, next) : NEVER_RETURNS;
+        found = MAX(found, way);
     }
-    return false;
+    return found;
 }
 
-static bool find_never_returns(struct pl_image *image, uint64_t pointer)
+static int find_way_out(struct pl_image *image, uint64_t pointer)
 {
     uint64_t address = pl_code_address(image->arch, pointer);
     const struct stub *stub = pl_stub_at(image, address);
 
     if (stub)
-        return pl_slot_never_returns(image, stub->slot);
+        return way_out_of_slot(image, stub->slot);
 
     const struct symbol *symbol = pl_symbol_at(pl_image_symbols(image)->code, address);
     if (symbol && address - symbol->address <= symbol->local_entry &&
         name_never_returns(symbol->name, false))
-        return true;
-    return pointer && !code_may_return(image, pointer);
+        return NEVER_RETURNS;
+    return pointer ? search_code(image, pointer) : MAY_RETURN;
+}
+
+static int way_out(struct pl_image *image, uint64_t pointer)
+{
+    static const struct image_part part = {returns_new, returns_free};
+    struct returns *returns = pl_image_part(image, &part);
+    void *key = GSIZE_TO_POINTER(pointer), *known;
+
+    if (g_hash_table_lookup_extended(returns->by_pointer, key, NULL, &known))
+        return GPOINTER_TO_INT(known);
+    if (returns->depth == MAX_DEPTH)
+        return MAY_RETURN;
+    /* A function that is met again on the way is taken to return. */
+    g_hash_table_insert(returns->by_pointer, key, GINT_TO_POINTER(MAY_RETURN));
+    returns->depth++;
+    int answer = find_way_out(image, pointer);
+    returns->depth--;
+    g_hash_table_insert(returns->by_pointer, key, GINT_TO_POINTER(answer));
+    return answer;
 }
 
 bool pl_never_returns(struct pl_image *image, uint64_t pointer)
 {
-    struct callees *callees = callees_of(image);
-    void *key = GSIZE_TO_POINTER(pointer), *known;
-
-    if (g_hash_table_lookup_extended(callees->never_returns, key, NULL, &known))
-        return known;
-    if (callees->depth == MAX_DEPTH)
-        return false;
-    /* A function that is met again on the way is taken to return. */
-    g_hash_table_insert(callees->never_returns, key, NULL);
-    callees->depth++;
-    bool answer = find_never_returns(image, pointer);
-    callees->depth--;
-    g_hash_table_insert(callees->never_returns, key, GINT_TO_POINTER(answer));
-    return answer;
+    return way_out(image, pointer) == NEVER_RETURNS;
 }
 
-static pl_reg find_thunk_register(struct pl_image *image, uint64_t address)
+bool pl_slot_never_returns(struct pl_image *image, uint64_t slot)
 {
-    struct pl_instruction instruction;
-    const struct pl_op *op = instruction.ops;
-
-    if (!pl_image_decode(image, address, 0, &instruction) || instruction.op_count == 0 ||
-        instruction.op_count > 2 || op->kind != PL_OP_LOAD || op->memory.base != image->arch->sp ||
-        op->memory.index || op->memory.displacement)
-        return PL_NO_REG;
-
-    pl_reg reg = op[instruction.op_count - 1].dst;
-    if (reg >= PL_FLAGS || reg == image->arch->sp ||
-        !pl_image_decode(image, address + instruction.size, 0, &instruction))
-        return PL_NO_REG;
-    op = pl_instruction_transfer(&instruction);
-    return op && op->kind == PL_OP_RETURN ? reg : PL_NO_REG;
+    return way_out_of_slot(image, slot) == NEVER_RETURNS;
 }
 
-pl_reg pl_pc_thunk_register(struct pl_image *image, uint64_t pointer)
+bool flow_bytes_popped(struct pl_image *image, uint64_t pointer, int32_t *popped)
 {
-    if (image->arch->link)
-        return PL_NO_REG;
+    int way = way_out(image, pointer);
 
-    GHashTable *thunks = callees_of(image)->thunks;
-    void *reg;
-    if (!g_hash_table_lookup_extended(thunks, GSIZE_TO_POINTER(pointer), NULL, &reg)) {
-        reg = GUINT_TO_POINTER(find_thunk_register(image, pointer));
-        g_hash_table_insert(thunks, GSIZE_TO_POINTER(pointer), reg);
-    }
-    return GPOINTER_TO_UINT(reg);
+    *popped = MAX(way, 0);
+    return way != MAY_RETURN;
 }

@@ -1,0 +1,23 @@
+#include "engine/flow/code.h"
+
+static void *decoder_new(struct pl_image *image)
+{
+    return pl_decoder_new(image->arch);
+}
+
+struct pl_decoder *pl_image_decoder(struct pl_image *image)
+{
+    static const struct image_part part = {decoder_new, (GDestroyNotify)pl_decoder_free};
+    return pl_image_part(image, &part);
+}
+
+bool pl_image_decode(struct pl_image *image, uint64_t address, pl_context context,
+                     struct pl_instruction *instruction)
+{
+    struct cursor code = pl_image_code(image, address);
+
+    if (!cursor_left(&code))
+        return false;
+    pl_decode(pl_image_decoder(image), code.at, cursor_left(&code), address, context, instruction);
+    return true;
+}

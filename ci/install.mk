@@ -43,7 +43,7 @@ install: all $(addprefix $(BUILD)/install/,libplumbline.a libplumbline.so plumbl
 		>$(target)/lib/pkgconfig/plumbline.pc
 	@ci/install.d/pkg-config static "$$PLUMBLINE_PREFIX" $(VERSION) $(SYSTEM_LIBRARIES) \
 		>$(target)/lib/pkgconfig/plumbline-static.pc
-	@cp -RP fixtures suites/helpers $(wildcard harness/guest) $(target)/share/plumbline
+	@cp -RP fixtures suites/helpers harness/guest $(target)/share/plumbline
 	@cp --parents arch/names.sh arch/list.def arch/*/names.def $(target)/share/plumbline
 	@cp -RP $(wildcard README.md CHANGELOG.md CONTRIBUTING.md LICENSE*) docs $(target)/share/doc/plumbline
 	@for folder in $(wildcard $(addprefix $(DEPS)/,sysroot musl qemu)); do \

@@ -3,6 +3,8 @@
 #include "harness/check/build.h"
 #include "harness/check/golden.h"
 #include "harness/check/take.h"
+#include "harness/profilers/adapter.h"
+#include "harness/profilers/guest_library.h"
 #include "harness/support/folder.h"
 #include "harness/support/installation.h"
 #include "harness/support/process.h"
@@ -52,29 +54,59 @@ static void give_up(struct cell *cell, bool is_error, const char *reason, const 
     }
 }
 
+/* An unwinder in the process answers while the program is recorded, so what it cannot do is found
+ * out beforehand. */
+static enum reply prepare_agent(const struct check *check, const char *program,
+                                const struct profiler *profiler, char **agent,
+                                struct pl_error *error)
+{
+    if (!profiler || !profiler->adapter->unwinder)
+        return REPLY_ANSWERED;
+    if (strcmp(check->judge->name, "backtrace") != 0)
+        return unable(error, "an unwinder in the process gives only the addresses of backtraces");
+    return profiler_agent(profiler, program, agent, error);
+}
+
+/* Returns NULL after giving the check its verdict. */
+static const struct take *record_check(struct cell *cell, unsigned index, const char *program,
+                                       struct takes *takes, const struct check_options *options)
+{
+    struct outcome *outcome = &cell->outcomes[index];
+    g_autofree char *agent = NULL;
+    struct pl_error error;
+    g_autofree char *emulator = find_emulator(cell->target.arch, &error);
+
+    if (!emulator && !options->corpus) {
+        (options->strict ? verdict_error : verdict_skip)(&outcome->verdict, "%s", error.message);
+        return NULL;
+    }
+    enum reply reply =
+        prepare_agent(check_at(cell, index), program, options->profiler, &agent, &error);
+    if (reply != REPLY_ANSWERED) {
+        outcome->unable = reply == REPLY_UNABLE;
+        (outcome->unable ? verdict_skip : verdict_error)(&outcome->verdict, "%s", error.message);
+        return NULL;
+    }
+    const struct take *take = takes_get(takes, check_at(cell, index), agent);
+    if (!take->failure)
+        return take;
+    verdict_error(&outcome->verdict, "%s", take->failure);
+    append_log(&outcome->verdict, take->log);
+    return NULL;
+}
+
 static void run_check(struct cell *cell, unsigned index, const struct build *build,
                       struct takes *takes, const struct check_options *options)
 {
     const struct check *check = check_at(cell, index);
     struct outcome *outcome = &cell->outcomes[index];
     g_autofree char *answer = g_strdup_printf("%s/%s.answer", cell->folder, check->section.name);
-    const struct take *take = NULL;
-    struct pl_error error;
+    bool is_recorded = check->evidence != FROM_BINARY;
+    const struct take *take =
+        is_recorded ? record_check(cell, index, build->program, takes, options) : NULL;
 
-    if (check->evidence != FROM_BINARY) {
-        g_autofree char *emulator = find_emulator(cell->target.arch, &error);
-        if (!emulator) {
-            (options->strict ? verdict_error : verdict_skip)(&outcome->verdict, "%s",
-                                                             error.message);
-            return;
-        }
-        take = takes_get(takes, check);
-        if (take->failure) {
-            verdict_error(&outcome->verdict, "%s", take->failure);
-            append_log(&outcome->verdict, take->log);
-            return;
-        }
-    }
+    if ((is_recorded && !take) || options->new_corpus)
+        return;
 
     struct trial trial = {
         .arch = cell->target.arch,
@@ -136,6 +168,38 @@ static bool has_failed(const struct cell *cell)
     return false;
 }
 
+/* A corpus holds a cell whole or not at all. */
+static bool is_storable(const struct cell *cell)
+{
+    for (unsigned i = 0; i < cell->fixture->checks->len; i++)
+        if (cell->outcomes[i].verdict.status != STATUS_PASS &&
+            !section_choose(&check_at(cell, i)->section, "skip", &cell->target))
+            return false;
+    return true;
+}
+
+static void run_checks(struct cell *cell, const struct build *build,
+                       const struct check_options *options)
+{
+    struct pl_error error;
+
+    if (!make_cell_folder(cell, build, options->work, &error) ||
+        (options->corpus &&
+         !corpus_restore(options->corpus, cell->fixture, &cell->target, cell->folder, &error))) {
+        give_up(cell, true, error.message, NULL);
+        return;
+    }
+    struct takes *takes = takes_new(cell->fixture, &cell->target,
+                                    options->corpus ? NULL : build->program, cell->folder);
+    for (unsigned i = 0; i < cell->fixture->checks->len; i++)
+        if (cell->outcomes[i].verdict.status == STATUS_PASS)
+            run_check(cell, i, build, takes, options);
+    takes_free(takes);
+    if (options->new_corpus && is_storable(cell) &&
+        !corpus_add(options->new_corpus, cell->fixture, &cell->target, cell->folder, &error))
+        give_up(cell, true, error.message, NULL);
+}
+
 void cell_run(struct cell *cell, const struct check_options *options)
 {
     g_autofree char *cache = g_build_filename(options->work, "builds", NULL);
@@ -145,6 +209,12 @@ void cell_run(struct cell *cell, const struct check_options *options)
     cell->outcomes = g_new0(struct outcome, cell->fixture->checks->len);
     if (!apply_skips(cell))
         return;
+    if (options->corpus) {
+        g_autofree char *folder = corpus_build(options->corpus, cell->fixture, &cell->target);
+        g_autofree char *program = g_build_filename(folder, PROGRAM_FILE, NULL);
+        run_checks(cell, &(struct build){.folder = folder, .program = program}, options);
+        return;
+    }
     __attribute__((cleanup(plan_clear))) struct plan plan;
     plan_make(&plan, cell->fixture, &cell->target);
     if (plan.readiness != READY) {
@@ -154,14 +224,8 @@ void cell_run(struct cell *cell, const struct check_options *options)
     if (!build_fixture(&plan, cache, &build, &error)) {
         pl_fail(&error, "the build failed: %s", error.message);
         give_up(cell, true, error.message, build.log);
-    } else if (!make_cell_folder(cell, &build, options->work, &error)) {
-        give_up(cell, true, error.message, NULL);
     } else {
-        struct takes *takes = takes_new(cell->fixture, &cell->target, build.program, cell->folder);
-        for (unsigned i = 0; i < cell->fixture->checks->len; i++)
-            if (cell->outcomes[i].verdict.status == STATUS_PASS)
-                run_check(cell, i, &build, takes, options);
-        takes_free(takes);
+        run_checks(cell, &build, options);
     }
     build_release(&build);
 }

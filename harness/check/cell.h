@@ -2,6 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_CHECK_CELL_H
 #define PLUMBLINE_HARNESS_CHECK_CELL_H
 
+#include "harness/check/corpus.h"
 #include "harness/check/result.h"
 
 struct check_options {
@@ -9,8 +10,10 @@ struct check_options {
     const char *work; /* absolute */
     bool strict;      /* a missing tool is a failure */
     bool update;
-    bool keep;                 /* the folders of cells that pass, too */
-    const char *const *repeat; /* how a command that runs a cell again starts */
+    bool keep;                   /* the folders of cells that pass, too */
+    const char *const *repeat;   /* how a command that runs a cell again starts */
+    const struct corpus *corpus; /* where the cells are, already built and recorded; or NULL */
+    struct corpus *new_corpus;   /* where to put them, with no profiler to judge; or NULL */
 };
 
 /* A check's verdict against the truth, or the reason that it has none. */

@@ -76,7 +76,7 @@ void fixture_targets(const struct fixture *fixture, const struct compiler *const
 {
     for (const struct pl_arch *const *arch = pl_architectures; *arch; arch++)
         for (const struct compiler *const *compiler = compilers; *compiler; compiler++) {
-            struct target target = {*arch, *compiler, NULL};
+            struct target target = {.arch = *arch, .compiler = *compiler};
             const struct family *family = (*compiler)->family;
             const char *const *flags = section_choose(&fixture->main, "flags", &target);
 

@@ -12,6 +12,8 @@ struct target {
     const struct pl_arch *arch;
     const struct compiler *compiler;
     const char *flags;
+    /* For a cell from a corpus, what it was built with there; else NULL. */
+    const char *stored_compiler, *stored_libc;
 };
 
 /* A section's values are lists (GStrv), by key. A key may end in qualifiers, as in "skip.arm.gcc".

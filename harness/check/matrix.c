@@ -52,12 +52,13 @@ static bool search_operand(const char *operand, const char *built_in, GPtrArray 
                    meant ? "; did you mean " : "", meant ? meant : "", meant ? "?" : "");
 }
 
-GPtrArray *find_all_fixtures(const char *const *operands, struct pl_error *error)
+GPtrArray *find_all_fixtures(const char *const *operands, const struct corpus *corpus,
+                             struct pl_error *error)
 {
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) fixtures = g_ptr_array_new_with_free_func((GDestroyNotify)fixture_free);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autofree char *built_in = find_fixtures();
+    g_autofree char *built_in = corpus ? g_strdup(corpus_fixtures(corpus)) : find_fixtures();
 
     if (!operands[0])
         search(built_in, 0, folders);
@@ -93,7 +94,8 @@ static GArray *list_cells(const GPtrArray *fixtures, const struct selection *sel
             struct cell cell = {.fixture = fixtures->pdata[i],
                                 .target = g_array_index(targets, struct target, j)};
             if (selects(selection->architectures, cell.target.arch->name) &&
-                selects(selection->flags, cell.target.flags))
+                selects(selection->flags, cell.target.flags) &&
+                (!selection->corpus || corpus_find(selection->corpus, cell.fixture, &cell.target)))
                 g_array_append_val(cells, cell);
         }
     }

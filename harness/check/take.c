@@ -47,7 +47,7 @@ void takes_free(struct takes *takes)
 }
 
 /* These keys are `plumbline record`'s options of the same names. */
-static GStrv record_options(const struct check *check)
+static GStrv record_options(const struct check *check, const char *agent)
 {
     static const char *const keys[] = {"every", "probe", "start", "stack-size"};
     g_autoptr(GStrvBuilder) options = g_strv_builder_new();
@@ -60,6 +60,8 @@ static GStrv record_options(const struct check *check)
         }
     if (check->evidence & (FROM_DISTINCT | FROM_MEMORY))
         g_strv_builder_add(options, check->evidence == FROM_MEMORY ? "--memory" : "--distinct");
+    if (agent)
+        g_strv_builder_add_many(options, "--agent", agent, NULL);
     return g_strv_builder_end(options);
 }
 
@@ -119,9 +121,9 @@ static bool make_take(const struct takes *takes, GStrv options, const struct tak
     return run_process(&process, error) && check_ending(takes, take, error);
 }
 
-const struct take *takes_get(struct takes *takes, const struct check *check)
+const struct take *takes_get(struct takes *takes, const struct check *check, const char *agent)
 {
-    g_auto(GStrv) options = record_options(check);
+    g_auto(GStrv) options = record_options(check, agent);
     g_autofree char *key = g_strjoinv("\n", options);
     struct take *take = g_hash_table_lookup(takes->made, key);
     struct pl_error error;
@@ -132,7 +134,8 @@ const struct take *takes_get(struct takes *takes, const struct check *check)
     take->recording = g_strdup_printf("%s/%s.data", takes->folder, check->section.name);
     take->truth = g_strconcat(take->recording, ".truth", NULL);
     take->log = g_strconcat(take->recording, ".log", NULL);
-    if (!make_take(takes, options, take, &error))
+    if (takes->program ? !make_take(takes, options, take, &error)
+                       : !check_ending(takes, take, &error))
         take->failure = g_strdup(error.message);
     g_hash_table_insert(takes->made, g_steal_pointer(&key), take);
     return take;

@@ -13,11 +13,12 @@ struct take {
 
 struct takes;
 
-/* The arguments must outlast the result. */
+/* The arguments must outlast the result. With no program, the recordings are already in folder. */
 struct takes *takes_new(const struct fixture *fixture, const struct target *target,
                         const char *program, const char *folder);
 void takes_free(struct takes *takes);
 
-const struct take *takes_get(struct takes *takes, const struct check *check);
+/* agent is NULL, or the library that calls an unwinder inside the program. */
+const struct take *takes_get(struct takes *takes, const struct check *check, const char *agent);
 
 #endif

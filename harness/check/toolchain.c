@@ -71,12 +71,15 @@ char *describe_glibc(const struct pl_arch *arch)
 char *describe_toolchain(const struct fixture *fixture, const struct target *target,
                          const char *const *parts)
 {
-    g_autofree char *compiler = g_strv_contains(parts, "compiler")
-                                    ? describe_compiler(target->compiler, target->arch)
-                                    : NULL;
+    g_autofree char *compiler = NULL;
     g_autofree char *libc = NULL;
 
+    if (g_strv_contains(parts, "compiler"))
+        compiler =
+            g_strdup(target->stored_compiler) ?: describe_compiler(target->compiler, target->arch);
     if (g_strv_contains(parts, "libc"))
-        libc = fixture_uses_musl(fixture, target) ? g_strdup("musl") : describe_glibc(target->arch);
+        libc = fixture_uses_musl(fixture, target)
+                   ? g_strdup("musl")
+                   : g_strdup(target->stored_libc) ?: describe_glibc(target->arch);
     return g_strconcat(compiler ? compiler : "", compiler && libc ? ", " : "", libc, NULL);
 }

@@ -1,12 +1,10 @@
 /* plumbline check: builds the fixtures, records them, and judges a profiler's answers. */
-#include "harness/check/matrix.h"
 #include "harness/check/summary.h"
+#include "harness/commands/cells.h"
 #include "harness/commands/command.h"
-#include "harness/commands/options.h"
 #include "harness/profilers/choice.h"
 #include "harness/support/folder.h"
 #include "harness/support/installation.h"
-#include "harness/support/typed_file.h"
 
 /* What `git bisect run` makes of an exit status. */
 enum {
@@ -19,62 +17,28 @@ enum {
 };
 
 typedef struct {
-    GStrv architectures, compilers, flags;
-    GPtrArray *found_compilers;
-    char *work, *shard;
-    gboolean update, strict, keep, bisect;
-    int jobs;
+    CellChoice cells;
+    char *corpus, *shard;
+    gboolean update, keep, bisect;
     ProfilerChoice profiler;
     Summary summary;
 } Request;
 
 static void request_clear(Request *request)
 {
-    g_strfreev(request->architectures);
-    g_strfreev(request->compilers);
-    g_clear_pointer(&request->found_compilers, g_ptr_array_unref);
-    g_strfreev(request->flags);
+    cell_choice_clear(&request->cells);
     g_free(request->shard);
     summary_clear(&request->summary);
-    g_free(request->work);
+    g_free(request->corpus);
     profiler_choice_clear(&request->profiler);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
-static bool add_compiler(GPtrArray *compilers, const char *name, struct pl_error *error)
-{
-    const struct compiler *compiler = find_compiler(name, error);
-
-    if (compiler && !g_ptr_array_find(compilers, compiler, NULL))
-        g_ptr_array_add(compilers, (void *)compiler);
-    return compiler;
-}
-
-/* Each value of --cc is a list, or one path that may have commas and spaces in it. */
-static bool read_compilers(Request *request, struct pl_error *error)
-{
-    GPtrArray *compilers = request->found_compilers = g_ptr_array_new();
-
-    for (GStrv value = request->compilers ?: (char *[]){"all", NULL}; *value; value++) {
-        g_auto(GStrv) names =
-            split_list(*value, g_file_test(*value, G_FILE_TEST_EXISTS) ? "" : ", ");
-        for (GStrv name = names; *name; name++) {
-            bool is_all = g_ascii_strcasecmp(*name, "all") == 0;
-            for (const struct compiler *const *usual = usual_compilers; is_all && *usual; usual++)
-                add_compiler(compilers, (*usual)->name, error);
-            if (!is_all && !add_compiler(compilers, *name, error))
-                return false;
-        }
-    }
-    g_ptr_array_add(compilers, NULL);
-    return true;
-}
-
 /* A commit at which the compiler under test was not built says nothing. */
 static bool compilers_exist(const Request *request)
 {
-    for (GStrv path = request->compilers; path && *path; path++)
+    for (GStrv path = request->cells.compilers; path && *path; path++)
         if (strchr(*path, '/') && !strchr(*path, ',') && !g_file_test(*path, G_FILE_TEST_EXISTS)) {
             say("%s is not installed", *path);
             return false;
@@ -97,25 +61,16 @@ static bool read_shard(const char *text, struct selection *selection, struct pl_
     return true;
 }
 
-static bool read_selection(Request *request, struct selection *selection, struct pl_error *error)
-{
-    if (!read_architectures(&request->architectures, error) || !read_compilers(request, error))
-        return false;
-    *selection =
-        (struct selection){.architectures = (const char *const *)request->architectures,
-                           .compilers = (const struct compiler **)request->found_compilers->pdata,
-                           .flags = (const char *const *)request->flags};
-    return !request->shard || read_shard(request->shard, selection, error);
-}
-
 static GStrv repeat_prefix(const Request *request)
 {
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     g_autofree char *self = find_self();
 
     g_strv_builder_add_many(argv, self, "check", NULL);
-    if (request->strict)
+    if (request->cells.strict)
         g_strv_builder_add(argv, "--strict");
+    if (request->corpus)
+        g_strv_builder_add_many(argv, "--corpus", request->corpus, NULL);
     profiler_choice_repeat(&request->profiler, argv);
     return g_strv_builder_end(argv);
 }
@@ -145,10 +100,21 @@ static enum exit_status machine_fault(const Request *request, const struct pl_er
     return request->bisect ? (enum exit_status)BISECT_SKIP : status;
 }
 
+static struct corpus *open_corpus(const Request *request, const struct profiler *profiler,
+                                  struct pl_error *error)
+{
+    if (request->update)
+        pl_fail(error, "--update does not go with --corpus, whose goldens are only copies");
+    else if (profiler->adapter->unwinder)
+        pl_fail(error, "an unwinder in the process needs the emulator, so it cannot use --corpus");
+    else
+        return corpus_open(request->corpus, error);
+    return NULL;
+}
+
 static enum exit_status check(Request *request, const char *const *operands)
 {
-    g_autofree char *work =
-        request->work ? g_canonicalize_filename(request->work, NULL) : find_work_folder();
+    g_autofree char *work = chosen_work_folder(&request->cells);
     g_auto(GStrv) repeat = repeat_prefix(request);
     struct selection selection;
     struct profiler profiler;
@@ -161,10 +127,15 @@ static enum exit_status check(Request *request, const char *const *operands)
     if (request->bisect && !compilers_exist(request))
         return (enum exit_status)BISECT_SKIP;
     if (!summary_prepare(&request->summary, &error) ||
-        !read_selection(request, &selection, &error) ||
+        !choose_cells(&request->cells, &selection, &error) ||
+        (request->shard && !read_shard(request->shard, &selection, &error)) ||
         !choose_profiler(&request->profiler, &profiler, &error))
         return fail_with(&error);
-    g_autoptr(GPtrArray) fixtures = find_all_fixtures(operands, &error);
+    g_autoptr(Corpus) corpus = request->corpus ? open_corpus(request, &profiler, &error) : NULL;
+    if (request->corpus && !corpus)
+        return fail_with(&error);
+    selection.corpus = corpus;
+    g_autoptr(GPtrArray) fixtures = find_all_fixtures(operands, corpus, &error);
     if (!fixtures)
         return fail_with(&error);
     if (!make_folder(work, &error))
@@ -174,12 +145,13 @@ static enum exit_status check(Request *request, const char *const *operands)
     struct check_options options = {
         .profiler = &profiler,
         .work = work,
-        .strict = request->strict,
+        .strict = request->cells.strict,
         .update = request->update,
         .keep = request->keep,
         .repeat = (const char *const *)repeat,
+        .corpus = corpus,
     };
-    bool ran = run_matrix(fixtures, &selection, &options, request->jobs, results, &error);
+    bool ran = run_matrix(fixtures, &selection, &options, request->cells.jobs, results, &error);
     if (!summary_report(&request->summary, results, &error) || !ran)
         return machine_fault(request, &error);
     if (request->summary.baseline && !request->keep)
@@ -194,27 +166,18 @@ static enum exit_status check(Request *request, const char *const *operands)
 
 static enum exit_status run(const struct command *command, char **arguments)
 {
-    g_auto(Request) request = {.jobs = (int)g_get_num_processors()};
+    g_auto(Request) request = {.cells.jobs = (int)g_get_num_processors()};
     const GOptionEntry entries[] = {
-        {"arch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.architectures,
-         "Only these architectures", "LIST"},
-        {"cc", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.compilers,
-         "These compilers: gcc, clang, go, rustc, or any name or path such as clang-19", "LIST"},
-        {"flags", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.flags,
-         "Only cells with just these flags; may be repeated", "FLAGS"},
+        CELL_OPTIONS(request.cells),
+        {"corpus", 0, 0, G_OPTION_ARG_FILENAME, &request.corpus,
+         "Judge what `plumbline corpus` stored here, with no compiler or emulator", "DIR"},
         {"update", 0, 0, G_OPTION_ARG_NONE, &request.update,
          "Store answers that agree with the truth as goldens", NULL},
-        {"strict", 0, 0, G_OPTION_ARG_NONE, &request.strict,
-         "A missing compiler or emulator is an error, not a skip", NULL},
-        {"jobs", 'j', 0, G_OPTION_ARG_INT, &request.jobs,
-         "Cells to run at once (one for each core)", "N"},
         {"shard", 0, 0, G_OPTION_ARG_FILENAME, &request.shard,
          "Only the Ith of N equal parts of the matrix; see `merge`", "I/N"},
         {"bisect", 0, 0, G_OPTION_ARG_NONE, &request.bisect,
          "For git bisect run: exit with 125 if there is no verdict, and with 128 on bad usage",
          NULL},
-        {"work", 0, 0, G_OPTION_ARG_FILENAME, &request.work, "The folder for builds and runs",
-         "DIR"},
         {"keep", 0, 0, G_OPTION_ARG_NONE, &request.keep, "Keep the folders of cells that pass, too",
          NULL},
         SUMMARY_OPTIONS(request.summary),
@@ -222,7 +185,7 @@ static enum exit_status run(const struct command *command, char **arguments)
         {0},
     };
     g_auto(GStrv) operands = parse_options(command, arguments, entries);
-    enum exit_status status = operands && option_within("-j", request.jobs, 1, 1024)
+    enum exit_status status = operands && option_within("-j", request.cells.jobs, 1, 1024)
                                   ? check(&request, (const char *const *)operands)
                                   : EXIT_TROUBLE;
 

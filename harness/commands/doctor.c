@@ -69,7 +69,8 @@ static bool examine_compiler(const struct visit *visit, const char *need, const 
 /* Only some fixtures need these. */
 static void examine_languages(const struct visit *visit)
 {
-    const struct target target = {visit->arch, usual_compiler("gcc"), ""};
+    const struct target target = {
+        .arch = visit->arch, .compiler = usual_compiler("gcc"), .flags = ""};
     g_autoptr(GStrvBuilder) unused = g_strv_builder_new();
     static const char remedy[] = "`ci/bootstrap check` in plumbline's source, where Debian has it";
     struct pl_error error;

@@ -2,6 +2,7 @@
 
 #include "harness/support/text.h"
 #include "harness/support/typed_file.h"
+#include "harness/truth/core.h"
 
 #define INLINED " (inlined)"
 #define MAYBE_INLINED " (maybe inlined)"
@@ -93,6 +94,7 @@ struct tally {
     unsigned counts[STACK_SCORE_COUNT];
     GString *examples[STACK_SCORE_COUNT];
     const char *problems[STACK_SCORE_COUNT];
+    uint64_t times[STACK_SCORE_COUNT]; /* of the first example */
 };
 
 static void count_stack(struct tally *tally, const struct stack_case *stack)
@@ -101,10 +103,22 @@ static void count_stack(struct tally *tally, const struct stack_case *stack)
 
     if (++tally->counts[stack->score] > SHOWN_FAULTS || !stack->problem)
         return;
-    if (!examples->len)
+    if (!examples->len) {
         tally->problems[stack->score] = stack->problem;
+        tally->times[stack->score] = stack->truth.time;
+    }
     g_string_append_printf(examples, "%s:\n", stack->problem);
     append_stack_case(examples, stack);
+}
+
+static void keep_core(const struct trial *trial, uint64_t time, GString *details)
+{
+    g_autofree char *path = g_strconcat(trial->answer, ".core", NULL);
+    struct pl_error error;
+    g_autofree char *command = save_core(trial->recording, trial->arch, time, path, &error);
+
+    g_string_append_printf(details, command ? "the first as a core: %s\n" : "no core: %s\n",
+                           command ?: error.message);
 }
 
 static void weigh(const struct trial *trial, const struct tally *tally, struct verdict *verdict)
@@ -130,6 +144,7 @@ static void weigh(const struct trial *trial, const struct tally *tally, struct v
             fault == STACK_BEYOND_COPY ? "deeper than stack-size" : stack_score_names[fault],
             tally->problems[fault]);
         g_string_append(verdict->details, tally->examples[fault]->str);
+        keep_core(trial, tally->times[fault], verdict->details);
     } else if (!judged) {
         verdict_fail(verdict, "the recording has no sample to judge");
     } else if (100.0 * judged < trial_number(trial, "min-judged", USUAL_MIN_JUDGED) * sampled) {

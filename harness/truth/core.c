@@ -7,6 +7,7 @@
 
 #include "arch/process.h"
 #include "harness/support/output_file.h"
+#include "harness/support/process.h"
 
 #include <signal.h>
 
@@ -525,7 +526,7 @@ const char *sample_program(const struct raw_sample *sample)
     return sample->maps->len ? g_array_index(sample->maps, struct raw_map, 0).path : "";
 }
 
-GStrv save_core(const char *recording, const struct pl_arch *arch, uint64_t time, const char *path,
+char *save_core(const char *recording, const struct pl_arch *arch, uint64_t time, const char *path,
                 struct pl_error *error)
 {
     g_autoptr(SampleReader) reader = sample_reader_open(recording, arch, error);
@@ -541,5 +542,5 @@ GStrv save_core(const char *recording, const struct pl_arch *arch, uint64_t time
         return NULL;
     }
     const char *command[] = {"gdb-multiarch", sample_program(sample), path, NULL};
-    return core_write(writer, sample, path, NULL, error) ? g_strdupv((GStrv)command) : NULL;
+    return core_write(writer, sample, path, NULL, error) ? quote_command(command) : NULL;
 }

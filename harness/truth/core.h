@@ -19,9 +19,9 @@ bool core_write(struct core_writer *writer, const struct raw_sample *sample, con
 /* The path of the program that the sample's process runs. */
 const char *sample_program(const struct raw_sample *sample);
 
-/* Writes the core of the recording's sample of that time. Returns the command that opens it, as a
- * new argument vector. */
-GStrv save_core(const char *recording, const struct pl_arch *arch, uint64_t time, const char *path,
+/* Writes the core of the recording's sample of that time. Returns the shell command that opens it,
+ * as a new string. */
+char *save_core(const char *recording, const struct pl_arch *arch, uint64_t time, const char *path,
                 struct pl_error *error);
 
 /* What is added to the addresses in a file where it has this mapping of code. */

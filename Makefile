@@ -15,7 +15,7 @@ PACKAGES := gio-unix-2.0 libdw libelf jansson libzstd liblzma libdeflate libprot
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated $(CAPSTONE_FLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 # A newer compiler's warning must not stop a user's build. CI sets WERROR=1.
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 LIBRARIES := $(CAPSTONE_LIBRARY) $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
 sources = $(sort $(shell find $(1) -name '*.c'))

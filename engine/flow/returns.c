@@ -81,7 +81,7 @@ static bool name_never_returns(const char *name, bool is_import)
     // clang-format on
 
     return is_among(name, reserved) || (is_import && is_among(name, imported)) ||
-           (g_str_has_prefix(name, "_ZSt") &&
+           (strncmp(name, "_ZSt", 4) == 0 &&
             g_str_has_prefix(name + 4 + strspn(name + 4, "0123456789"), "__throw_"));
 }
 

@@ -107,9 +107,8 @@ static bool has_cpp(const struct section *section)
     return false;
 }
 
-/* required is the set that was chosen from requires-flags. */
-static GStrvBuilder *start_c(struct plan *plan, const struct section *section, bool cpp,
-                             const char *required)
+/* required is a set from requires-flags. */
+static GStrvBuilder *start_toolchain(struct plan *plan, bool cpp, const char *required)
 {
     GStrvBuilder *argv = start_command(plan, cpp);
     struct pl_error error;
@@ -119,6 +118,14 @@ static GStrvBuilder *start_c(struct plan *plan, const struct section *section, b
         !add_musl_flags(argv, plan->target, &error))
         note_lack(plan, NOT_SUPPORTED, &error);
     add_words(plan, argv, required);
+    return argv;
+}
+
+static GStrvBuilder *start_c(struct plan *plan, const struct section *section, bool cpp,
+                             const char *required)
+{
+    GStrvBuilder *argv = start_toolchain(plan, cpp, required);
+
     add_flags(plan, argv);
     if (section != &plan->fixture->main) {
         g_strv_builder_add(argv, "-fPIC");
@@ -127,7 +134,8 @@ static GStrvBuilder *start_c(struct plan *plan, const struct section *section, b
     return argv;
 }
 
-/* The first set of requires-flags with which an empty program can be built. */
+/* The first set of requires-flags with which an empty program can be built. cflags are left out, so
+ * that a mistake in them is a failure and not a skip. */
 static const char *choose_required_flags(struct plan *plan)
 {
     const struct section *main = &plan->fixture->main;
@@ -136,7 +144,8 @@ static const char *choose_required_flags(struct plan *plan)
     struct pl_error first, error;
 
     for (const char *const *set = sets; set && *set; set++) {
-        g_autoptr(GStrvBuilder) builder = start_c(plan, main, has_cpp(main), *set);
+        g_autoptr(GStrvBuilder) builder = start_toolchain(plan, has_cpp(main), *set);
+        add_words(plan, builder, plan->target->flags);
         g_strv_builder_add(builder, empty);
         g_auto(GStrv) argv = g_strv_builder_end(builder);
         if (plan->readiness != READY ||
@@ -144,8 +153,7 @@ static const char *choose_required_flags(struct plan *plan)
             return *set;
     }
     if (sets) {
-        pl_fail(&error, "%s cannot build with %s %s: %s", plan->target->compiler->name, sets[0],
-                plan->target->flags, first.message);
+        pl_fail(&error, "the toolchain cannot build with its flags: %s", first.message);
         note_lack(plan, NOT_SUPPORTED, &error);
     }
     return "";

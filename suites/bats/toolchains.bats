@@ -67,7 +67,7 @@ wrap() {
     assert_output "gcc pass"
     describe 'requires-flags = -lno-such-library'
     run -0 results small --cc gcc --strict
-    assert_output --regexp "^gcc skip gcc cannot build with .*cannot find -lno-such-library"
+    assert_output --regexp "^gcc skip the toolchain cannot build with .*cannot find -lno-such-library"
 }
 
 @test "skip = false does not skip, and overrides a more general skip" {

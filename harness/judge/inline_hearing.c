@@ -224,7 +224,7 @@ static bool was_heard(const struct heard *heard, const struct stack_case *stack,
         heard->is_return_address != at.is_return_address)
         return false;
     for (size_t i = 0; i + 1 < count; i++)
-        if (heard->frames[i] != json_array_get(stack->frames, first + i))
+        if (heard->frames[i] != stack->given[first + i]->json)
             return false;
     return true;
 }
@@ -241,16 +241,16 @@ void inline_hearing_add(struct inline_hearing *hearing, const struct stack_case 
         /* A handler returns to the very first byte of a signal trampoline, which made no call. */
         bool is_trampoline =
             depth + 1 < truth->frame_count && !truth->frames[depth + 1].is_return_address;
-        while (frame_is_inlined(json_array_get(stack->frames, first + count - 1)))
+        while (stack->given[first + count - 1]->is_inlined)
             count++;
-        json_t *real = json_array_get(stack->frames, first + count - 1);
+        json_t *real = stack->given[first + count - 1]->json;
         if (!is_trampoline &&
             !was_heard(g_hash_table_lookup(hearing->heard, real), stack, at, first, count)) {
             struct heard *heard = g_malloc(sizeof(*heard) + count * sizeof(json_t *));
 
             *heard = (struct heard){truth->pid, at.is_return_address, count};
             for (size_t i = 0; i < count; i++)
-                heard->frames[i] = json_incref(json_array_get(stack->frames, first + i));
+                heard->frames[i] = json_incref(stack->given[first + i]->json);
             if (g_hash_table_size(hearing->heard) == MAX_REMEMBERED)
                 g_hash_table_remove_all(hearing->heard);
             g_hash_table_insert(hearing->heard, real, heard);

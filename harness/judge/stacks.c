@@ -10,11 +10,6 @@ enum {
     SHOWN_BEYOND = 12
 };
 
-/* So many frames are remembered as rightly named. */
-enum {
-    MAX_REMEMBERED = 16384
-};
-
 const char *const stack_score_names[STACK_SCORE_COUNT] = {"exact",       "truncated", "wrong",
                                                           "beyond_copy", "unjudged",  "missing"};
 
@@ -30,8 +25,7 @@ struct stack_reader {
     unsigned max_stack;
     json_t *ahead;     /* a line that was read, but is for a later sample */
     GHashTable *notes; /* by tid */
-    /* The json_t frames whose names were found to be right, to where: see name_context(). */
-    GHashTable *named_rightly;
+    uint32_t maps_version;
     char *note;
     struct stack_case present;
     fact_listener *listener;
@@ -57,7 +51,6 @@ struct stack_reader *stack_reader_open(const char *truth, struct answer *answer,
     *reader = (struct stack_reader){
         .max_stack = max_stack,
         .notes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .named_rightly = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)json_decref, NULL),
         .present = {.maps = true_maps_new(), .names = true_names_new()},
     };
     return stack_reader_continue(reader, truth, answer, error) ? g_steal_pointer(&reader) : NULL;
@@ -67,7 +60,6 @@ void stack_reader_close(struct stack_reader *reader)
 {
     g_clear_pointer(&reader->truth, truth_close);
     g_hash_table_unref(reader->notes);
-    g_hash_table_unref(reader->named_rightly);
     true_names_free(reader->present.names);
     true_maps_free(reader->present.maps);
     g_free(reader->note);
@@ -104,48 +96,35 @@ static bool has_name(const struct stack_case *stack, const char *name)
            is_name_of_place(stack->names, &place, name);
 }
 
-/* What decides, beside its address, which function a frame is in. Never 0. */
-static void *name_context(const struct stack_case *stack)
-{
-    return GUINT_TO_POINTER((unsigned)stack->truth.pid << 2 | 2 |
-                            stack->truth.frames[stack->agreed].is_return_address);
-}
-
-static bool is_named_rightly(struct stack_reader *reader, json_t *frame)
+/* A frame that was found right is marked with all that decides which function its address is in. */
+static bool is_named_rightly(const struct stack_reader *reader, struct answer_frame *frame)
 {
     const struct stack_case *stack = &reader->present;
+    uint64_t mark = (uint64_t)reader->maps_version << 32 | (uint32_t)stack->truth.pid << 2 | 2 |
+                    stack->truth.frames[stack->agreed].is_return_address;
 
-    if (g_hash_table_lookup(reader->named_rightly, frame) == name_context(stack))
-        return true;
-    if (!has_name(stack, member_text(frame, "symbol")) ||
-        !has_name(stack, member_text(frame, "function")))
-        return false;
-    if (g_hash_table_size(reader->named_rightly) == MAX_REMEMBERED)
-        g_hash_table_remove_all(reader->named_rightly);
-    g_hash_table_insert(reader->named_rightly, json_incref(frame), name_context(stack));
-    return true;
+    if (frame->mark != mark && has_name(stack, member_text(frame->json, "symbol")) &&
+        has_name(stack, member_text(frame->json, "function")))
+        frame->mark = mark;
+    return frame->mark == mark;
 }
 
 /* Counts the physical frames that agree, and returns what is wrong with the next, or NULL. */
 static const char *compare_frames(struct stack_reader *reader)
 {
     struct stack_case *stack = &reader->present;
-    json_t *frame;
-    size_t index;
-    uint64_t address;
 
-    json_array_foreach(stack->frames, index, frame)
-    {
+    for (size_t index = 0, count = json_array_size(stack->frames); index < count; index++) {
+        struct answer_frame *frame = stack->given[index];
         if (stack->agreed == stack->truth.frame_count)
             return stack->truth.extent == TRUTH_WHOLE ? "a frame beyond the outermost" : NULL;
 
         struct true_frame true_frame = stack->truth.frames[stack->agreed];
-        member_address(frame, "address", &address);
-        if (address != true_frame.address)
-            return index && frame_is_inlined(json_array_get(stack->frames, index - 1))
+        if (frame->address != true_frame.address)
+            return index && stack->given[index - 1]->is_inlined
                        ? "a real frame is marked as inlined"
                        : "a frame that is not on the stack";
-        if (frame_is_inlined(frame))
+        if (frame->is_inlined)
             continue;
         if (!is_named_rightly(reader, frame))
             return "a frame has a name that is not its function's";
@@ -211,6 +190,7 @@ static bool match_line(struct stack_reader *reader, struct pl_error *error)
             "the profiler gives a sample that was not recorded, or gives samples out of order");
     stack->line = given == stack->truth.time ? g_steal_pointer(&reader->ahead) : NULL;
     stack->frames = json_object_get(stack->line, "frames");
+    stack->given = answer_frames(reader->answer);
     return true;
 }
 
@@ -226,7 +206,7 @@ bool stack_reader_next(struct stack_reader *reader, const struct stack_case **ne
             return false;
         true_maps_follow(stack->maps, truth);
         if (truth->kind == TRUTH_MAP)
-            g_hash_table_remove_all(reader->named_rightly);
+            reader->maps_version++;
         if (truth->kind == TRUTH_FACT && reader->listener)
             reader->listener(reader->listener_data, stack);
         if (truth->kind == TRUTH_NOTE)

@@ -33,6 +33,7 @@ struct stack_case {
     const char *note; /* the last that the thread stated since its previous sample, or NULL */
     json_t *line;     /* the profiler's; NULL if it left the sample out */
     json_t *frames;   /* its array of frames, inlined ones included; NULL likewise */
+    struct answer_frame *const *given; /* the same frames, in a form that is quicker to read */
     enum stack_score score;
     unsigned agreed;     /* how many physical frames are right before it stops or strays */
     const char *problem; /* for all but an exact or unjudged stack */

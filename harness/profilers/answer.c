@@ -10,6 +10,7 @@
 #include <errno.h>
 
 #define FRAMES "\"frames\""
+#define TIME "\"time\""
 
 /* When the frames that are remembered have this much text, they are forgotten. */
 enum {
@@ -35,6 +36,9 @@ struct answer {
     GHashTable *by_text;
     size_t remembered_size;
     GString *rest; /* the present line, with no frames in it */
+    /* The last of those that was parsed, and its text without the digits of its time. */
+    json_t *model;
+    char *model_text;
 };
 
 /* g_str_hash() takes a byte at a time. */
@@ -85,6 +89,8 @@ void answer_close(struct answer *answer)
     g_ptr_array_unref(answer->remembered);
     g_hash_table_unref(answer->by_text);
     g_string_free(answer->rest, TRUE);
+    json_decref(answer->model);
+    g_free(answer->model_text);
     g_free(answer->path);
     g_free(answer);
 }
@@ -149,6 +155,32 @@ static bool take_mark(char **text, char mark)
     return true;
 }
 
+/* What is left of a line mostly differs from the last only in its time. */
+static json_t *parse_rest(struct answer *answer)
+{
+    char *rest = answer->rest->str, *key = strstr(rest, TIME), *end;
+    char *digits = key ? key + strlen(TIME) : NULL;
+
+    if (!key || !take_mark(&digits, ':') || *digits < '1' || *digits > '9' || strstr(digits, TIME))
+        return json_loads(rest, 0, NULL);
+    json_int_t time = g_ascii_strtoll(digits, &end, 10);
+    g_autofree char *text = g_strdup(rest);
+    memmove(text + (digits - rest), end, strlen(end) + 1);
+    if (time == G_MAXINT64 || g_strcmp0(text, answer->model_text) != 0) {
+        json_t *line = json_loads(rest, 0, NULL);
+        if (json_integer_value(json_object_get(line, "time")) != time)
+            return line;
+        json_decref(answer->model);
+        g_free(answer->model_text);
+        answer->model = line;
+        answer->model_text = g_steal_pointer(&text);
+    }
+
+    json_t *line = json_copy(answer->model);
+    json_object_set_new_nocheck(line, "time", json_integer(time));
+    return line;
+}
+
 /* Parses the frames, and then the rest of the line with an empty array in their place. NULL if the
  * line does not have that shape. */
 static json_t *parse_in_parts(struct answer *answer)
@@ -173,10 +205,11 @@ static json_t *parse_in_parts(struct answer *answer)
     if (*text != ']' || strstr(text, FRAMES))
         return NULL;
 
-    json_t *line = json_loads(g_string_append(answer->rest, text)->str, 0, NULL);
-    json_t *frames = json_object_get(line, "frames");
+    g_string_append(answer->rest, text);
+    json_t *line = parse_rest(answer), *frames = json_array();
     for (unsigned i = 0; i < answer->frames->len; i++)
         json_array_append(frames, ((struct answer_frame *)answer->frames->pdata[i])->json);
+    json_object_set_new_nocheck(line, "frames", frames);
     return line;
 }
 
@@ -219,9 +252,9 @@ bool answer_next(struct answer *answer, json_t **line, struct pl_error *error)
     return true;
 }
 
-const GPtrArray *answer_frames(const struct answer *answer)
+struct answer_frame *const *answer_frames(const struct answer *answer)
 {
-    return answer->frames;
+    return (struct answer_frame *const *)answer->frames->pdata;
 }
 
 static bool malformed(const struct answer *answer, const char *lack, struct pl_error *error)

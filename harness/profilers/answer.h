@@ -24,8 +24,8 @@ struct answer_frame {
     uint64_t mark; /* 0 at first; a judge may note here what it has found of this frame */
 };
 
-/* An array of them, which lasts until the next line is read. */
-const GPtrArray *answer_frames(const struct answer *answer);
+/* As many as the line has. They last until the next line is read. */
+struct answer_frame *const *answer_frames(const struct answer *answer);
 
 /* Each fails, naming the present line, if that lacks a field which the answer to `script`, or to
  * `script --types`, must have. *address is that of the sampled instruction. */

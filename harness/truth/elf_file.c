@@ -105,8 +105,9 @@ static void add_functions(struct elf_file *file, Elf *elf, Elf_Scn *table, size_
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(elf, strings, symbol.st_name);
         unsigned type = GELF_ST_TYPE(symbol.st_info);
-        /* Assembly often leaves its functions and labels without a type. */
-        if (!name || !name[0] ||
+        /* Assembly often leaves its functions and labels without a type. Those that start with $
+         * only mark where code or data begins. */
+        if (!name || !name[0] || (name[0] == '$' && type == STT_NOTYPE) ||
             (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
             !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) ||
             !(home.sh_flags & SHF_EXECINSTR))

@@ -210,15 +210,16 @@ static bool is_stand_in(const struct true_place *place, const char *name)
 /* Stubs seldom have symbols, and each tool makes up its own names for them. */
 static bool is_stub_name(const char *name)
 {
-    return g_regex_match(REGEX("(^|[^A-Za-z])plt(got)?($|[^A-Za-z])"), name, 0, NULL);
+    return g_regex_match(REGEX("(^|[^A-Za-z])plt(got)?($|[^A-Za-z])|^_PROCEDURE_LINKAGE_TABLE_$"),
+                         name, 0, NULL);
 }
 
 bool is_name_of_place(struct true_names *names, const struct true_place *place, const char *name)
 {
-    if (!place->file)
-        return true;
-
     const struct elf_function *function = place->function;
+
+    if (!place->file || (function && strcmp(function->name, name) == 0))
+        return true;
     g_autoptr(GPtrArray) symbols = true_place_symbols(place);
     if (is_exactly_among(place->file, symbols, name) || is_stand_in(place, name) ||
         (is_stub_name(name) && (!function || !function->size || is_stub_name(function->name))))

@@ -22,8 +22,13 @@ static const char *pick(GRand *random, const char *const *choices, int count)
 /* Most are sound. The others have one byte changed or taken out. */
 static void append_line(GString *text, GRand *random)
 {
-    static const char *const heads[] = {"{", " {\"time\": 1, ", "{\"a\":{\"frames\":[{}]},",
-                                        "{\"note\":\"\\\"frames\\\":[{}]\",", "{\"frames\":[{}],"};
+    static const char *const heads[] = {"{",
+                                        " {\"time\": 1, ",
+                                        " {\"time\": 207, ",
+                                        " {\"time\": 99999999999999999999, ",
+                                        "{\"a\":{\"frames\":[{}]},",
+                                        "{\"note\":\"\\\"frames\\\":[{}]\",",
+                                        "{\"frames\":[{}],"};
     static const char *const frames[] = {"{}",
                                          "{\"address\": \"0x1\"}",
                                          "{\"address\": \"0x2\"}",
@@ -33,9 +38,13 @@ static void append_line(GString *text, GRand *random)
                                          "[{}]",
                                          "7"};
     static const char *const commas[] = {",", ", ", "\t, "};
-    static const char *const tails[] = {"]}", " ], \"end\": \"}\"} ", "],\"b\":{}}",
-                                        "],\"frames\":[{\"late\":1}]}", "],\"frames\":[]}"};
-    static const char *const noise[] = {"", "{", "}", "[", "]", "\"", ",", "\\"};
+    static const char *const tails[] = {"]}",
+                                        " ], \"end\": \"}\"} ",
+                                        "],\"b\":{}}",
+                                        "],\"b\":{\"time\":1}}",
+                                        "],\"frames\":[{\"late\":1}]}",
+                                        "],\"frames\":[]}"};
+    static const char *const noise[] = {"", "{", "}", "[", "]", "\"", ",", "\\", "0", "."};
     size_t start = text->len;
 
     g_string_append_printf(text, "%s\"frames\": [", PICK(random, heads));

@@ -37,6 +37,8 @@ struct pl_unwinding {
     bool saves_below_sp;
     /* One trampoline serves several layouts of signal frame, so its CFI is to be believed. */
     bool signal_frames_vary;
+    /* The size of the smallest frame in Go's convention, where that is more than one word. */
+    uint8_t smallest_go_frame;
 
     /* The segment that holds its own unwind table, or 0. Such a table is true only in the body of a
      * function. describe() fails where it says nothing, or is damaged. */

@@ -93,20 +93,22 @@ enum pl_via {
     PL_VIA_TABLE,         /* an architecture's own unwind table, such as .ARM.exidx */
     PL_VIA_CODE,          /* a rule derived from the instructions */
     PL_VIA_FRAME_POINTER, /* a frame pointer or a back chain */
+    PL_VIA_GO,            /* the frame sizes in Go's .gopclntab */
 };
 
 /* Why a backtrace ends where it does. */
 enum pl_stack_end {
     PL_END_COMPLETE,
-    PL_END_NO_STACK,    /* the sample holds neither a stack nor a call chain */
-    PL_END_CALLCHAIN,   /* the recorded call chain ends; it does not say if it is complete */
-    PL_END_MAX_STACK,   /* the limit on the number of frames was reached */
-    PL_END_STACK_COPY,  /* the next frame is outside the stack memory that can be read */
-    PL_END_NO_IMAGE,    /* the code's file is missing, or is another build */
-    PL_END_NO_RULE,     /* neither a table nor the code tells how to find the caller */
-    PL_END_NO_REGISTER, /* the rule needs a register whose value is lost */
-    PL_END_IMPLAUSIBLE, /* the rule gives an impossible caller, such as one in data */
-    PL_END_OVERWRITTEN, /* an exception is being raised, and has replaced the return address */
+    PL_END_NO_STACK,     /* the sample holds neither a stack nor a call chain */
+    PL_END_CALLCHAIN,    /* the recorded call chain ends; it does not say if it is complete */
+    PL_END_MAX_STACK,    /* the limit on the number of frames was reached */
+    PL_END_STACK_COPY,   /* the next frame is outside the stack memory that can be read */
+    PL_END_NO_IMAGE,     /* the code's file is missing, or is another build */
+    PL_END_NO_RULE,      /* neither a table nor the code tells how to find the caller */
+    PL_END_NO_REGISTER,  /* the rule needs a register whose value is lost */
+    PL_END_IMPLAUSIBLE,  /* the rule gives an impossible caller, such as one in data */
+    PL_END_OVERWRITTEN,  /* an exception is being raised, and has replaced the return address */
+    PL_END_STACK_SWITCH, /* Go's runtime has switched stacks, and the caller is on another one */
 };
 
 const char *pl_via_name(enum pl_via via);

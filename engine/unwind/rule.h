@@ -36,6 +36,7 @@ struct recipe {
 struct rule {
     enum pl_via via;
     bool is_outermost;    /* there is no caller, and nothing else is set */
+    bool is_stack_switch; /* with is_outermost: there may be a caller, but not on this stack */
     bool is_signal_frame; /* the caller was interrupted, and its pc is no return address */
     bool sp_is_bound;     /* the stack pointer that it gives is only the least that it can be */
     uint64_t lost;        /* registers without a recipe keep their value, but for these */

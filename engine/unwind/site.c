@@ -8,6 +8,7 @@
 #include "engine/unwind/conventions.h"
 #include "engine/unwind/from_entry.h"
 #include "engine/unwind/from_exit.h"
+#include "engine/unwind/go_frames.h"
 #include "engine/unwind/prologue.h"
 #include "engine/unwind/raiser.h"
 #include "engine/unwind/trampoline.h"
@@ -155,10 +156,26 @@ static bool returns_to_link(const struct site *site)
                             recipe_for(site->table, site->image->arch->pc)->base != FRAME_ADDRESS);
 }
 
+/* A goroutine's first return address is made up, and follows no call. */
+static bool examine_go(struct site *site, bool tables_only)
+{
+    struct rule rule, unused;
+
+    if (!pl_go_rule(site->image, instruction_byte(site), &rule) || signal_rule(site, &unused))
+        return false;
+    site->table = pl_rule_keep(site->image->arch, &rule);
+    site->has_derived = true;
+    site->is_plausible = tables_only || !site->is_return_address ||
+                         (rule.is_outermost && !rule.is_stack_switch) || follows_call(site);
+    return true;
+}
+
 static void examine(struct site *site, bool tables_only)
 {
     struct rule rule;
 
+    if (examine_go(site, tables_only))
+        return;
     site->table = find_table_rule(site, tables_only);
     if (site->table && site->table->is_signal_frame)
         site->is_return_address = false;

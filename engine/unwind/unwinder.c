@@ -228,7 +228,8 @@ static bool may_follow_chain(const struct walk *walk)
     const struct pl_frame *frame = walk->frame;
 
     if (walk->unwinder->tables_only || walk->end == PL_END_COMPLETE ||
-        walk->end == PL_END_STACK_COPY)
+        walk->end == PL_END_STACK_COPY ||
+        (walk->site && walk->site->table && walk->site->table->via == PL_VIA_GO))
         return false;
     return (arch->unwinding->chain.is_mandatory && frame->is_return_address) ||
            !(walk->registers->known & register_bit(arch->sp)) ||
@@ -311,7 +312,7 @@ static inline bool find_caller(struct walk *walk, struct rule *spare)
         if (try_rule(walk, site->cross_check))
             return true;
         if (G_UNLIKELY(site->table && site->table->is_outermost)) {
-            walk->end = PL_END_COMPLETE;
+            walk->end = site->table->is_stack_switch ? PL_END_STACK_SWITCH : PL_END_COMPLETE;
             return false;
         }
         if (walk->end == PL_END_STACK_COPY)

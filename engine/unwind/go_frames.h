@@ -1,0 +1,12 @@
+/* Rules for Go's code, from the frame sizes in its own table. */
+#ifndef PLUMBLINE_ENGINE_UNWIND_GO_FRAMES_H
+#define PLUMBLINE_ENGINE_UNWIND_GO_FRAMES_H
+
+#include "engine/image/image.h"
+#include "engine/unwind/rule.h"
+
+/* Fails if that table does not describe the instruction. Otherwise no other rule is to be tried:
+ * after a switch of stacks, they would all find whatever was left on the new one. */
+bool pl_go_rule(struct pl_image *image, uint64_t address, struct rule *rule);
+
+#endif

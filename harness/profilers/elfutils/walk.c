@@ -37,14 +37,33 @@ static pid_t next_thread(Dwfl *dwfl G_GNUC_UNUSED, void *walker, void **thread)
     return ((struct walker *)walker)->sample->tid;
 }
 
-static bool read_word(Dwfl *dwfl G_GNUC_UNUSED, Dwarf_Addr address, Dwarf_Word *word, void *data)
+/* libdwfl knows some signal trampolines by their instructions, which it reads as memory. A word may
+ * run past the end of the code. */
+static bool read_code(Dwfl *dwfl, const struct pl_arch *arch, Dwarf_Addr address, Dwarf_Word *word)
+{
+    Dwarf_Addr bias;
+    Elf_Scn *section = dwfl_module_address_section(dwfl_addrmodule(dwfl, address), &address, &bias);
+    const Elf_Data *data = elf_rawdata(section, NULL);
+    uint8_t bytes[sizeof(*word)] = {0};
+    GElf_Shdr header;
+
+    if (!data || !data->d_buf || address >= data->d_size || !gelf_getshdr(section, &header) ||
+        !(header.sh_flags & SHF_EXECINSTR))
+        return false;
+    memcpy(bytes, (const uint8_t *)data->d_buf + address,
+           MIN(sizeof(bytes), data->d_size - address));
+    *word = read_number(arch, bytes, arch->word_size);
+    return true;
+}
+
+static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *data)
 {
     const struct walker *walker = data;
     const struct raw_sample *sample = walker->sample;
     uint64_t offset = address - sample->registers[walker->arch->sp];
 
     if (offset > sample->stack_size || sample->stack_size - offset < walker->arch->word_size)
-        return false;
+        return read_code(dwfl, walker->arch, address, word);
     *word = read_number(walker->arch, sample->stack + offset, walker->arch->word_size);
     return true;
 }

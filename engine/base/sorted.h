@@ -17,19 +17,24 @@ static inline int compare_addresses(const void *left, const void *right)
 void pl_sort_by_address(GArray *array, GCompareFunc break_ties);
 
 /* How many items of a sorted array have an address no higher than this. */
-static inline unsigned sorted_count_up_to(const GArray *array, uint64_t address)
+static inline size_t count_up_to(const void *items, size_t count, size_t size, uint64_t address)
 {
-    size_t size = g_array_get_element_size((GArray *)array);
+    const char *bytes = items;
     size_t low = 0;
 
-    if (!array->len)
+    if (!count)
         return 0;
     /* This form needs no branch on the comparison, which could not be predicted. */
-    for (size_t left = array->len; left > 1; left -= left / 2) {
+    for (size_t left = count; left > 1; left -= left / 2) {
         size_t middle = low + left / 2;
-        low = *(const uint64_t *)(array->data + middle * size) <= address ? middle : low;
+        low = *(const uint64_t *)(bytes + middle * size) <= address ? middle : low;
     }
-    return low + (*(const uint64_t *)(array->data + low * size) <= address);
+    return low + (*(const uint64_t *)(bytes + low * size) <= address);
+}
+
+static inline unsigned sorted_count_up_to(const GArray *array, uint64_t address)
+{
+    return count_up_to(array->data, array->len, g_array_get_element_size((GArray *)array), address);
 }
 
 /* The last of those items, or NULL. */

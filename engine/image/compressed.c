@@ -13,6 +13,7 @@ enum {
     /* Together, a file's sections may unpack to ALLOWANCE plus MAX_GROWTH times its size. */
     ALLOWANCE = 64 << 20,
     MAX_GROWTH = 32,
+    USUAL_GROWTH = 4,
     WORTH_A_THREAD = 1 << 20,
     HUGE_PAGE = 2 << 20,
 };
@@ -77,7 +78,6 @@ static void *unpack(void *data)
 
     if (job->problem)
         return NULL;
-    job->bytes = allocate(job->size + 1);
     if (!job->bytes) {
         job->problem = "there is not enough memory";
     } else if (job->format == FORMAT_ZLIB) {
@@ -156,6 +156,17 @@ static int compare_sizes(const void *left, const void *right)
     return (a->size > b->size) - (a->size < b->size);
 }
 
+/* A third of the time of unpacking goes to the kernel's clearing of new pages, which another core
+ * can do. A damaged section may claim far more than it holds, so this trusts only a usual ratio. */
+static void clear_pages_ahead(const struct job *job)
+{
+    char *start = (char *)job->bytes + -(uintptr_t)job->bytes % HUGE_PAGE;
+    size_t size = MIN(job->size, USUAL_GROWTH * cursor_left(&job->packed));
+
+    for (char *at = start; at + HUGE_PAGE <= (char *)job->bytes + size; at += HUGE_PAGE)
+        madvise(at, HUGE_PAGE, MADV_POPULATE_WRITE);
+}
+
 static bool unpack_all(struct packed_sections *sections, bool deferred)
 {
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -166,10 +177,17 @@ static bool unpack_all(struct packed_sections *sections, bool deferred)
         if (g_array_index(sections->jobs, struct job, i).is_deferred == deferred)
             g_ptr_array_add(chosen, &g_array_index(sections->jobs, struct job, i));
 
-    /* .debug_info is about as large as the rest together. */
+    for (unsigned i = 0; i < chosen->len; i++) {
+        struct job *job = chosen->pdata[i];
+        job->bytes = job->problem ? NULL : allocate(job->size + 1);
+    }
+
+    /* .debug_info is at least as large as the rest together. */
     struct job *largest = chosen->len > 1 ? chosen->pdata[chosen->len - 1] : NULL;
     if (largest && largest->size > WORTH_A_THREAD)
         helper = g_thread_try_new("unpack", unpack, largest, NULL);
+    if (helper && largest->bytes)
+        clear_pages_ahead(largest);
     for (unsigned i = 0; i + (helper != NULL) < chosen->len; i++)
         unpack(chosen->pdata[i]);
     if (helper)

@@ -22,13 +22,16 @@ struct relocations {
     GArray *got;   /* struct span */
 };
 
-static void add_listed(GArray *all, Elf_Scn *section, const GElf_Shdr *header)
+static void add_listed(GArray *all, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
     Elf_Data *data = elf_getdata(section, NULL);
     bool has_addend = header->sh_type == SHT_RELA;
     GElf_Rela entry;
     GElf_Rel bare;
+    unsigned count = all->len;
+    size_t size = gelf_fsize(elf, has_addend ? ELF_T_RELA : ELF_T_REL, 1, EV_CURRENT);
 
+    g_array_set_size(all, count + (data ? data->d_size / size : 0));
     for (int i = 0; has_addend ? !!gelf_getrela(data, i, &entry) : !!gelf_getrel(data, i, &bare);
          i++) {
         if (!has_addend)
@@ -36,9 +39,10 @@ static void add_listed(GArray *all, Elf_Scn *section, const GElf_Shdr *header)
         struct relocation relocation = {
             entry.r_offset,           entry.r_addend,  GELF_R_TYPE(entry.r_info),
             GELF_R_SYM(entry.r_info), header->sh_link, has_addend};
-        if (relocation.type)
-            g_array_append_val(all, relocation);
+        if (relocation.type && count < all->len)
+            g_array_index(all, struct relocation, count++) = relocation;
     }
+    g_array_set_size(all, count);
 }
 
 /* An even entry is an address. An odd one is a bitmap of the words after the last covered. */
@@ -93,11 +97,11 @@ static void *relocations_load(struct pl_image *image)
         if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
             continue;
         if (header.sh_type == SHT_REL || header.sh_type == SHT_RELA)
-            add_listed(self->all, section, &header);
+            add_listed(self->all, image->elf, section, &header);
         else if (header.sh_type == SHT_RELR)
             add_packed(self->all, image, &header);
     }
-    g_array_sort(self->all, compare_addresses);
+    pl_sort_by_address(self->all, NULL);
     for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++)
         if (segment.p_type == PT_GNU_RELRO ||
             (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W)))
@@ -143,7 +147,7 @@ static void name_word(struct word *word, Elf *elf, const struct relocation *relo
 struct word pl_image_word(struct pl_image *image, uint64_t address)
 {
     static const struct image_part part = {relocations_load, relocations_free};
-    const struct relocations *self = pl_image_part(image, &part);
+    const struct relocations *self = pl_image_shared_part(image, &part);
     const struct pl_linking *linking = pl_arch_linking(image->arch);
     const struct relocation *relocation = sorted_floor(self->all, address);
     struct cursor bytes = pl_image_bytes(image, address);

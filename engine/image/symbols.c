@@ -166,7 +166,7 @@ static void arrange(GArray *symbols)
     struct symbol *all = (struct symbol *)symbols->data;
     int32_t kept = 0;
 
-    g_array_sort(symbols, compare_symbols);
+    pl_sort_by_address(symbols, compare_symbols);
     for (unsigned i = 0; i < symbols->len; i++) {
         struct symbol symbol = all[i];
 
@@ -203,7 +203,7 @@ static void *symbols_load(struct pl_image *image)
     add_tables(symbols, arch, image->elf, SHT_DYNSYM);
     arrange(symbols->code);
     arrange(symbols->data);
-    g_array_sort(symbols->runs, compare_addresses);
+    pl_sort_by_address(symbols->runs, NULL);
     return loaded;
 }
 
@@ -222,7 +222,7 @@ static void symbols_free(void *part)
 const struct symbols *pl_image_symbols(struct pl_image *image)
 {
     static const struct image_part part = {symbols_load, symbols_free};
-    return pl_image_part(image, &part);
+    return pl_image_shared_part(image, &part);
 }
 
 const struct symbol *pl_symbol_at(const GArray *symbols, uint64_t address)

@@ -13,7 +13,8 @@ struct entry {
 
 struct sequence {
     uint64_t start, end;
-    GArray *rows;
+    struct line_row *rows;
+    size_t row_count;
     struct line_origin origin; /* of its very first row, which a later one may have replaced */
 };
 
@@ -31,7 +32,9 @@ struct reader {
     int8_t line_base;
     const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
     struct line_row state;
-    GArray *rows; /* of the present sequence */
+    /* The present sequence's. Appending to a GArray would take longer than the decoding. */
+    struct line_row *rows;
+    size_t row_count, room;
     struct line_origin origin;
 };
 
@@ -173,36 +176,38 @@ static struct cursor read_header(struct reader *reader, uint64_t offset)
 }
 
 /* Of several rows for an address, the last is the one that holds for its instruction. */
-static void add_row(struct reader *reader)
+static inline void add_row(struct reader *reader)
 {
-    GArray *rows = reader->rows;
-    struct line_row *last = rows->len ? &g_array_index(rows, struct line_row, rows->len - 1) : NULL;
+    if (reader->row_count == reader->room)
+        reader->rows = g_renew(struct line_row, reader->rows, reader->room *= 2);
 
-    if (!last)
+    size_t count = reader->row_count;
+    if (!count)
         reader->origin = (struct line_origin){reader->state.file, reader->state.line};
-    if (!last || last->address < reader->state.address)
-        g_array_append_val(rows, reader->state);
-    else if (last->address == reader->state.address)
-        *last = reader->state;
+    if (!count || reader->rows[count - 1].address < reader->state.address)
+        reader->rows[reader->row_count++] = reader->state;
+    else if (reader->rows[count - 1].address == reader->state.address)
+        reader->rows[count - 1] = reader->state;
     reader->state.discriminator = 0;
 }
 
 static void start_sequence(struct reader *reader)
 {
     reader->state = (struct line_row){.file = 1, .line = 1};
-    reader->rows = g_array_new(FALSE, FALSE, sizeof(struct line_row));
+    reader->row_count = 0;
 }
 
 static void end_sequence(struct reader *reader)
 {
-    struct sequence sequence = {UINT64_MAX, reader->state.address, reader->rows, reader->origin};
+    struct sequence sequence = {.start = reader->row_count ? reader->rows[0].address : UINT64_MAX,
+                                .end = reader->state.address,
+                                .row_count = reader->row_count,
+                                .origin = reader->origin};
 
-    if (sequence.rows->len)
-        sequence.start = g_array_index(sequence.rows, struct line_row, 0).address;
-    if (sequence.start < sequence.end && sequence.start >= reader->sections->lowest_address)
+    if (sequence.start < sequence.end && sequence.start >= reader->sections->lowest_address) {
+        sequence.rows = g_memdup2(reader->rows, reader->row_count * sizeof(struct line_row));
         g_array_append_val(reader->table->sequences, sequence);
-    else
-        g_array_unref(sequence.rows);
+    }
     start_sequence(reader);
 }
 
@@ -268,6 +273,7 @@ static void run_standard(struct reader *reader, struct cursor *program, uint8_t 
 
 static void run_program(struct reader *reader, struct cursor *program)
 {
+    reader->rows = g_new0(struct line_row, reader->room = 256);
     start_sequence(reader);
     while (cursor_left(program)) {
         uint8_t opcode = cursor_u8(program);
@@ -283,7 +289,7 @@ static void run_program(struct reader *reader, struct cursor *program)
             run_extended(reader, cursor_split(program, cursor_uleb(program)));
         }
     }
-    g_array_unref(reader->rows);
+    g_free(reader->rows);
 }
 
 struct line_table *pl_line_table_new(const struct line_sections *sections, uint64_t offset,
@@ -305,7 +311,7 @@ struct line_table *pl_line_table_new(const struct line_sections *sections, uint6
 void pl_line_table_free(struct line_table *table)
 {
     for (unsigned i = 0; i < table->sequences->len; i++)
-        g_array_unref(g_array_index(table->sequences, struct sequence, i).rows);
+        g_free(g_array_index(table->sequences, struct sequence, i).rows);
     for (unsigned i = 0; i < table->files->len; i++)
         g_free(g_array_index(table->files, struct entry, i).path);
     g_array_unref(table->sequences);
@@ -333,7 +339,8 @@ const struct line_row *pl_line_table_row(const struct line_table *table, uint64_
         if (address < other->end &&
             distance(other->origin, function) < distance(best->origin, function))
             best = other;
-    return address < best->end ? sorted_floor(best->rows, address) : NULL;
+    size_t count = count_up_to(best->rows, best->row_count, sizeof(struct line_row), address);
+    return address < best->end && count ? &best->rows[count - 1] : NULL;
 }
 
 static char *make_path(const struct line_table *table, const struct entry *file)

@@ -3,8 +3,13 @@
 #include "engine/base/log.h"
 #include "engine/base/sorted.h"
 #include "engine/image/split_units.h"
+#include "engine/image/symbols.h"
 
 #include <dwarf.h>
+
+enum {
+    FUNCTION_ALIGNMENT = 16
+};
 
 /* A range of addresses that belongs to a unit or a scope. */
 struct span {
@@ -50,10 +55,10 @@ static bool add_spans(const struct pl_image *image, GArray *spans, Dwarf_Die *di
     return spans->len > before;
 }
 
-static int compare_spans(const void *left, const void *right)
+static int compare_depths(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
-    return a->start != b->start ? compare_addresses(a, b) : (int)a->depth - (int)b->depth;
+    return (int)a->depth - (int)b->depth;
 }
 
 /* Turns nested spans, which it frees, into disjoint ones, each owned by the innermost. */
@@ -63,7 +68,7 @@ static GArray *flatten(GArray *nested)
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     uint64_t done = 0;
 
-    g_array_sort(nested, compare_spans);
+    pl_sort_by_address(nested, compare_depths);
     for (unsigned i = 0; i <= nested->len; i++) {
         struct span *next = i < nested->len ? &g_array_index(nested, struct span, i) : NULL;
         uint64_t until = next ? next->start : UINT64_MAX;
@@ -96,7 +101,8 @@ static void unit_free(void *data)
     struct unit *unit = data;
 
     g_clear_pointer(&unit->scopes, g_ptr_array_unref);
-    g_clear_pointer(&unit->spans, g_array_unref);
+    g_clear_pointer(&unit->outer_functions, g_array_unref);
+    g_clear_pointer(&unit->all_functions, g_array_unref);
     g_free(unit);
 }
 
@@ -186,42 +192,65 @@ static void index_free(void *part)
     g_free(index);
 }
 
+/* What a walk over DIEs is after. */
+enum quarry {
+    OUTER_FUNCTIONS, /* those that are inside nothing but namespaces, as nearly all are */
+    ALL_FUNCTIONS,
+    INLINED_FUNCTIONS, /* and whatever else is inside a function */
+};
+
 struct walk {
     const struct pl_image *image;
     struct unit *unit;
+    enum quarry quarry;
     GArray *spans;
-    bool types_hold_code; /* as C++'s local classes and Rust's structs do */
 };
 
 static bool may_hold_code(const struct walk *walk, int tag)
 {
     switch (tag) {
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+        return true;
     case DW_TAG_subprogram:
     case DW_TAG_inlined_subroutine:
     case DW_TAG_lexical_block:
     case DW_TAG_try_block:
     case DW_TAG_catch_block:
-    case DW_TAG_namespace:
-    case DW_TAG_module:
-        return true;
+        return walk->quarry != OUTER_FUNCTIONS;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
     case DW_TAG_union_type:
     case DW_TAG_enumeration_type:
-        return walk->types_hold_code;
+        return walk->quarry != OUTER_FUNCTIONS && walk->unit->types_hold_code;
     default:
         return false;
     }
+}
+
+/* NULL if it has no code. Most are declarations, which their abbreviation tells quickly. */
+static const struct scope *add_scope(struct walk *walk, Dwarf_Die *die, const struct scope *caller,
+                                     unsigned depth)
+{
+    if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+        return NULL;
+
+    struct scope *scope = g_new(struct scope, 1);
+    *scope = (struct scope){.die = *die, .caller = caller};
+    if (add_spans(walk->image, walk->spans, die, depth, scope))
+        g_ptr_array_add(walk->unit->scopes, scope);
+    else
+        g_clear_pointer(&scope, g_free);
+    return scope;
 }
 
 /*
  * Visits the children of parent. Returns the address of the null entry that ends them, or NULL if
  * that is not known; going on from there saves libdw from walking them again to find a sibling.
  */
-static void *walk_children(struct walk *walk, Dwarf_Die *parent, const struct scope *caller,
-                           unsigned depth)
+static uint8_t *walk_children(struct walk *walk, Dwarf_Die *parent, const struct scope *caller,
+                              unsigned depth)
 {
-    Dwarf *dwarf = dwarf_cu_getdwarf(parent->cu);
     Dwarf_Die die, next;
 
     if (depth > MAX_DIE_DEPTH || dwarf_child(parent, &die) != 0)
@@ -230,21 +259,17 @@ static void *walk_children(struct walk *walk, Dwarf_Die *parent, const struct sc
         int tag = dwarf_tag(&die);
         const struct scope *inner = caller;
 
-        if (tag == DW_TAG_subprogram || (tag == DW_TAG_inlined_subroutine && caller)) {
-            struct scope *scope = g_new(struct scope, 1);
-            *scope = (struct scope){die, tag == DW_TAG_subprogram ? NULL : caller};
-            if (add_spans(walk->image, walk->spans, &die, depth, scope))
-                g_ptr_array_add(walk->unit->scopes, scope);
-            else
-                g_clear_pointer(&scope, g_free);
-            inner = scope || tag == DW_TAG_subprogram ? scope : caller;
-        }
+        if (tag == DW_TAG_subprogram)
+            inner = add_scope(walk, &die, NULL, depth);
+        else if (tag == DW_TAG_inlined_subroutine && caller && walk->quarry == INLINED_FUNCTIONS)
+            inner = add_scope(walk, &die, caller, depth) ?: caller;
 
         uint8_t *end =
             may_hold_code(walk, tag) ? walk_children(walk, &die, inner, depth + 1) : NULL;
-        if (end && dwarf_die_addr_die(dwarf, end + 1, &next) && next.cu == die.cu) {
+        if (end && end < walk->unit->last_byte) {
             if (end[1] == 0)
                 return end + 1;
+            next = (Dwarf_Die){.addr = end + 1, .cu = die.cu};
             continue;
         }
         int status = dwarf_siblingof(&die, &next);
@@ -253,8 +278,8 @@ static void *walk_children(struct walk *walk, Dwarf_Die *parent, const struct sc
     }
 }
 
-/* Functions that the linker has folded share their addresses. Of those, only the last is kept, or
- * the inlined frames of one would be shown inside another. */
+/* Functions that the linker has folded share their addresses. Of those, only the last is kept, so
+ * that all parts of the code get the same name. */
 static void drop_folded(GArray *spans)
 {
     g_autoptr(GHashTable) by_start = g_hash_table_new(NULL, NULL);
@@ -263,7 +288,7 @@ static void drop_folded(GArray *spans)
     unsigned kept = 0;
 
     for (unsigned i = spans->len; i-- > 0;) {
-        if (((const struct scope *)all[i].owner)->caller || (i && all[i - 1].owner == all[i].owner))
+        if (i && all[i - 1].owner == all[i].owner)
             continue;
         if (!g_hash_table_add(by_start, GSIZE_TO_POINTER(all[i].start)))
             g_hash_table_add(dropped, all[i].owner);
@@ -271,25 +296,78 @@ static void drop_folded(GArray *spans)
     if (!g_hash_table_size(dropped))
         return;
     for (unsigned i = 0; i < spans->len; i++)
-        if (!g_hash_table_contains(dropped, outermost_scope(all[i].owner)))
+        if (!g_hash_table_contains(dropped, all[i].owner))
             all[kept++] = all[i];
     g_array_set_size(spans, kept);
 }
 
-static void load_scopes(struct pl_image *image, struct unit *unit)
+/* function is NULL unless the quarry is what is inlined into it. */
+static GArray *find_spans(struct pl_image *image, struct unit *unit, enum quarry quarry,
+                          struct scope *function)
 {
-    struct walk walk = {image, unit, g_array_new(FALSE, FALSE, sizeof(struct span)), true};
+    struct walk walk = {image, unit, quarry, g_array_new(FALSE, FALSE, sizeof(struct span))};
+
+    walk_children(&walk, function ? &function->die : &unit->root, function, 0);
+    if (!function)
+        drop_folded(walk.spans);
+    return flatten(walk.spans);
+}
+
+/* The root itself if the unit's length is not to be trusted. */
+static const uint8_t *last_byte_of(Dwarf_Die *root)
+{
+    Dwarf *dwarf = dwarf_cu_getdwarf(root->cu);
+    Dwarf_Off offset = dwarf_dieoffset(root), next;
+    Dwarf_Die last;
+
+    return dwarf_nextcu(dwarf, offset - dwarf_cuoffset(root), &next, NULL, NULL, NULL, NULL) == 0 &&
+                   dwarf_offdie(dwarf, next - 1, &last) && last.cu == root->cu
+               ? last.addr
+               : root->addr;
+}
+
+static void scope_free(void *data)
+{
+    struct scope *scope = data;
+
+    g_clear_pointer(&scope->inlined, g_array_unref);
+    g_free(scope);
+}
+
+static void open_unit(struct pl_image *image, struct unit *unit)
+{
     const char *split_name = pl_split_file_name(&unit->skeleton);
 
     if (split_name && !pl_split_unit(image, &unit->skeleton, &unit->root))
         pl_warn("%s: inlined frames are unknown for want of %s", image->path, split_name);
     int language = dwarf_srclang(&unit->root);
-    walk.types_hold_code = language != DW_LANG_C89 && language != DW_LANG_C &&
-                           language != DW_LANG_C99 && language != DW_LANG_C11;
-    unit->scopes = g_ptr_array_new_with_free_func(g_free);
-    walk_children(&walk, &unit->root, NULL, 0);
-    drop_folded(walk.spans);
-    unit->spans = flatten(walk.spans);
+    unit->types_hold_code = language != DW_LANG_C89 && language != DW_LANG_C &&
+                            language != DW_LANG_C99 && language != DW_LANG_C11;
+    unit->last_byte = last_byte_of(&unit->root);
+    unit->scopes = g_ptr_array_new_with_free_func(scope_free);
+    unit->outer_functions = find_spans(image, unit, OUTER_FUNCTIONS, NULL);
+}
+
+/* A few bytes after a function, which no symbol covers, are there to align the next. */
+static bool is_padding(struct pl_image *image, const GArray *functions, uint64_t address)
+{
+    const struct span *before = sorted_floor(functions, address);
+
+    return before && (before->end - 1) / FUNCTION_ALIGNMENT == address / FUNCTION_ALIGNMENT &&
+           !pl_symbol_at(pl_image_symbols(image)->code, address);
+}
+
+static struct scope *function_at(struct pl_image *image, struct unit *unit, uint64_t address)
+{
+    if (!unit->scopes)
+        open_unit(image, unit);
+
+    struct scope *function = owner_at(unit->outer_functions, address);
+    if (function || is_padding(image, unit->outer_functions, address))
+        return function;
+    if (!unit->all_functions)
+        unit->all_functions = find_spans(image, unit, ALL_FUNCTIONS, NULL);
+    return owner_at(unit->all_functions, address);
 }
 
 struct unit *pl_unit_at(struct pl_image *image, uint64_t address)
@@ -313,7 +391,11 @@ struct unit *pl_unit_at(struct pl_image *image, uint64_t address)
 
 const struct scope *pl_scope_at(struct pl_image *image, struct unit *unit, uint64_t address)
 {
-    if (!unit->spans)
-        load_scopes(image, unit);
-    return owner_at(unit->spans, address);
+    struct scope *function = function_at(image, unit, address);
+
+    if (!function)
+        return NULL;
+    if (!function->inlined)
+        function->inlined = find_spans(image, unit, INLINED_FUNCTIONS, function);
+    return owner_at(function->inlined, address) ?: function;
 }

@@ -19,14 +19,19 @@ struct unit {
     Dwarf_Off offset;   /* of the skeleton */
     Dwarf_Die skeleton; /* has the line table */
     Dwarf_Die root;     /* has the children: that of the split unit, if there is one */
-    GPtrArray *scopes;  /* the rest is made on first use */
-    GArray *spans;
+    /* The rest is made on first use. A profile touches few of a unit's functions, so what is
+     * inlined into each is read only when an address falls in it. */
+    GPtrArray *scopes;
+    GArray *outer_functions, *all_functions;
+    bool types_hold_code; /* as C++'s local classes and Rust's structs do */
+    const uint8_t *last_byte;
     struct line_table *lines; /* owned by the symbolizer */
 };
 
 struct scope {
     Dwarf_Die die;              /* a subprogram or an inlined subroutine */
     const struct scope *caller; /* NULL for a subprogram */
+    GArray *inlined;            /* for a subprogram: the spans of the scopes inside it */
 };
 
 static inline const struct scope *outermost_scope(const struct scope *scope)

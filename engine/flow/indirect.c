@@ -172,7 +172,7 @@ static bool add_cases(struct resolver *self, struct node *node, const GArray *fo
     GArray *cases = node->cases;
     unsigned before = cases->len, kept = 0;
     g_array_append_vals(cases, found->data, found->len);
-    g_array_sort(cases, compare_addresses);
+    pl_sort_by_address(cases, NULL);
     for (unsigned i = 0; i < cases->len; i++) {
         uint64_t address = g_array_index(cases, uint64_t, i);
         uint64_t pointer = address | node->instruction.mode;

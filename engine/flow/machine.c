@@ -434,6 +434,16 @@ struct flow_value flow_step(const struct flow_machine *machine, struct flow_stat
     return target;
 }
 
+/* A quick test for the commonest join that changes nothing: nothing was known before it. An
+ * interpreter's dispatch makes tens of thousands of them. */
+static inline bool value_covers(const struct flow_value *into, const struct flow_value *other,
+                                uint32_t name)
+{
+    return into->name == name && value_is_bare(into) && !into->choices && !into->bound.count &&
+           !into->bound.firm && !into->table.address && !into->table.stride && !into->is_frame &&
+           !into->is_address && !into->is_stale && (into->is_sum || !other->is_sum);
+}
+
 bool flow_state_join(const struct flow_machine *machine, struct flow_state *into,
                      const struct flow_state *other, uint32_t block)
 {
@@ -449,8 +459,9 @@ bool flow_state_join(const struct flow_machine *machine, struct flow_state *into
         }
     }
     for (unsigned reg = 1; reg < machine->arch->register_count; reg++)
-        changed |= flow_value_join(&into->registers[reg], &other->registers[reg], first_name + reg,
-                                   machine->arena);
+        if (!value_covers(&into->registers[reg], &other->registers[reg], first_name + reg))
+            changed |= flow_value_join(&into->registers[reg], &other->registers[reg],
+                                       first_name + reg, machine->arena);
     /* A cell is emptied in place, as its position is part of the name that it gets here. */
     for (unsigned i = 0; i < into->cell_count; i++) {
         struct cell *cell = &into->cells[i];

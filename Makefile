@@ -58,7 +58,7 @@ $(BUILD)/plumbline: $(call objects,harness/commands/main.c $(HARNESS_SOURCES)) $
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 # QEMU has a capstone of its own loaded, so the plugin links nothing from arch/.
-$(BUILD)/plumbline-recorder.so: $(call objects,$(PLUGIN_SOURCES))
+$(BUILD)/plumbline-recorder.so: $(call objects,$(PLUGIN_SOURCES) harness/recorder/launch.c)
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(shell pkg-config --libs glib-2.0) -pthread -o $@
 

@@ -24,7 +24,7 @@ enum pl_register_role {
     PL_ROLE_PRESERVED, /* general; a call keeps it */
     PL_ROLE_PC,
     PL_ROLE_THREAD, /* the base of thread-local or per-cpu data */
-    PL_ROLE_STATUS, /* says which instruction set is running */
+    PL_ROLE_STATUS, /* says which instruction set is running, or how long its vectors are */
 };
 
 struct pl_register {
@@ -33,12 +33,7 @@ struct pl_register {
     /* Each of these is PL_NO_NUMBER where the register has none. */
     int16_t dwarf;
     int16_t perf;
-    int16_t gdb;         /* for QEMU 7.2's core register reader */
     int16_t signal_slot; /* byte offset in the register block of a signal frame */
-    /* For a register that QEMU 7.2's reader lacks: its byte offset from the first general register
-     * in QEMU's state, and its size. Both are 0 otherwise. */
-    int16_t qemu_state_offset;
-    uint8_t qemu_state_size;
 };
 
 /* Code that a signal handler returns into, for when no unwind table describes it. */
@@ -49,23 +44,7 @@ struct pl_signal_trampoline {
     int16_t registers; /* where the saved registers are, from the stack pointer */
 };
 
-/* System calls that the recorder follows. */
-enum pl_syscall {
-    PL_SYS_WRITE,
-    PL_SYS_MMAP,
-    PL_SYS_MPROTECT,
-    PL_SYS_MUNMAP,
-    PL_SYS_SIGACTION,
-    PL_SYS_SIGALTSTACK,
-    PL_SYS_SIGRETURN,
-    PL_SYS_RT_SIGRETURN,
-    PL_SYS_EXECVE,
-    PL_SYS_PRCTL,
-    PL_SYS_GETRANDOM,
-    PL_SYS_COUNT,
-};
-
-/* What it takes to build a program for the architecture, run it and follow it. */
+/* What it takes to build a program for the architecture, and to run it. */
 struct pl_guest {
     const char *debian; /* the name of its Debian port */
     const char *triplet;
@@ -73,14 +52,6 @@ struct pl_guest {
     const char *qemu;      /* the emulator's program name */
     const char *go;        /* GOARCH */
     const char *rust;      /* rustc's target */
-    const char *qemu_reader;
-    int16_t syscalls[PL_SYS_COUNT];
-    bool mmap_arguments_in_memory;
-    /* On entry to a signal handler, the saved registers are at signal_base plus an offset, which
-     * depends on whether the handler was installed with SA_SIGINFO. */
-    pl_reg signal_base;
-    int16_t signal_offset;
-    int16_t siginfo_offset;
 };
 
 /* Where thread-local data lies. Registers of the same role but for this one are per-cpu bases. */

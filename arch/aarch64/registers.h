@@ -10,6 +10,7 @@ enum {
     A64_PC,
     A64_TPIDR_EL0,
     A64_TPIDR_EL1,
+    A64_VG, /* the length of an SVE vector, in units of 8 bytes; 0 without SVE */
 };
 
 #endif

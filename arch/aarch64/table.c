@@ -2,10 +2,10 @@
 #include "arch/table.h"
 #include "arch/aarch64/registers.h"
 
-#define X(n) [A64_X0 + (n)] = REGISTER("x" #n, SCRATCH, n, n, n, 8 * (n))
-#define KEPT(n) [A64_X0 + (n)] = REGISTER("x" #n, PRESERVED, n, n, n, 8 * (n))
+#define X(n) [A64_X0 + (n)] = REGISTER("x" #n, SCRATCH, n, n, 8 * (n))
+#define KEPT(n) [A64_X0 + (n)] = REGISTER("x" #n, PRESERVED, n, n, 8 * (n))
 
-/* Name, role, then DWARF, perf and gdb numbers, and the offset in a signal frame. */
+/* Name, role, then DWARF and perf numbers, and the offset in a signal frame. */
 // clang-format off
 static const struct pl_register registers[] = {
     X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10), X(11), X(12), X(13), X(14),
@@ -13,10 +13,11 @@ static const struct pl_register registers[] = {
     KEPT(19), KEPT(20), KEPT(21), KEPT(22), KEPT(23), KEPT(24), KEPT(25), KEPT(26), KEPT(27),
     KEPT(28), KEPT(29),
     X(30),
-    [A64_SP] = REGISTER("sp", PRESERVED, 31, 31, 31, 248),
-    [A64_PC] = REGISTER("pc", PC, 32, 32, 32, 256),
-    [A64_TPIDR_EL0] = REGISTER("TPIDR_EL0", THREAD, 36, NONE, NONE, NONE),
-    [A64_TPIDR_EL1] = REGISTER("TPIDR_EL1", THREAD, 37, NONE, NONE, NONE),
+    [A64_SP] = REGISTER("sp", PRESERVED, 31, 31, 248),
+    [A64_PC] = REGISTER("pc", PC, 32, 32, 256),
+    [A64_TPIDR_EL0] = REGISTER("TPIDR_EL0", THREAD, 36, NONE, NONE),
+    [A64_TPIDR_EL1] = REGISTER("TPIDR_EL1", THREAD, 37, NONE, NONE),
+    [A64_VG] = REGISTER("vg", STATUS, 46, 46, NONE),
 };
 // clang-format on
 
@@ -64,10 +65,5 @@ const struct pl_arch pl_arch_aarch64 = {
     .guest =
         {
 #include "arch/aarch64/names.def"
-            .qemu_reader = "aarch64_cpu_gdb_read_register",
-            .syscalls = GENERIC_SYSCALLS,
-            .signal_base = A64_SP,
-            .signal_offset = 312,
-            .siginfo_offset = 312,
         },
 };

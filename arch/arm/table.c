@@ -2,20 +2,20 @@
 #include "arch/table.h"
 #include "arch/arm/registers.h"
 
-#define R(n) [A32_R0 + (n)] = REGISTER("r" #n, SCRATCH, n, n, n, 4 * (n))
-#define KEPT(n) [A32_R0 + (n)] = REGISTER("r" #n, PRESERVED, n, n, n, 4 * (n))
+#define R(n) [A32_R0 + (n)] = REGISTER("r" #n, SCRATCH, n, n, 4 * (n))
+#define KEPT(n) [A32_R0 + (n)] = REGISTER("r" #n, PRESERVED, n, n, 4 * (n))
 
-/* Name, role, then DWARF, perf and gdb numbers, and the offset in a signal frame. */
+/* Name, role, then DWARF and perf numbers, and the offset in a signal frame. */
 // clang-format off
 static const struct pl_register registers[] = {
     R(0), R(1), R(2), R(3),
     KEPT(4), KEPT(5), KEPT(6), KEPT(7), KEPT(8), KEPT(9), KEPT(10), KEPT(11),
     R(12),
-    [A32_SP] = REGISTER("sp", PRESERVED, 13, 13, 13, 52),
-    [A32_LR] = REGISTER("lr", SCRATCH, 14, 14, 14, 56),
-    [A32_PC] = REGISTER("pc", PC, 15, 15, 15, 60),
-    [A32_CPSR] = REGISTER("cpsr", STATUS, NONE, NONE, 25, 64),
-    [A32_TPIDRURO] = REGISTER("TPIDRURO", THREAD, NONE, NONE, NONE, NONE),
+    [A32_SP] = REGISTER("sp", PRESERVED, 13, 13, 52),
+    [A32_LR] = REGISTER("lr", SCRATCH, 14, 14, 56),
+    [A32_PC] = REGISTER("pc", PC, 15, 15, 60),
+    [A32_CPSR] = REGISTER("cpsr", STATUS, NONE, NONE, 64),
+    [A32_TPIDRURO] = REGISTER("TPIDRURO", THREAD, NONE, NONE, NONE),
 };
 // clang-format on
 
@@ -75,10 +75,5 @@ const struct pl_arch pl_arch_arm = {
     .guest =
         {
 #include "arch/arm/names.def"
-            .qemu_reader = "arm_cpu_gdb_read_register",
-            .syscalls = CLASSIC_SYSCALLS(192, 384),
-            .signal_base = A32_SP,
-            .signal_offset = 32,
-            .siginfo_offset = 160,
         },
 };

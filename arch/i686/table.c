@@ -2,19 +2,19 @@
 #include "arch/table.h"
 #include "arch/x86/registers.h"
 
-/* Name, role, then DWARF, perf and gdb numbers, and the offset in a signal frame. */
+/* Name, role, then DWARF and perf numbers, and the offset in a signal frame. */
 static const struct pl_register registers[] = {
-    [X86_AX] = REGISTER("eax", SCRATCH, 0, 0, 0, 44),
-    [X86_CX] = REGISTER("ecx", SCRATCH, 1, 2, 1, 40),
-    [X86_DX] = REGISTER("edx", SCRATCH, 2, 3, 2, 36),
-    [X86_BX] = REGISTER("ebx", PRESERVED, 3, 1, 3, 32),
-    [X86_SP] = REGISTER("esp", PRESERVED, 4, 7, 4, 28),
-    [X86_BP] = REGISTER("ebp", PRESERVED, 5, 6, 5, 24),
-    [X86_SI] = REGISTER("esi", PRESERVED, 6, 4, 6, 20),
-    [X86_DI] = REGISTER("edi", PRESERVED, 7, 5, 7, 16),
-    [X86_IP] = REGISTER("eip", PC, 8, 8, 8, 56),
-    [X86_FS] = REGISTER("fs_base", THREAD, NONE, NONE, 16, NONE),
-    [X86_GS] = REGISTER("gs_base", THREAD, NONE, NONE, 17, NONE),
+    [X86_AX] = REGISTER("eax", SCRATCH, 0, 0, 44),
+    [X86_CX] = REGISTER("ecx", SCRATCH, 1, 2, 40),
+    [X86_DX] = REGISTER("edx", SCRATCH, 2, 3, 36),
+    [X86_BX] = REGISTER("ebx", PRESERVED, 3, 1, 32),
+    [X86_SP] = REGISTER("esp", PRESERVED, 4, 7, 28),
+    [X86_BP] = REGISTER("ebp", PRESERVED, 5, 6, 24),
+    [X86_SI] = REGISTER("esi", PRESERVED, 6, 4, 20),
+    [X86_DI] = REGISTER("edi", PRESERVED, 7, 5, 16),
+    [X86_IP] = REGISTER("eip", PC, 8, 8, 56),
+    [X86_FS] = REGISTER("fs_base", THREAD, NONE, NONE, NONE),
+    [X86_GS] = REGISTER("gs_base", THREAD, NONE, NONE, NONE),
 };
 
 static const struct pl_signal_trampoline trampolines[] = {
@@ -63,10 +63,5 @@ const struct pl_arch pl_arch_i686 = {
     .guest =
         {
 #include "arch/i686/names.def"
-            .qemu_reader = "x86_cpu_gdb_read_register",
-            .syscalls = CLASSIC_SYSCALLS(192, 355),
-            .signal_base = X86_SP,
-            .signal_offset = 8,
-            .siginfo_offset = 164,
         },
 };

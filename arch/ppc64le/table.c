@@ -2,19 +2,19 @@
 #include "arch/table.h"
 #include "arch/ppc64le/registers.h"
 
-#define R(n) [POWER_R0 + (n)] = REGISTER("r" #n, SCRATCH, n, n, n, 8 * (n))
-#define KEPT(n) [POWER_R0 + (n)] = REGISTER("r" #n, PRESERVED, n, n, n, 8 * (n))
+#define R(n) [POWER_R0 + (n)] = REGISTER("r" #n, SCRATCH, n, n, 8 * (n))
+#define KEPT(n) [POWER_R0 + (n)] = REGISTER("r" #n, PRESERVED, n, n, 8 * (n))
 
-/* Name, role, then DWARF, perf and gdb numbers, and the offset in a signal frame. */
+/* Name, role, then DWARF and perf numbers, and the offset in a signal frame. */
 // clang-format off
 static const struct pl_register registers[] = {
     R(0), KEPT(1), KEPT(2), R(3), R(4), R(5), R(6), R(7), R(8), R(9), R(10), R(11), R(12),
-    [POWER_R0 + 13] = REGISTER("r13", THREAD, 13, 13, 13, 104),
+    [POWER_R0 + 13] = REGISTER("r13", THREAD, 13, 13, 104),
     KEPT(14), KEPT(15), KEPT(16), KEPT(17), KEPT(18), KEPT(19), KEPT(20), KEPT(21), KEPT(22),
     KEPT(23), KEPT(24), KEPT(25), KEPT(26), KEPT(27), KEPT(28), KEPT(29), KEPT(30), KEPT(31),
-    [POWER_PC] = REGISTER("pc", PC, NONE, 32, 64, 256),
-    [POWER_LR] = REGISTER("lr", SCRATCH, 65, 36, 67, 288),
-    [POWER_CTR] = REGISTER("ctr", SCRATCH, 66, 35, 68, 280),
+    [POWER_PC] = REGISTER("pc", PC, NONE, 32, 256),
+    [POWER_LR] = REGISTER("lr", SCRATCH, 65, 36, 288),
+    [POWER_CTR] = REGISTER("ctr", SCRATCH, 66, 35, 280),
 };
 // clang-format on
 
@@ -80,20 +80,5 @@ const struct pl_arch pl_arch_ppc64le = {
     .guest =
         {
 #include "arch/ppc64le/names.def"
-            .qemu_reader = "ppc_cpu_gdb_read_register",
-            .syscalls = {[PL_SYS_WRITE] = 4,
-                         [PL_SYS_MMAP] = 90,
-                         [PL_SYS_MPROTECT] = 125,
-                         [PL_SYS_MUNMAP] = 91,
-                         [PL_SYS_SIGACTION] = 173,
-                         [PL_SYS_SIGALTSTACK] = 185,
-                         [PL_SYS_SIGRETURN] = NONE,
-                         [PL_SYS_RT_SIGRETURN] = 172,
-                         [PL_SYS_EXECVE] = 11,
-                         [PL_SYS_PRCTL] = 171,
-                         [PL_SYS_GETRANDOM] = 359},
-            .signal_base = POWER_R0 + 6,
-            .signal_offset = 232,
-            .siginfo_offset = 232,
         },
 };

@@ -2,9 +2,9 @@
 #include "arch/table.h"
 #include "arch/riscv64/registers.h"
 
-#define X(n, name, role) [n] = REGISTER(name, role, n, n, n, 8 * (n))
+#define X(n, name, role) [n] = REGISTER(name, role, n, n, 8 * (n))
 
-/* Name, role, then DWARF, perf and gdb numbers, and the offset in a signal frame. */
+/* Name, role, then DWARF and perf numbers, and the offset in a signal frame. */
 // clang-format off
 static const struct pl_register registers[] = {
     X(1, "ra", SCRATCH), X(2, "sp", PRESERVED), X(3, "gp", PRESERVED),
@@ -18,7 +18,7 @@ static const struct pl_register registers[] = {
     X(25, "s9", PRESERVED), X(26, "s10", PRESERVED), X(27, "s11", PRESERVED),
     X(28, "t3", SCRATCH), X(29, "t4", SCRATCH), X(30, "t5", SCRATCH),
     X(31, "t6", SCRATCH),
-    [RV_PC] = REGISTER("pc", PC, NONE, 0, 32, 0),
+    [RV_PC] = REGISTER("pc", PC, NONE, 0, 0),
 };
 // clang-format on
 
@@ -66,10 +66,5 @@ const struct pl_arch pl_arch_riscv64 = {
     .guest =
         {
 #include "arch/riscv64/names.def"
-            .qemu_reader = "riscv_cpu_gdb_read_register",
-            .syscalls = GENERIC_SYSCALLS,
-            .signal_base = RV_SP,
-            .signal_offset = 304,
-            .siginfo_offset = 304,
         },
 };

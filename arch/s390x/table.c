@@ -2,15 +2,12 @@
 #include "arch/table.h"
 #include "arch/s390x/registers.h"
 
-#define R(n, role) [S390_R0 + (n)] = REGISTER("r" #n, role, n, n, 2 + (n), 16 + 8 * (n))
+#define R(n, role) [S390_R0 + (n)] = REGISTER("r" #n, role, n, n, 16 + 8 * (n))
 /* Leaf functions park general registers, the stack pointer among them, in floating-point ones. */
-#define F(n, role, dwarf)                                                                          \
-    [S390_F0 + (n)] = {"f" #n, PL_ROLE_##role, dwarf,          16 + (n),                           \
-                       NONE,   216 + 8 * (n),  128 + 16 * (n), 8}
-#define A(n)                                                                                       \
-    [S390_A0 + (n)] = {"acr" #n, PL_ROLE_THREAD, 48 + (n), NONE, NONE, NONE, 640 + 4 * (n), 4}
+#define F(n, role, dwarf) [S390_F0 + (n)] = REGISTER("f" #n, role, dwarf, 16 + (n), 216 + 8 * (n))
+#define A(n) [S390_A0 + (n)] = REGISTER("acr" #n, THREAD, 48 + (n), NONE, NONE)
 
-/* Name, role, then DWARF, perf and gdb numbers, and the offset in a signal frame. */
+/* Name, role, then DWARF and perf numbers, and the offset in a signal frame. */
 // clang-format off
 static const struct pl_register registers[] = {
     R(0, SCRATCH), R(1, SCRATCH), R(2, SCRATCH), R(3, SCRATCH),
@@ -21,7 +18,7 @@ static const struct pl_register registers[] = {
     F(4, SCRATCH, 18), F(5, SCRATCH, 22), F(6, SCRATCH, 19), F(7, SCRATCH, 23),
     F(8, PRESERVED, 24), F(9, PRESERVED, 28), F(10, PRESERVED, 25), F(11, PRESERVED, 29),
     F(12, PRESERVED, 26), F(13, PRESERVED, 30), F(14, PRESERVED, 27), F(15, PRESERVED, 31),
-    [S390_PC] = REGISTER("pswa", PC, 65, 33, 1, 8),
+    [S390_PC] = REGISTER("pswa", PC, 65, 33, 8),
     A(0), A(1),
 };
 // clang-format on
@@ -73,11 +70,5 @@ const struct pl_arch pl_arch_s390x = {
     .guest =
         {
 #include "arch/s390x/names.def"
-            .qemu_reader = "s390_cpu_gdb_read_register",
-            .syscalls = CLASSIC_SYSCALLS(90, 349),
-            .mmap_arguments_in_memory = true,
-            .signal_base = S390_R0 + 15,
-            .signal_offset = 176,
-            .siginfo_offset = 336,
         },
 };

@@ -2,27 +2,27 @@
 #include "arch/table.h"
 #include "arch/x86/registers.h"
 
-/* Name, role, then DWARF, perf and gdb numbers, and the offset in a signal frame. */
+/* Name, role, then DWARF and perf numbers, and the offset in a signal frame. */
 static const struct pl_register registers[] = {
-    [X86_AX] = REGISTER("rax", SCRATCH, 0, 0, 0, 104),
-    [X86_CX] = REGISTER("rcx", SCRATCH, 2, 2, 2, 112),
-    [X86_DX] = REGISTER("rdx", SCRATCH, 1, 3, 3, 96),
-    [X86_BX] = REGISTER("rbx", PRESERVED, 3, 1, 1, 88),
-    [X86_SP] = REGISTER("rsp", PRESERVED, 7, 7, 7, 120),
-    [X86_BP] = REGISTER("rbp", PRESERVED, 6, 6, 6, 80),
-    [X86_SI] = REGISTER("rsi", SCRATCH, 4, 4, 4, 72),
-    [X86_DI] = REGISTER("rdi", SCRATCH, 5, 5, 5, 64),
-    [X86_IP] = REGISTER("rip", PC, 16, 8, 16, 128),
-    [X86_FS] = REGISTER("fs_base", THREAD, 58, NONE, 24, NONE),
-    [X86_GS] = REGISTER("gs_base", THREAD, 59, NONE, 25, NONE),
-    [X86_R8] = REGISTER("r8", SCRATCH, 8, 16, 8, 0),
-    [X86_R8 + 1] = REGISTER("r9", SCRATCH, 9, 17, 9, 8),
-    [X86_R8 + 2] = REGISTER("r10", SCRATCH, 10, 18, 10, 16),
-    [X86_R8 + 3] = REGISTER("r11", SCRATCH, 11, 19, 11, 24),
-    [X86_R8 + 4] = REGISTER("r12", PRESERVED, 12, 20, 12, 32),
-    [X86_R8 + 5] = REGISTER("r13", PRESERVED, 13, 21, 13, 40),
-    [X86_R8 + 6] = REGISTER("r14", PRESERVED, 14, 22, 14, 48),
-    [X86_R8 + 7] = REGISTER("r15", PRESERVED, 15, 23, 15, 56),
+    [X86_AX] = REGISTER("rax", SCRATCH, 0, 0, 104),
+    [X86_CX] = REGISTER("rcx", SCRATCH, 2, 2, 112),
+    [X86_DX] = REGISTER("rdx", SCRATCH, 1, 3, 96),
+    [X86_BX] = REGISTER("rbx", PRESERVED, 3, 1, 88),
+    [X86_SP] = REGISTER("rsp", PRESERVED, 7, 7, 120),
+    [X86_BP] = REGISTER("rbp", PRESERVED, 6, 6, 80),
+    [X86_SI] = REGISTER("rsi", SCRATCH, 4, 4, 72),
+    [X86_DI] = REGISTER("rdi", SCRATCH, 5, 5, 64),
+    [X86_IP] = REGISTER("rip", PC, 16, 8, 128),
+    [X86_FS] = REGISTER("fs_base", THREAD, 58, NONE, NONE),
+    [X86_GS] = REGISTER("gs_base", THREAD, 59, NONE, NONE),
+    [X86_R8] = REGISTER("r8", SCRATCH, 8, 16, 0),
+    [X86_R8 + 1] = REGISTER("r9", SCRATCH, 9, 17, 8),
+    [X86_R8 + 2] = REGISTER("r10", SCRATCH, 10, 18, 16),
+    [X86_R8 + 3] = REGISTER("r11", SCRATCH, 11, 19, 24),
+    [X86_R8 + 4] = REGISTER("r12", PRESERVED, 12, 20, 32),
+    [X86_R8 + 5] = REGISTER("r13", PRESERVED, 13, 21, 40),
+    [X86_R8 + 6] = REGISTER("r14", PRESERVED, 14, 22, 48),
+    [X86_R8 + 7] = REGISTER("r15", PRESERVED, 15, 23, 56),
 };
 
 static const struct pl_signal_trampoline trampolines[] = {
@@ -68,20 +68,5 @@ const struct pl_arch pl_arch_x86_64 = {
     .guest =
         {
 #include "arch/x86_64/names.def"
-            .qemu_reader = "x86_cpu_gdb_read_register",
-            .syscalls = {[PL_SYS_WRITE] = 1,
-                         [PL_SYS_MMAP] = 9,
-                         [PL_SYS_MPROTECT] = 10,
-                         [PL_SYS_MUNMAP] = 11,
-                         [PL_SYS_SIGACTION] = 13,
-                         [PL_SYS_SIGALTSTACK] = 131,
-                         [PL_SYS_SIGRETURN] = NONE,
-                         [PL_SYS_RT_SIGRETURN] = 15,
-                         [PL_SYS_EXECVE] = 59,
-                         [PL_SYS_PRCTL] = 157,
-                         [PL_SYS_GETRANDOM] = 318},
-            .signal_base = X86_SP,
-            .signal_offset = 48,
-            .siginfo_offset = 48,
         },
 };

@@ -90,6 +90,11 @@ static enum exit_status run(const struct command *command, char **arguments)
     say_how_it_ended(&options, &summary);
     say("wrote %" PRIu64 " sample%s to %s", summary.samples, summary.samples == 1 ? "" : "s",
         options.output);
+    for (unsigned i = 0; i < MAX_GUESTS; i++)
+        if (summary.has_other[i]) {
+            g_autofree char *other = other_recording(options.output, pl_architectures[i]);
+            say("those of its %s programs are in %s", pl_architectures[i]->name, other);
+        }
     return EXIT_FINE;
 }
 

@@ -1,5 +1,6 @@
 #include "harness/judge/stacks.h"
 
+#include "harness/judge/defensible.h"
 #include "harness/judge/judge.h"
 #include "harness/support/text.h"
 
@@ -27,6 +28,7 @@ struct stack_reader {
     GHashTable *notes; /* by tid */
     uint32_t maps_version;
     char *note;
+    GArray *chosen_frames;
     struct stack_case present;
     fact_listener *listener;
     void *listener_data;
@@ -51,6 +53,7 @@ struct stack_reader *stack_reader_open(const char *truth, struct answer *answer,
     *reader = (struct stack_reader){
         .max_stack = max_stack,
         .notes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .chosen_frames = g_array_new(FALSE, FALSE, sizeof(struct true_frame)),
         .present = {.maps = true_maps_new(), .names = true_names_new()},
     };
     return stack_reader_continue(reader, truth, answer, error) ? g_steal_pointer(&reader) : NULL;
@@ -62,6 +65,7 @@ void stack_reader_close(struct stack_reader *reader)
     g_hash_table_unref(reader->notes);
     true_names_free(reader->present.names);
     true_maps_free(reader->present.maps);
+    g_array_unref(reader->chosen_frames);
     g_free(reader->note);
     g_free(reader);
 }
@@ -140,6 +144,8 @@ static enum stack_score score(struct stack_reader *reader)
     size_t given = json_array_size(stack->frames);
     bool says_complete = g_strcmp0(member_text(stack->line, "end"), "complete") == 0;
 
+    stack->agreed = 0;
+    stack->problem = NULL;
     if (!stack->line) {
         stack->problem = "the profiler left the sample out";
         return STACK_MISSING;
@@ -221,9 +227,9 @@ bool stack_reader_next(struct stack_reader *reader, const struct stack_case **ne
     g_hash_table_steal_extended(reader->notes, GINT_TO_POINTER(truth->tid), NULL,
                                 (void **)&reader->note);
     stack->note = reader->note;
-    stack->agreed = 0;
-    stack->problem = NULL;
     stack->score = score(reader);
+    if (stack->problem && choose_defensible_stack(stack, reader->chosen_frames))
+        stack->score = score(reader);
     *next = stack;
     return true;
 }
@@ -265,9 +271,10 @@ char *describe_reported_stack(const struct stack_case *stack)
 
     json_array_foreach(stack->frames, index, frame)
     {
-        struct true_frame given = {0, count < stack->truth.frame_count
-                                          ? stack->truth.frames[count].is_return_address
-                                          : true};
+        struct true_frame given = {.is_return_address =
+                                       count < stack->truth.frame_count
+                                           ? stack->truth.frames[count].is_return_address
+                                           : true};
         if (frame_is_inlined(frame))
             continue;
         if (count++ == stack->agreed + SHOWN_BEYOND)

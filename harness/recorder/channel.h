@@ -8,7 +8,7 @@
 #ifndef PLUMBLINE_HARNESS_RECORDER_CHANNEL_H
 #define PLUMBLINE_HARNESS_RECORDER_CHANNEL_H
 
-#include "arch/arch.h"
+#include "arch/emulation.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -20,6 +20,8 @@ enum {
     CHANNEL_MAX_PROBES = 4096, /* in one mapping */
     MAX_STACK_SIZE = 65528,    /* the most that a perf.data record can hold, rounded down */
     MAX_TRUE_FRAMES = 20000,   /* more than the largest stack copy can hold */
+    MAX_GUESTS = 16,
+    ADDRESS_BITS = 48, /* of the code that a guest runs */
     MAX_NOTE_SIZE = 65536,
     MAX_CODE_SIZE = 65536,
     /* What a program writes to this descriptor is a note for the truth. */
@@ -49,32 +51,45 @@ enum record_mode {
 /* The parts of struct pl_arch that the plugin needs, without pointers. */
 struct guest_register {
     char name[16];
-    int16_t gdb;
     int16_t signal_slot;
-    int16_t state_offset;
-    uint8_t state_size;
     bool sampled;
+    bool general;
 };
 
+/* An architecture, and what this machine has to run its programs with. */
 struct guest {
+    uint8_t index; /* in pl_architectures */
+    uint16_t elf_machine;
     uint8_t word_size;
     bool big_endian;
     uint8_t mode_mask;
+    uint64_t signature_mask;
     uint8_t caller_save_area;
     uint8_t register_count;
-    pl_reg pc, sp, link, signal_base;
-    int16_t signal_offset, siginfo_offset;
-    bool mmap_arguments_in_memory;
-    int16_t syscalls[PL_SYS_COUNT];
-    char reader[64];
+    pl_reg pc, sp, link, arguments[3];
     struct guest_register registers[PL_MAX_REGS];
+    struct pl_emulation emulation;
+    char qemu[PATH_MAX]; /* empty if it is not installed */
+    char sysroot[PATH_MAX];
+    char libraries[2 * PATH_MAX]; /* for LD_LIBRARY_PATH */
+};
+
+#define ADDRESS_LIMIT (UINT64_C(1) << ADDRESS_BITS)
+
+/* Answers to EVENT_ENTRY, in place of addresses: sampling is to start now, or at main. */
+enum {
+    PROBE_ENTRY = 1,
+    PROBE_MAIN,
 };
 
 enum event_kind {
-    EVENT_NAME,    /* text: the thread's name; empty for the first thread of all */
+    EVENT_NAME,    /* text: the thread's new name */
     EVENT_FORK,    /* struct fork_event: a new thread or process */
     EVENT_EXIT,    /* nothing */
-    EVENT_EXEC,    /* nothing: the process is about to leave the emulator */
+    EVENT_EXEC,    /* text: the name of the program that the process starts to run */
+    EVENT_ESCAPE,  /* text: the path of a program that the process is about to run unrecorded */
+    EVENT_ENTRY,   /* nothing: a process that waits for a probe is at its entry point; answered */
+    EVENT_NO_MAIN, /* nothing: the program did not give a C library the address of main */
     EVENT_IMAGE,   /* struct map_event: part of a file that QEMU itself loaded; answered */
     EVENT_MAP,     /* struct map_event; answered if it is executable and has a file */
     EVENT_CODE,    /* struct code_event */
@@ -88,8 +103,9 @@ enum event_kind {
 
 /* The body follows, padded to 8 bytes with at least one zero byte if it is text. */
 struct event {
-    uint32_t kind;
-    uint32_t size; /* of the body, with its padding */
+    uint16_t kind;
+    uint16_t guest; /* the process's architecture */
+    uint32_t size;  /* of the body, with its padding */
     int32_t pid, tid;
     uint64_t time; /* CLOCK_MONOTONIC nanoseconds, each later than the last */
 };
@@ -112,12 +128,14 @@ struct code_event {
 };
 
 enum sample_flags {
-    SAMPLE_UNSETTLED = 1 << 0, /* in mid-longjmp or on a stack of the program's own: no truth */
+    SAMPLE_UNSETTLED = 1 << 0, /* the callers are not known for sure */
     SAMPLE_CUT = 1 << 1,       /* there are more callers than those given */
 };
 
-/* Set on a caller's address where a signal interrupted it, and it is no return address. */
+/* Set on a caller's address; see struct true_frame. */
 #define CALLER_INTERRUPTED (UINT64_C(1) << 63)
+#define CALLER_OPTIONAL (UINT64_C(1) << 62)
+#define CALLER_MAY_BE_LAST (UINT64_C(1) << 61)
 
 struct sample_event {
     uint64_t registers[PL_MAX_REGS];
@@ -145,15 +163,16 @@ struct step_event {
 
 struct channel {
     /* Set by the recorder before the emulator starts. */
-    struct guest guest;
+    struct guest guests[MAX_GUESTS];
+    uint8_t first_guest;
+    char plugin[PATH_MAX];
+    bool needs_single_step; /* even where QEMU can give registers inside a block */
     enum record_mode mode;
-    bool waits_for_probe; /* in another mode than RECORD_PROBE: nothing is sent until one is hit */
     uint64_t period;
     uint32_t context;
     struct seed seed;
     uint32_t stack_size;
-    int32_t recorder_pid;
-    char program[PATH_MAX]; /* its real path */
+    int32_t recorder_pid, recorder_descriptor; /* where a new program finds the channel */
 
     pthread_mutex_t lock; /* robust, for a process can die holding it */
     atomic_bool draining; /* while set, the buffer and the answer are the recorder's */

@@ -1,5 +1,7 @@
 #include "harness/recorder/channel_setup.h"
 
+#include "harness/support/installation.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,34 +9,69 @@
 static void describe_guest(const struct pl_arch *arch, struct guest *guest)
 {
     *guest = (struct guest){
+        .elf_machine = arch->elf_machine,
         .word_size = arch->word_size,
         .big_endian = arch->big_endian,
         .mode_mask = arch->mode_mask,
+        .signature_mask = arch->signature_mask,
         .caller_save_area = arch->caller_save_area,
         .register_count = arch->register_count,
         .pc = arch->pc,
         .sp = arch->sp,
         .link = arch->link,
-        .signal_base = arch->guest.signal_base,
-        .signal_offset = arch->guest.signal_offset,
-        .siginfo_offset = arch->guest.siginfo_offset,
-        .mmap_arguments_in_memory = arch->guest.mmap_arguments_in_memory,
+        .emulation = *pl_emulation_of(arch),
     };
-    memcpy(guest->syscalls, arch->guest.syscalls, sizeof(guest->syscalls));
-    g_strlcpy(guest->reader, arch->guest.qemu_reader, sizeof(guest->reader));
+    memcpy(guest->arguments, arch->arguments, sizeof(guest->arguments));
     for (pl_reg reg = 1; reg < arch->register_count; reg++) {
         const struct pl_register *from = &arch->registers[reg];
         struct guest_register *to = &guest->registers[reg];
 
         *to = (struct guest_register){
-            .gdb = from->gdb,
             .signal_slot = from->signal_slot,
-            .state_offset = from->qemu_state_offset,
-            .state_size = from->qemu_state_size,
             .sampled = from->perf != PL_NO_NUMBER,
+            .general = from->role == PL_ROLE_SCRATCH || from->role == PL_ROLE_PRESERVED,
         };
         g_strlcpy(to->name, from->name, sizeof(to->name));
     }
+}
+
+/* The program may change its folder, and its PATH, before it starts another. */
+static bool equip_guest(const struct pl_arch *arch, const char *chosen_sysroot, struct guest *guest,
+                        struct pl_error *error)
+{
+    g_autofree char *found = find_emulator(arch, error);
+    g_autofree char *qemu = found ? g_canonicalize_filename(found, NULL) : NULL;
+    g_autofree char *sysroot =
+        chosen_sysroot ? g_canonicalize_filename(chosen_sysroot, NULL) : find_sysroot(arch);
+    g_autofree char *libraries = find_library_path(arch, sysroot);
+
+    if (g_strlcpy(guest->sysroot, sysroot, sizeof(guest->sysroot)) >= sizeof(guest->sysroot) ||
+        g_strlcpy(guest->libraries, libraries, sizeof(guest->libraries)) >=
+            sizeof(guest->libraries))
+        return pl_fail(error, "%s: the path of the sysroot is too long", sysroot);
+    return qemu && g_strlcpy(guest->qemu, qemu, sizeof(guest->qemu));
+}
+
+static bool describe_guests(const struct emulation *emulation, struct channel *channel,
+                            struct pl_error *error)
+{
+    g_autofree char *plugin = find_plugin(error);
+    struct pl_error ignored;
+
+    for (uint8_t index = 0; plugin && index < MAX_GUESTS && pl_architectures[index]; index++) {
+        const struct pl_arch *arch = pl_architectures[index];
+        struct guest *guest = &channel->guests[index];
+
+        describe_guest(arch, guest);
+        guest->index = index;
+        if (arch != emulation->arch)
+            equip_guest(arch, NULL, guest, &ignored);
+        else if (equip_guest(arch, emulation->sysroot, guest, error))
+            channel->first_guest = index;
+        else
+            return false;
+    }
+    return plugin && g_strlcpy(channel->plugin, plugin, sizeof(channel->plugin));
 }
 
 struct channel *channel_open(const struct emulation *emulation, int *descriptor,
@@ -53,14 +90,19 @@ struct channel *channel_open(const struct emulation *emulation, int *descriptor,
         return NULL;
     }
 
-    describe_guest(emulation->arch, &channel->guest);
+    if (!describe_guests(emulation, channel, error)) {
+        channel_close(channel, *descriptor);
+        return NULL;
+    }
+    /* Inside a block, QEMU does not keep the status register current. */
+    channel->needs_single_step = emulation->mode == RECORD_STEPS;
     channel->mode = emulation->mode;
-    channel->waits_for_probe = emulation->waits_for_probe;
     channel->period = emulation->period;
     channel->context = emulation->context;
     channel->seed = emulation->seed;
     channel->stack_size = MIN(emulation->stack_size, MAX_STACK_SIZE);
     channel->recorder_pid = getpid();
+    channel->recorder_descriptor = *descriptor;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
@@ -77,6 +119,14 @@ void channel_close(struct channel *channel, int descriptor)
     close(descriptor);
 }
 
+static bool is_guest(unsigned index)
+{
+    for (unsigned i = 0; i < MAX_GUESTS && pl_architectures[i]; i++)
+        if (i == index)
+            return true;
+    return false;
+}
+
 bool event_is_sound(const struct event *event, size_t available)
 {
     static const size_t fixed_sizes[EVENT_KIND_COUNT] = {
@@ -86,8 +136,9 @@ bool event_is_sound(const struct event *event, size_t available)
         [EVENT_STEP] = sizeof(struct step_event),
     };
 
-    if (available < sizeof(*event) || event->kind >= EVENT_KIND_COUNT || event->size % 8 ||
-        event->size > available - sizeof(*event) || event->size <= fixed_sizes[event->kind] ||
+    if (available < sizeof(*event) || event->kind >= EVENT_KIND_COUNT || !is_guest(event->guest) ||
+        event->size % 8 || event->size > available - sizeof(*event) ||
+        event->size <= fixed_sizes[event->kind] ||
         ((const char *)event_body(event))[event->size - 1] != '\0')
         return false;
 

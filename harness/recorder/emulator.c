@@ -2,7 +2,6 @@
 
 #include "harness/recorder/channel_setup.h"
 #include "harness/support/cleanup.h"
-#include "harness/support/installation.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -69,65 +68,27 @@ static void prepare_child(void *data G_GNUC_UNUSED)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
-/* The guest would otherwise find the host's libraries through the host's ld.so.cache. */
-static char *library_setting(const struct pl_arch *arch, const char *sysroot)
-{
-    g_autofree char *ours = find_library_path(arch, sysroot);
-    const char *users = g_getenv("LD_LIBRARY_PATH");
-
-    if (!ours[0])
-        return NULL;
-    return g_strconcat("LD_LIBRARY_PATH=", users ? users : "", users && users[0] ? ":" : "", ours,
-                       NULL);
-}
-
-static GStrv command_line(const struct emulation *emulation, struct pl_error *error)
-{
-    g_autofree char *qemu = find_emulator(emulation->arch, error);
-    g_autofree char *plugin = qemu ? find_plugin(error) : NULL;
-    if (!plugin)
-        return NULL;
-
-    g_autofree char *sysroot = emulation->sysroot
-                                   ? g_canonicalize_filename(emulation->sysroot, NULL)
-                                   : find_sysroot(emulation->arch);
-    g_autofree char *libraries = library_setting(emulation->arch, sysroot);
-    if (libraries && strchr(libraries, ',')) {
-        pl_fail(error, "QEMU cannot pass on a setting with a comma: %s", libraries);
-        return NULL;
-    }
-
-    g_autoptr(GString) load = g_string_new(plugin);
-    g_string_replace(load, ",", ",,", 0);
-    g_string_prepend(load, "file=");
-    g_string_append_printf(load, ",channel=%d", CHANNEL_DESCRIPTOR);
-
-    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    g_strv_builder_add_many(argv, qemu, "-L", sysroot, "-plugin", load->str, "-U",
-                            "QEMU_SINGLESTEP", "-U", "QEMU_ONE_INSN_PER_TB", NULL);
-    g_autofree char *seed = g_strdup_printf("%u", emulation->seed.value);
-    if (emulation->seed.given)
-        g_strv_builder_add_many(argv, "-seed", seed, NULL);
-    if (libraries)
-        g_strv_builder_add_many(argv, "-E", libraries, NULL);
-    g_strv_builder_add_many(argv, "-0", emulation->argv[0], "--", emulation->program, NULL);
-    g_strv_builder_addv(argv, (const char **)emulation->argv + 1);
-    return g_strv_builder_end(argv);
-}
-
 static bool spawn(struct run *run, int descriptor)
 {
-    g_auto(GStrv) argv = command_line(run->emulation, run->error);
+    const struct channel *channel = run->channel;
+    g_auto(GStrv) environment = g_get_environ();
+    struct launch launch = {
+        .program = &run->emulation->program,
+        .guest = &channel->guests[channel->first_guest],
+        .environment = environment,
+        .descriptor = CHANNEL_DESCRIPTOR,
+        .is_waiting = run->emulation->waits_for_probe,
+    };
+    g_auto(LaunchCommand) command = {0};
     g_autoptr(GError) problem = NULL;
 
-    if (!argv)
-        return false;
-    /* The option has two names over QEMU's releases. Each release ignores the other's variable. */
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "QEMU_SINGLESTEP", "1", TRUE);
-    environment = g_environ_setenv(environment, "QEMU_ONE_INSN_PER_TB", "1", TRUE);
+    if (!launch_command(channel, &launch, &command))
+        return pl_fail(run->error, "QEMU cannot pass on a setting with a comma: LD_LIBRARY_PATH=%s",
+                       strchr(launch.guest->libraries, ',') ? launch.guest->libraries
+                                                            : g_getenv("LD_LIBRARY_PATH"));
     const int from[] = {descriptor, STDERR_FILENO}, to[] = {CHANNEL_DESCRIPTOR, STDOUT_FILENO};
     return g_spawn_async_with_pipes_and_fds(
-               NULL, (const char *const *)argv, (const char *const *)environment,
+               NULL, (const char *const *)command.argv, (const char *const *)command.environment,
                G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN, prepare_child, NULL, -1,
                -1, -1, from, to, G_N_ELEMENTS(from), &run->pid, NULL, NULL, NULL, &problem) ||
            pl_fail(run->error, "%s", problem->message);
@@ -136,7 +97,7 @@ static bool spawn(struct run *run, int descriptor)
 static enum event_outcome hand_over(struct run *run, const struct event *event, size_t available,
                                     GArray *probes)
 {
-    const char *program = run->emulation->program;
+    const char *program = run->emulation->program.path;
 
     if (!event_is_sound(event, available)) {
         pl_fail(run->error, "%s: the program overwrote the recorder's memory", program);
@@ -166,7 +127,7 @@ static void drain(struct run *run)
     }
     if (probes->len > CHANNEL_MAX_PROBES) {
         pl_fail(run->error, "%s: more than %d functions to probe in one file",
-                run->emulation->program, CHANNEL_MAX_PROBES);
+                run->emulation->program.path, CHANNEL_MAX_PROBES);
         run->outcome = STOP_FAILED;
         probes->len = 0;
     }
@@ -261,8 +222,6 @@ bool emulate(const struct emulation *emulation, struct ending *ending, struct pl
 
     if (!run.channel)
         return false;
-    if (!realpath(emulation->program, run.channel->program))
-        run.channel->program[0] = '\0';
     waker = &run.channel->wake_recorder;
     cleanup_adopt();
     catch_signals();
@@ -277,5 +236,5 @@ bool emulate(const struct emulation *emulation, struct ending *ending, struct pl
     return run.started || pl_fail(error,
                                   "%s: %s did not start the program: it loads no plugins, or the "
                                   "sysroot lacks the program's interpreter",
-                                  emulation->program, emulation->arch->guest.qemu);
+                                  emulation->program.path, emulation->arch->guest.qemu);
 }

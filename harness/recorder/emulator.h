@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_HARNESS_RECORDER_EMULATOR_H
 #define PLUMBLINE_HARNESS_RECORDER_EMULATOR_H
 
-#include "harness/recorder/channel.h"
+#include "harness/recorder/launch.h"
 #include "harness/support/error.h"
 
 #include <glib.h>
@@ -20,11 +20,10 @@ typedef enum event_outcome event_handler(void *data, const struct event *event, 
 
 struct emulation {
     const struct pl_arch *arch;
-    const char *program;
-    const char *const *argv; /* as the program is to see it */
-    const char *sysroot;     /* NULL for the usual one */
+    struct program program;
+    const char *sysroot; /* NULL for the usual one */
     enum record_mode mode;
-    bool waits_for_probe; /* see struct channel */
+    bool waits_for_probe; /* in another mode than RECORD_PROBE: nothing is sent until one is hit */
     uint64_t period;
     unsigned context;
     struct seed seed;
@@ -48,7 +47,7 @@ struct ending {
 };
 
 /*
- * Returns once the program and every process that it forked have ended. The program's standard
+ * Returns once the program and every process that it started have ended. The program's standard
  * output goes to standard error. This takes over the process's children and its handling of
  * SIGINT, SIGTERM and SIGCHLD, so the caller must have no children of its own.
  */

@@ -127,8 +127,10 @@ void output_close(struct output *output)
 
 void output_name(struct output *output, const struct event *event, const char *name, bool is_exec)
 {
-    if (is_exec)
+    if (is_exec) {
         history_exec(output->history, event);
+        output_truth(output, event, (struct truth_record){.kind = TRUTH_EXEC, .text = name});
+    }
     history_name(output->history, event, name);
     perf_write_comm(output->perf, event, name, is_exec);
 }
@@ -152,6 +154,11 @@ void output_exit(struct output *output, const struct event *event)
 {
     history_exit(output->history, event);
     perf_write_exit(output->perf, event);
+}
+
+void output_forget(struct output *output, const struct event *event)
+{
+    history_exec(output->history, event);
 }
 
 uint64_t output_size(const struct output *output)

@@ -37,6 +37,9 @@ void output_fork(struct output *output, const struct event *event, const struct 
 void output_exit(struct output *output, const struct event *event);
 void output_truth(struct output *output, const struct event *event, struct truth_record record);
 
+/* The process has started a program of another architecture, which another output records. */
+void output_forget(struct output *output, const struct event *event);
+
 /* A sample or an access, in both files. state may be NULL if the description has no stack size.
  * Fails if something could not be written, or the consumer wants no more. */
 bool output_sample(struct output *output, const struct event *event,

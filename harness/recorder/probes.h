@@ -15,6 +15,18 @@ void probes_free(struct probes *probes);
 void probes_locate(struct probes *probes, struct elf_file *file, const struct map_event *map,
                    GArray *addresses);
 
+/* What to answer a program that waits for a probe at its entry point. Where no symbol has the name
+ * `entry` or `main`, the plugin is to find that place itself. */
+void probes_at_entry(struct probes *probes, GArray *addresses);
+
+/* The plugin has not found main. */
+void probes_lack_main(struct probes *probes);
+
+bool probes_found_any(const struct probes *probes);
+
+/* Whether one of the files so far could load a library, or run a program, that has the names. */
+bool probes_may_come_later(const struct probes *probes);
+
 /* A name that no file has had, or NULL. */
 const char *probes_missing(const struct probes *probes);
 

@@ -14,9 +14,14 @@ enum {
 struct recorder {
     const struct record_options *options;
     struct record_summary *summary;
+    struct perf_description description;
     const char *program;
     uint64_t entry; /* where the program starts, once it is loaded */
+    struct output *outputs[MAX_GUESTS];
+    /* Those of the event in hand. */
+    const struct pl_arch *arch;
     struct output *output;
+    unsigned programs;
     struct probes *probes;
     GHashTable *elf_files;
     GArray *frames;
@@ -87,12 +92,20 @@ static bool add_code(struct recorder *recorder, const struct event *event, GArra
         .start = code->start, .size = code->size, .protection = PROT_READ | PROT_EXEC};
     g_autofree char *output = g_canonicalize_filename(recorder->options->output, NULL);
     g_autofree char *folder = g_path_get_dirname(output);
-    g_autofree char *path =
-        save_code_image(recorder->summary->arch, code, folder, &map.offset, error);
+    g_autofree char *path = save_code_image(recorder->arch, code, folder, &map.offset, error);
 
     if (path)
         add_mapping(recorder, event, &map, path, probes);
     return path != NULL;
+}
+
+static uint64_t recorded_size(const struct recorder *recorder)
+{
+    uint64_t size = 0;
+
+    for (unsigned i = 0; i < MAX_GUESTS; i++)
+        size += recorder->outputs[i] ? output_size(recorder->outputs[i]) : 0;
+    return size;
 }
 
 static enum event_outcome write_sample(struct recorder *recorder, const struct event *event,
@@ -104,7 +117,7 @@ static enum event_outcome write_sample(struct recorder *recorder, const struct e
     if (!output_sample(recorder->output, event, state, record, error))
         return STOP_FAILED;
     bool is_last = ++recorder->summary->samples == options->max_samples ||
-                   (options->max_size && output_size(recorder->output) >= options->max_size);
+                   (options->max_size && recorded_size(recorder) >= options->max_size);
     return is_last ? STOP_PROGRAM : GO_ON;
 }
 
@@ -112,14 +125,18 @@ static enum event_outcome add_sample(struct recorder *recorder, const struct eve
                                      struct pl_error *error)
 {
     const struct sample_event *sample = event_body(event);
-    uint64_t pc = sample->registers[recorder->summary->arch->pc];
+    uint64_t pc = sample->registers[recorder->arch->pc];
 
     g_array_set_size(recorder->frames, 1 + sample->caller_count);
     struct true_frame *frames = (struct true_frame *)recorder->frames->data;
-    frames[0] = (struct true_frame){pc, false};
+    frames[0] = (struct true_frame){.address = pc};
     for (unsigned i = 0; i < sample->caller_count; i++)
-        frames[1 + i] = (struct true_frame){sample->callers[i] & ~CALLER_INTERRUPTED,
-                                            !(sample->callers[i] & CALLER_INTERRUPTED)};
+        frames[1 + i] = (struct true_frame){
+            .address = sample->callers[i] % ADDRESS_LIMIT,
+            .is_return_address = !(sample->callers[i] & CALLER_INTERRUPTED),
+            .is_optional = sample->callers[i] & CALLER_OPTIONAL,
+            .may_be_last = sample->callers[i] & CALLER_MAY_BE_LAST,
+        };
     if (pc == recorder->entry)
         recorder->summary->is_in_loader = false;
     return write_sample(recorder, event, sample,
@@ -143,7 +160,7 @@ static enum event_outcome add_access(struct recorder *recorder, const struct eve
     return write_sample(recorder, event, NULL,
                         (struct truth_record){
                             .kind = TRUTH_ACCESS,
-                            .frames = &(struct true_frame){access->pc, false},
+                            .frames = &(struct true_frame){.address = access->pc},
                             .address = access->address,
                             .size = access->size,
                             .store = access->store != 0,
@@ -151,14 +168,59 @@ static enum event_outcome add_access(struct recorder *recorder, const struct eve
                         error);
 }
 
-static void add_name(struct recorder *recorder, const struct event *event)
+static void add_program(struct recorder *recorder, const struct event *event)
 {
-    g_autofree char *program = g_path_get_basename(recorder->options->argv[0]);
-    bool first = !recorder->first_pid;
-
-    if (first)
+    if (!recorder->programs++)
         recorder->first_pid = event->pid;
-    output_name(recorder->output, event, first ? program : event_body(event), first);
+    for (unsigned i = 0; i < MAX_GUESTS; i++)
+        if (recorder->outputs[i] && i != event->guest)
+            output_forget(recorder->outputs[i], event);
+    output_name(recorder->output, event, event_body(event), true);
+}
+
+/* The first program and its libraries are loaded. A run that can never start sampling is refused
+ * now, and not after it has taken its time. */
+static enum event_outcome check_start(const struct recorder *recorder, struct pl_error *error)
+{
+    const char *missing = probes_missing(recorder->probes);
+
+    if (recorder->programs > 1 || probes_found_any(recorder->probes))
+        return GO_ON;
+    if (probes_may_come_later(recorder->probes)) {
+        say("%s has no function %s; waiting for a library or a program that has",
+            recorder->options->argv[0], missing);
+        return GO_ON;
+    }
+    pl_fail(error,
+            "%s: there is no function %s in it or in the libraries that it loaded; `--start entry` "
+            "needs no symbol",
+            recorder->options->argv[0], missing);
+    return STOP_FAILED;
+}
+
+char *other_recording(const char *output, const struct pl_arch *arch)
+{
+    return g_strconcat(output, ".", arch->name, NULL);
+}
+
+/* A perf.data holds one architecture. */
+static bool choose_output(struct recorder *recorder, unsigned guest, struct pl_error *error)
+{
+    const struct record_options *options = recorder->options;
+
+    recorder->arch = pl_architectures[guest];
+    if (!recorder->outputs[guest]) {
+        bool is_other = recorder->arch != recorder->summary->arch;
+        g_autofree char *other = other_recording(options->output, recorder->arch);
+
+        recorder->description.arch = recorder->arch;
+        recorder->summary->has_other[guest] = is_other;
+        recorder->outputs[guest] =
+            output_open(is_other ? other : options->output, &recorder->description,
+                        options->consumer, recorder->elf_files, error);
+    }
+    recorder->output = recorder->outputs[guest];
+    return recorder->output;
 }
 
 static enum event_outcome on_event(void *data, const struct event *event, GArray *probes,
@@ -168,6 +230,8 @@ static enum event_outcome on_event(void *data, const struct event *event, GArray
     const struct map_event *map = event_body(event);
 
     recorder->last = *event;
+    if (!choose_output(recorder, event->guest, error))
+        return STOP_FAILED;
     switch (event->kind) {
     case EVENT_SAMPLE:
         return add_sample(recorder, event, error);
@@ -181,7 +245,7 @@ static enum event_outcome on_event(void *data, const struct event *event, GArray
         add_mapping(recorder, event, map, map->path, probes);
         break;
     case EVENT_NAME:
-        add_name(recorder, event);
+        output_name(recorder->output, event, event_body(event), false);
         break;
     case EVENT_FORK:
         output_fork(recorder->output, event, event_body(event));
@@ -190,8 +254,18 @@ static enum event_outcome on_event(void *data, const struct event *event, GArray
         output_exit(recorder->output, event);
         break;
     case EVENT_EXEC:
-        recorder->summary->called_exec = true;
+        add_program(recorder, event);
         break;
+    case EVENT_ESCAPE:
+        g_strlcpy(recorder->summary->unrecorded, event_body(event),
+                  sizeof(recorder->summary->unrecorded));
+        break;
+    case EVENT_ENTRY:
+        probes_at_entry(recorder->probes, probes);
+        return check_start(recorder, error);
+    case EVENT_NO_MAIN:
+        probes_lack_main(recorder->probes);
+        return check_start(recorder, error);
     case EVENT_NOTE:
         output_truth(recorder->output, event,
                      (struct truth_record){.kind = TRUTH_NOTE, .text = event_body(event)});
@@ -221,7 +295,10 @@ static bool finish(struct recorder *recorder, struct pl_error *error)
     struct event last = {
         .pid = recorder->first_pid, .tid = recorder->first_pid, .time = recorder->last.time};
 
-    return output_finish(recorder->output, &last, ending, error);
+    for (unsigned i = 0; i < MAX_GUESTS; i++)
+        if (recorder->outputs[i] && !output_finish(recorder->outputs[i], &last, ending, error))
+            return false;
+    return true;
 }
 
 static char *event_name(const struct record_options *options)
@@ -233,15 +310,14 @@ static char *event_name(const struct record_options *options)
     return g_strdup(options->mode == RECORD_MEMORY ? "memory-accesses" : "instructions");
 }
 
-static bool run(struct recorder *recorder, const char *program, struct pl_error *error)
+static bool run(struct recorder *recorder, const struct program *program, struct pl_error *error)
 {
     const struct record_options *options = recorder->options;
     const struct pl_arch *arch = recorder->summary->arch;
     g_autofree char *name = event_name(options);
     struct emulation emulation = {
         .arch = arch,
-        .program = program,
-        .argv = options->argv,
+        .program = *program,
         .sysroot = options->sysroot,
         .mode = options->mode,
         .waits_for_probe = options->probes && options->mode != RECORD_PROBE,
@@ -255,11 +331,13 @@ static bool run(struct recorder *recorder, const char *program, struct pl_error 
         .data = recorder,
     };
 
-    recorder->output =
-        output_open(options->output,
-                    &(struct perf_description){arch, name, emulation.period, emulation.stack_size},
-                    options->consumer, recorder->elf_files, error);
-    if (!recorder->output || !emulate(&emulation, &recorder->summary->ending, error))
+    unsigned first = 0;
+    while (pl_architectures[first] != arch)
+        first++;
+    recorder->description =
+        (struct perf_description){arch, name, emulation.period, emulation.stack_size};
+    if (!choose_output(recorder, first, error) ||
+        !emulate(&emulation, &recorder->summary->ending, error))
         return false;
     recorder->summary->has_ended = true;
 
@@ -268,7 +346,7 @@ static bool run(struct recorder *recorder, const char *program, struct pl_error 
     if (missing && recorder->summary->ending.kind == ENDED_BY_EXIT && !recorder->summary->samples)
         return pl_fail(error,
                        "%s: there is no function %s in it or in the libraries that it loaded",
-                       program, missing);
+                       options->argv[0], missing);
     if (missing)
         say("warning: no function %s was loaded", missing);
     return finish(recorder, error);
@@ -276,7 +354,7 @@ static bool run(struct recorder *recorder, const char *program, struct pl_error 
 
 static bool is_script(const char *path)
 {
-    FILE *stream = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    FILE *stream = fopen(path, "re");
     bool found = stream && fgetc(stream) == '#' && fgetc(stream) == '!';
 
     if (stream)
@@ -289,31 +367,35 @@ bool record(const struct record_options *options, struct record_summary *summary
 {
     const char *name = options->argv[0];
     g_autofree char *found = strchr(name, '/') ? NULL : g_find_program_in_path(name);
-    const char *program = found ? found : name;
-    struct elf_file *file = elf_file_open(program, error);
+    g_auto(Program) program = {0};
+    bool is_executable = program_resolve(&program, found ? found : name, options->argv);
+    struct elf_file *file = elf_file_open(program.path, error);
 
-    if (!file && is_script(program))
-        return pl_fail(error, "%s: a script; record its interpreter, with it as an argument",
-                       program);
-    if (!file)
-        return false;
+    if (!is_executable && g_file_test(program.path, G_FILE_TEST_IS_REGULAR) &&
+        !g_file_test(program.path, G_FILE_TEST_IS_EXECUTABLE) && (file || is_script(program.path)))
+        pl_fail(error, "%s: not executable", program.path);
+    if (!file || !is_executable) {
+        struct pl_error cause = *error;
+        elf_file_close(file);
+        return strcmp(program.path, found ? found : name) != 0 &&
+               pl_fail(error, "%s: cannot run its interpreter: %s", name, cause.message);
+    }
     *summary = (struct record_summary){.arch = file->arch};
     elf_file_close(file);
     if (options->sysroot && !g_file_test(options->sysroot, G_FILE_TEST_IS_DIR))
         return pl_fail(error, "%s: the sysroot is not a folder", options->sysroot);
-    if (!g_file_test(program, G_FILE_TEST_IS_EXECUTABLE))
-        return pl_fail(error, "%s: not executable", program);
 
     struct recorder recorder = {
         .options = options,
         .summary = summary,
-        .program = program,
+        .program = program.path,
         .probes = probes_new(options->probes),
         .elf_files = elf_cache_new(),
         .frames = g_array_new(FALSE, FALSE, sizeof(struct true_frame)),
     };
-    bool recorded = run(&recorder, program, error);
-    output_close(recorder.output);
+    bool recorded = run(&recorder, &program, error);
+    for (unsigned i = 0; i < MAX_GUESTS; i++)
+        output_close(recorder.outputs[i]);
     probes_free(recorder.probes);
     g_hash_table_unref(recorder.elf_files);
     g_array_unref(recorder.frames);
@@ -325,8 +407,9 @@ void say_how_it_ended(const struct record_options *options, const struct record_
     const char *program = options->argv[0];
     int code = summary->ending.code;
 
-    if (summary->called_exec)
-        say("warning: %s called execve; another program that it starts is not recorded", program);
+    if (summary->unrecorded[0])
+        say("warning: %s was not recorded: no emulator here can run it as the kernel would",
+            summary->unrecorded);
     if (summary->ending.kind == ENDED_BY_EXIT && code)
         say("%s exited with status %d", program, code);
     else if (summary->ending.kind == ENDED_BY_SIGNAL)

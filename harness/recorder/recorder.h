@@ -32,13 +32,14 @@ struct record_options {
 
 /* It is kept up to date while the program runs. */
 struct record_summary {
-    const struct pl_arch *arch;
+    const struct pl_arch *arch; /* of the first program */
+    bool has_other[MAX_GUESTS]; /* by pl_architectures: whether there is a recording of it too */
     uint64_t samples;
     bool has_ended;
     struct ending ending;
     /* With RECORD_DISTINCT from the start: the entry point of the program has not run. */
     bool is_in_loader;
-    bool called_exec;
+    char unrecorded[256]; /* a program that was run, but could not be emulated; or empty */
 };
 
 /* Read the values of --context and --seed. Each leaves its result alone if text is NULL. */
@@ -48,6 +49,9 @@ bool parse_seed(const char *text, struct seed *seed, struct pl_error *error);
 /* Succeeds once both files are written, whatever became of the program. See emulate(). */
 bool record(const struct record_options *options, struct record_summary *summary,
             struct pl_error *error);
+
+/* Programs of another architecture than the first are recorded in a file of their own. */
+char *other_recording(const char *output, const struct pl_arch *arch);
 
 /* As the truth's `end` record has it; a new string. */
 char *describe_ending(struct ending ending);

@@ -48,6 +48,8 @@ static struct map *latest_of(const struct true_maps *maps, int32_t pid)
 
 void true_maps_follow(struct true_maps *maps, const struct truth_record *record)
 {
+    if (record->kind == TRUTH_EXEC)
+        g_hash_table_remove(maps->latest, GINT_TO_POINTER(record->pid));
     if (record->kind == TRUTH_FORK)
         g_hash_table_insert(maps->latest, GINT_TO_POINTER(record->pid),
                             latest_of(maps, record->parent_pid));
@@ -114,7 +116,7 @@ struct true_place true_maps_find(struct true_maps *maps, int32_t pid, struct tru
     /* A signal trampoline may be the first thing in its mapping. */
     if (!map)
         return frame.is_return_address
-                   ? true_maps_find(maps, pid, (struct true_frame){frame.address, false})
+                   ? true_maps_find(maps, pid, (struct true_frame){.address = frame.address})
                    : place;
     place.path = map->path;
     struct elf_file *file = map->path[0] ? elf_cache_get(maps->files, map->path) : NULL;

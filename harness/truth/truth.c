@@ -11,10 +11,9 @@ enum {
 };
 
 static const char *const kinds[] = {
-    [TRUTH_SAMPLE] = "sample", [TRUTH_ACCESS] = "access",
-    [TRUTH_NOTE] = "note",     [TRUTH_MAP] = "map",
-    [TRUTH_FORK] = "fork",     [TRUTH_FACT] = "fact",
-    [TRUTH_END] = "end",       NULL,
+    [TRUTH_SAMPLE] = "sample", [TRUTH_ACCESS] = "access", [TRUTH_NOTE] = "note",
+    [TRUTH_MAP] = "map",       [TRUTH_FORK] = "fork",     [TRUTH_FACT] = "fact",
+    [TRUTH_EXEC] = "exec",     [TRUTH_END] = "end",       NULL,
 };
 static const char *const extents[] = {
     [TRUTH_WHOLE] = "whole", [TRUTH_CUT] = "cut", [TRUTH_UNSETTLED] = "unsettled", NULL};
@@ -29,6 +28,25 @@ void truth_write_header(FILE *stream, const struct pl_arch *arch)
     fprintf(stream, TRUTH_MAGIC " %d %s\n", TRUTH_VERSION, arch->name);
 }
 
+/* Frames are most of a truth file, and printf would take most of the recorder's time. */
+static void write_frame(FILE *stream, struct true_frame frame)
+{
+    char text[24], *end = text + sizeof(text), *start = end;
+    uint64_t digits = frame.address;
+
+    if (frame.may_be_last)
+        *--start = '|';
+    do
+        *--start = "0123456789abcdef"[digits % 16];
+    while (digits /= 16);
+    if (!frame.is_return_address)
+        *--start = '=';
+    if (frame.is_optional)
+        *--start = '?';
+    *--start = ' ';
+    fwrite_unlocked(start, 1, end - start, stream);
+}
+
 void truth_write(FILE *stream, const struct truth_record *record)
 {
     fprintf(stream, "%s %" PRIu64 " %d %d", kinds[record->kind], record->time, record->pid,
@@ -36,8 +54,7 @@ void truth_write(FILE *stream, const struct truth_record *record)
     if (record->kind == TRUTH_SAMPLE) {
         fprintf(stream, " %s %u", extents[record->extent], record->reachable);
         for (unsigned i = 0; i < record->frame_count; i++)
-            fprintf(stream, record->frames[i].is_return_address ? " %" PRIx64 : " =%" PRIx64,
-                    record->frames[i].address);
+            write_frame(stream, record->frames[i]);
     } else if (record->kind == TRUTH_ACCESS) {
         fprintf(stream, " %s %" PRIx64 " %" PRIu64 " =%" PRIx64, directions[record->store],
                 record->address, record->size, record->frames[0].address);
@@ -133,17 +150,43 @@ static unsigned take_choice(struct truth_reader *reader, const char *const *choi
     return 0;
 }
 
+static bool take_mark(struct truth_reader *reader, char mark)
+{
+    bool is_there = reader->rest[0] == mark;
+
+    reader->rest += is_there;
+    return is_there;
+}
+
+static struct true_frame take_frame(struct truth_reader *reader)
+{
+    struct true_frame frame = {.is_optional = take_mark(reader, '?')};
+
+    frame.is_return_address = !take_mark(reader, '=');
+    char *next = reader->rest;
+    for (; g_ascii_isxdigit(*next) && frame.address >> 60 == 0; next++)
+        frame.address = frame.address << 4 | (*next <= '9' ? *next - '0' : (*next & 7) + 9);
+    reader->malformed |= next == reader->rest;
+    reader->rest = next;
+    frame.may_be_last = take_mark(reader, '|');
+    for (next = reader->rest; *reader->rest == ' ' || *reader->rest == '\t';)
+        reader->rest++;
+    reader->malformed |= next == reader->rest && *next;
+    return frame;
+}
+
 static void take_frames(struct truth_reader *reader, struct truth_record *record)
 {
-    reader->frames->len = 0;
-    do {
-        const char *word = take_word(reader);
-        struct true_frame frame = {parse_number(reader, word + (word[0] == '='), 16, UINT64_MAX),
-                                   word[0] != '='};
-        g_array_append_val(reader->frames, frame);
-    } while (reader->rest[0]);
-    record->frames = (const struct true_frame *)reader->frames->data;
-    record->frame_count = reader->frames->len;
+    /* A frame takes two characters at least. */
+    g_array_set_size(reader->frames, strlen(reader->rest) / 2 + 1);
+    struct true_frame *frames = (struct true_frame *)reader->frames->data;
+    unsigned count = 0;
+
+    do
+        frames[count++] = take_frame(reader);
+    while (reader->rest[0] && !reader->malformed);
+    record->frames = frames;
+    record->frame_count = count;
     reader->malformed |= record->reachable > record->frame_count;
 }
 
@@ -180,7 +223,7 @@ static bool read_header(struct truth_reader *reader, struct pl_error *error)
         return pl_fail(error, "%s: not a truth file", reader->path);
 
     const char *version = take_word(reader);
-    if (parse_number(reader, version, 10, UINT_MAX) != TRUTH_VERSION)
+    if (parse_number(reader, version, 10, UINT_MAX) - 1 >= TRUTH_VERSION)
         return pl_fail(error, "%s: truth format %s is not one that this release reads",
                        reader->path, version);
     reader->arch = pl_arch_by_name(reader->rest);

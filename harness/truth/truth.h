@@ -12,7 +12,7 @@
 #define TRUTH_MAGIC "plumbline-truth"
 
 enum {
-    TRUTH_VERSION = 1
+    TRUTH_VERSION = 2
 };
 
 enum truth_kind {
@@ -22,18 +22,21 @@ enum truth_kind {
     TRUTH_MAP,  /* of code */
     TRUTH_FORK,
     TRUTH_FACT,
-    TRUTH_END, /* always the last */
+    TRUTH_EXEC, /* the process starts a program, and has none of its mappings */
+    TRUTH_END,  /* always the last */
 };
 
 enum truth_extent {
     TRUTH_WHOLE,     /* the frames are the whole stack */
     TRUTH_CUT,       /* it goes on, far beyond the stack copy */
-    TRUTH_UNSETTLED, /* only the pc is known: in mid-longjmp, or on a stack of the program's own */
+    TRUTH_UNSETTLED, /* only the pc is sure, as in the middle of a switch of stacks */
 };
 
 struct true_frame {
     uint64_t address;
     bool is_return_address;
+    bool is_optional; /* a stack without this frame is true as well */
+    bool may_be_last; /* its function switched stacks, and a stack that ends here is true as well */
 };
 
 struct truth_record {
@@ -55,8 +58,8 @@ struct truth_record {
     const struct fact *fact;
 
     int32_t parent_pid;
-    /* A note; the path of a map, empty if anonymous; or how the run ended: "exit N", "signal N",
-     * "timeout N", "interrupted" or "limit". */
+    /* A note; a program's name; the path of a map, empty if anonymous; or how the run ended: "exit
+     * N", "signal N", "timeout N", "interrupted" or "limit". */
     const char *text;
 };
 

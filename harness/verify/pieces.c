@@ -72,6 +72,11 @@ G_GNUC_NORETURN static void run_recorder(struct exchange *exchange, struct recor
     exchange->is_recorded = record(&options, &exchange->summary, &exchange->error);
     if (exchange->is_recorded && !in_pieces)
         hand_over(&exchange->consumer, options.output, exchange->summary.arch, 0);
+    for (unsigned i = 0; exchange->is_recorded && !in_pieces && i < MAX_GUESTS; i++)
+        if (exchange->summary.has_other[i]) {
+            g_autofree char *other = other_recording(options.output, pl_architectures[i]);
+            hand_over(&exchange->consumer, other, pl_architectures[i], 0);
+        }
     _exit(0);
 }
 

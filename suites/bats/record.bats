@@ -378,7 +378,7 @@ record_older() {
 @test "what is not a program is refused by name" {
     run -2 plumbline record -- ./absent
     assert_output --regexp "absent: No such file or directory$"
-    printf '#!/bin/sh\n' >script
+    printf '#!/absent/sh\n' >script
     chmod +x script
     run -2 plumbline record -- ./script
     assert_output --regexp "script: .*interpreter"

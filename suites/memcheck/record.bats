@@ -41,7 +41,7 @@ setup() {
 
 @test "record of what is not a program" {
     assert_clean_memory 2 record -- "$BATS_TEST_FILENAME"
-    assert_output --partial "a script"
+    assert_output --partial "interpreter"
 }
 
 @test "record with bad options" {

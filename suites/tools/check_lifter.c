@@ -148,8 +148,7 @@ static bool run(struct tally *tally, const char *const *argv, struct pl_error *e
     g_hash_table_remove_all(tally->writers);
 
     struct emulation emulation = {.arch = tally->arch,
-                                  .program = argv[0],
-                                  .argv = argv,
+                                  .program = {(char *)argv[0], (char *)argv[0], (GStrv)argv},
                                   .mode = RECORD_STEPS,
                                   .timeout = 900,
                                   .handle = on_event,

@@ -62,7 +62,8 @@ static void make_record(GRand *random, enum truth_kind kind, struct made *made)
         record->frames = made->frames;
         record->frame_count = kind == TRUTH_SAMPLE ? 1 + below(random, MOST_FRAMES) : 1;
         for (unsigned i = 0; i < record->frame_count; i++)
-            made->frames[i] = (struct true_frame){any_number(random), i && below(random, 4)};
+            made->frames[i] = (struct true_frame){any_number(random), i && below(random, 4),
+                                                  i && !below(random, 4), i && !below(random, 4)};
     } else if (kind == TRUTH_FORK) {
         record->parent_pid = below(random, INT32_MAX);
     } else {
@@ -107,6 +108,8 @@ static void assert_same(const struct truth_record *a, const struct truth_record 
     for (unsigned i = 0; i < a->frame_count; i++) {
         assert_int_equal(a->frames[i].address, b->frames[i].address);
         assert_int_equal(a->frames[i].is_return_address, b->frames[i].is_return_address);
+        assert_int_equal(a->frames[i].is_optional, b->frames[i].is_optional);
+        assert_int_equal(a->frames[i].may_be_last, b->frames[i].may_be_last);
     }
 }
 

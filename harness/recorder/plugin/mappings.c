@@ -1,6 +1,6 @@
 #include "harness/recorder/plugin/mappings.h"
 
-#include "harness/recorder/plugin/send.h"
+#include "harness/recorder/plugin/parking.h"
 
 #include <sys/mman.h>
 
@@ -8,94 +8,121 @@
 static GArray *probes;   /* uint64_t */
 static GArray *supplied; /* struct range: what QEMU put there itself and is not yet saved */
 
-static void announce(enum event_kind kind, const struct region *region, struct range range,
-                     unsigned protection)
+static void announce(enum event_kind kind, const struct region *region)
 {
     size_t size = sizeof(struct map_event) + strlen(region->path);
-    bool has_file = region->path[0] != '\0';
-
-    channel_lock();
     struct map_event *event = event_begin(kind, size + 1);
+
     *event = (struct map_event){
-        .start = range.start,
-        .size = range.end - range.start,
-        .offset = has_file ? region->offset + (range.start - region->range.start) : 0,
-        .protection = protection,
+        .start = region->range.start,
+        .size = region->range.end - region->range.start,
+        .offset = region->offset,
+        .protection = region->protection,
         .shared = region->shared,
     };
     g_stpcpy(event->path, region->path);
     event_end(size);
-    if (has_file && protection & PROT_EXEC) {
+    if (region->path[0] && region->protection & PROT_EXEC) {
         channel_drain();
         g_array_append_vals(probes, channel->probes, channel->probe_count);
     }
+}
+
+static const char *announce_image(uint64_t address)
+{
+    const struct region *region = region_at(address);
+
+    if (!region) {
+        channel_unlock();
+        plugin_fail("cannot find the program in /proc/self/maps");
+    }
+    struct region byte = region_within(region, (struct range){address, address + 1});
+    byte.protection = PROT_EXEC;
+    announce(EVENT_IMAGE, &byte);
+    return region->path;
+}
+
+void mappings_start(uint64_t entry, uint64_t program, const char *path)
+{
+    probes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    supplied = g_array_new(FALSE, FALSE, sizeof(struct range));
+    channel_lock();
+    regions_start();
+    for (const struct region *region = region_from(0); region;
+         region = region_from(region->range.end)) {
+        if (!program && strcmp(region->path, path) == 0)
+            program = region->range.start;
+        if (region->protection == PROT_READ && !region->path[0])
+            g_array_append_val(supplied, region->range);
+    }
+    const char *announced = announce_image(program);
+    if (!region_at(entry) || strcmp(region_at(entry)->path, announced) != 0)
+        announce_image(entry);
     channel_unlock();
 }
 
-static void announce_image(const GArray *regions, uint64_t address)
+static void drop_probes(struct range range)
 {
-    const struct region *region = region_at(regions, address);
-
-    if (!region)
-        plugin_fail("cannot find the program in /proc/self/maps");
-    announce(EVENT_IMAGE, region, (struct range){address, address + 1}, PROT_EXEC);
+    for (unsigned i = probes->len; i-- > 0;)
+        if (range_holds(range, g_array_index(probes, uint64_t, i)))
+            g_array_remove_index_fast(probes, i);
 }
 
-static uint64_t find_program(const GArray *regions)
+static void add(struct region region)
 {
-    for (unsigned i = 0; i < regions->len; i++) {
-        const struct region *region = &g_array_index(regions, struct region, i);
-        if (strcmp(region->path, channel->program) == 0)
-            return region->range.start;
-    }
-    return 0;
+    drop_probes(region.range);
+    announce(EVENT_MAP, &region);
+    regions_add(region);
 }
 
-void mappings_start(uint64_t entry, uint64_t program)
+static void take_away(struct range range)
 {
-    g_autoptr(GArray) regions = memory_regions();
+    drop_probes(range);
+    regions_remove(range);
+    parking_forget(range);
+}
 
-    probes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    supplied = g_array_new(FALSE, FALSE, sizeof(struct range));
-    if (!program)
-        program = find_program(regions);
-    announce_image(regions, program);
-    const struct region *first = region_at(regions, entry);
-    if (!first || strcmp(first->path, region_at(regions, program)->path) != 0)
-        announce_image(regions, entry);
-
-    for (unsigned i = 0; i < regions->len; i++) {
-        const struct region *region = &g_array_index(regions, struct region, i);
-        if (region->read_only && !region->path[0])
-            g_array_append_val(supplied, region->range);
-    }
+void mappings_added(struct region region)
+{
+    channel_lock();
+    add(region);
+    channel_unlock();
 }
 
 void mappings_removed(struct range range)
 {
     channel_lock();
-    for (unsigned i = probes->len; i-- > 0;)
-        if (range_holds(range, g_array_index(probes, uint64_t, i)))
-            g_array_remove_index_fast(probes, i);
+    take_away(range);
     channel_unlock();
 }
 
-void mappings_changed(struct range range, unsigned protection, bool anonymous)
+void mappings_moved(struct range from, struct range to)
 {
-    mappings_removed(range);
-    if (anonymous) {
-        announce(EVENT_MAP, &(struct region){.path = ""}, range, protection);
-        return;
+    channel_lock();
+    const struct region *old = region_at(from.start);
+    if (old) {
+        struct region region = region_within(old, from);
+        g_autofree char *path = g_strdup(region.path);
+        region.range = to;
+        region.path = path;
+        take_away(from);
+        add(region);
     }
+    channel_unlock();
+}
 
-    g_autoptr(GArray) regions = memory_regions();
-    for (unsigned i = 0; i < regions->len; i++) {
-        const struct region *region = &g_array_index(regions, struct region, i);
-        struct range part = {MAX(range.start, region->range.start),
-                             MIN(range.end, region->range.end)};
-        if (part.start < part.end)
-            announce(EVENT_MAP, region, part, protection);
+void mappings_protected(struct range range, unsigned protection)
+{
+    channel_lock();
+    while (range.start < range.end) {
+        const struct region *old = region_at(range.start);
+        struct region heap = {.range = region_around(range.start), .path = ""};
+        struct region part = region_within(old ? old : &heap, range);
+        part.protection = protection;
+        range.start = part.range.end;
+        add(part);
     }
+    channel_unlock();
 }
 
 void mappings_need_code(uint64_t address)
@@ -114,6 +141,24 @@ void mappings_need_code(uint64_t address)
         break;
     }
     channel_unlock();
+}
+
+bool mappings_is_code(uint64_t address)
+{
+    channel_lock();
+    const struct region *region = region_at(address);
+    bool is_code = region && (region->protection & PROT_EXEC || region->protection == PROT_READ);
+    channel_unlock();
+    return is_code;
+}
+
+unsigned mappings_file_hash(uint64_t address)
+{
+    channel_lock();
+    const struct region *region = region_at(address);
+    unsigned hash = region ? g_str_hash(region->path) : 0;
+    channel_unlock();
+    return hash;
 }
 
 bool mappings_is_probe(uint64_t address)

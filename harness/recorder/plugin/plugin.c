@@ -1,42 +1,46 @@
-/* The plugin's entry point, and what it does at each instruction. */
+/* What the plugin does as a program starts, and at each of its instructions. */
+#include "harness/recorder/plugin/exec.h"
 #include "harness/recorder/plugin/mappings.h"
-#include "harness/recorder/plugin/qemu.h"
-#include "harness/recorder/plugin/send.h"
-#include "harness/recorder/plugin/syscalls.h"
+#include "harness/recorder/plugin/start.h"
 #include "harness/recorder/plugin/thread.h"
 
-/* All that a callback knows of its instruction fits its one word of data. */
+/* All that a callback knows of its instruction fits its one word of data. Above the pc is a hash of
+ * its file's name, so that another library at the same address is sampled afresh. */
 enum {
+    FILE_SHIFT = ADDRESS_BITS,
     SIZE_SHIFT = 56,
-    PROBE_SHIFT = 63
+    SIZE_MASK = 0x1f,
+    SIDE_CALL_SHIFT = 62,
+    PROBE_SHIFT = 63,
 };
 
-int qemu_plugin_version;
-
 static enum record_mode mode;
-static bool waiting;
+static struct plugin_arguments given;
 
-/* QEMU 7.2 takes only version 1, and 10.2 no longer does. Version 2 brought the register API. */
-__attribute__((constructor)) static void choose_version(void)
+static uint64_t bits_below(uintptr_t data, unsigned shift)
 {
-    qemu_plugin_version = registers_have_official_api() ? 2 : 1;
+    return data & ((UINT64_C(1) << shift) - 1);
 }
 
-static uint64_t pc_of(const void *data)
+static struct instruction instruction_of(uintptr_t data)
 {
-    return (uintptr_t)data & ((UINT64_C(1) << SIZE_SHIFT) - 1);
+    uint64_t pc = bits_below(data, FILE_SHIFT);
+
+    return (struct instruction){pc, pc + (data >> SIZE_SHIFT & SIZE_MASK),
+                                data >> SIDE_CALL_SHIFT & 1};
 }
 
-/* Even with no callers in the context, each return address is in some sample. */
-static bool is_new(struct thread *thread)
+/* However few callers the context has, each frame that is ever on a stack is in some sample. */
+static bool is_new(struct shadow *shadow, uintptr_t data)
 {
-    bool new_caller =
-        !channel->context && seen_add(&thread->recent, shadow_caller_hash(&thread->shadow));
+    bool has_new_frame = shadow->added && seen_add(&shadow->recent, shadow->added, 0);
 
-    return seen_add(&thread->recent, shadow_hash(&thread->shadow) ^ thread->salt) || new_caller;
+    shadow->added = 0;
+    return seen_add(&shadow->recent, shadow->context, bits_below(data, SIZE_SHIFT)) ||
+           has_new_frame;
 }
 
-static bool is_due(struct thread *thread, bool probe)
+static bool is_due(struct thread *thread, uintptr_t data)
 {
     switch (mode) {
     case RECORD_EVERY:
@@ -45,97 +49,142 @@ static bool is_due(struct thread *thread, bool probe)
         thread->countdown = channel->period;
         return true;
     case RECORD_DISTINCT:
-        return shadow_is_settled(&thread->shadow) && is_new(thread);
+        return is_new(&thread->shadow, data);
     default:
-        return mode == RECORD_PROBE && probe;
+        return mode == RECORD_PROBE && data >> PROBE_SHIFT;
     }
 }
 
-static void execute(unsigned cpu, void *data)
+/* The whole of what is done before an instruction. */
+static void execute(unsigned cpu, void *word)
 {
     if (!this_thread)
         thread_begin(cpu);
 
     struct thread *thread = this_thread;
-    bool direct = shadow_step(&thread->shadow, &thread->registers, pc_of(data),
-                              (uintptr_t)data >> SIZE_SHIFT & 0x7f);
-    bool probe = (uintptr_t)data >> PROBE_SHIFT;
-    if (waiting) {
-        if (!probe)
+    uintptr_t data = (uintptr_t)word;
+    struct instruction instruction = instruction_of(data);
+    uint64_t sp = registers_read(&thread->registers, guest.sp);
+    bool runs_on = shadow_runs_on(&thread->shadow, instruction, sp);
+    bool direct = runs_on || shadow_step(&thread->shadow, &thread->registers, instruction, sp);
+
+    if (!runs_on && instruction.pc == program_entry && program_entry) {
+        shadow_start_over(&thread->shadow);
+        start_at_entry();
+    }
+    if (is_waiting) {
+        if (!runs_on || data >> PROBE_SHIFT)
+            start_follow(&(struct state){instruction.pc, thread->shadow.sp, &thread->registers, 0},
+                         data >> PROBE_SHIFT);
+        if (is_waiting)
             return;
-        waiting = false;
     }
     if (mode == RECORD_STEPS)
         thread_send_step(thread, !direct);
-    else if (is_due(thread, probe))
+    else if (is_due(thread, data))
         thread_send_sample(thread);
+}
+
+/* Most instructions just follow the last and are not sampled. These two pass them without making a
+ * call, and leave the rest to execute(). */
+static void execute_counted(unsigned cpu, void *word)
+{
+    struct thread *thread = this_thread;
+
+    if (thread && thread->countdown > 1 && registers_has_place(&thread->registers, guest.sp) &&
+        shadow_runs_on(&thread->shadow, instruction_of((uintptr_t)word),
+                       registers_read(&thread->registers, guest.sp)))
+        thread->countdown -= mode == RECORD_EVERY && !is_waiting;
+    else
+        execute(cpu, word);
+}
+
+static void execute_distinct(unsigned cpu, void *word)
+{
+    struct thread *thread = this_thread;
+    uintptr_t data = (uintptr_t)word;
+
+    if (!thread || !registers_has_place(&thread->registers, guest.sp) ||
+        !seen_lately(&thread->shadow.recent, thread->shadow.context,
+                     bits_below(data, SIZE_SHIFT)) ||
+        !shadow_runs_on(&thread->shadow, instruction_of(data),
+                        registers_read(&thread->registers, guest.sp)))
+        execute(cpu, word);
 }
 
 static void access_memory(unsigned cpu G_GNUC_UNUSED, uint32_t access, uint64_t address, void *data)
 {
     struct access_event event = {
-        .pc = pc_of(data),
+        .pc = instruction_of((uintptr_t)data).pc,
         .address = address,
         .size = 1U << qemu_plugin_mem_size_shift(access),
         .store = qemu_plugin_mem_is_store(access),
     };
 
-    if (waiting)
+    if (is_waiting)
         return;
     if (mode == RECORD_STEPS)
         event.value = guest_number(memory_at(address), MIN(event.size, 8));
     event_send(EVENT_ACCESS, &event, sizeof(event));
 }
 
-static void translate(uint64_t plugin G_GNUC_UNUSED, struct qemu_block *block)
+static void instrument(struct qemu_instruction *instruction, uint8_t file)
 {
-    static bool started;
+    uint64_t pc = qemu_plugin_insn_vaddr(instruction), size = qemu_plugin_insn_size(instruction);
+    bool is_probe = mappings_is_probe(pc);
+    bool may_side_call = guest.emulation.side_calls[0].mask &&
+                         guest_opcode_is(memory_at(pc), guest.emulation.side_calls,
+                                         G_N_ELEMENTS(guest.emulation.side_calls));
+    void *data = GSIZE_TO_POINTER(bits_below(pc, FILE_SHIFT) | (uint64_t)file << FILE_SHIFT |
+                                  size << SIZE_SHIFT | (uint64_t)may_side_call << SIDE_CALL_SHIFT |
+                                  (uint64_t)is_probe << PROBE_SHIFT);
+    qemu_execute_callback *callback = is_probe || mode == RECORD_STEPS ? execute
+                                      : mode == RECORD_DISTINCT        ? execute_distinct
+                                                                       : execute_counted;
 
-    /* Registers are current only at the start of a block. */
-    if (qemu_plugin_tb_n_insns(block) != 1)
-        plugin_fail("this QEMU ignores the request for one instruction in each block");
-
-    struct qemu_instruction *instruction = qemu_plugin_tb_get_insn(block, 0);
-    uint64_t pc = qemu_plugin_insn_vaddr(instruction);
-    if (!started) {
-        started = true;
-        memory_locate(pc, qemu_plugin_insn_haddr(instruction));
-        event_send(EVENT_NAME, "", 0);
-        mappings_start(pc, qemu_plugin_start_code ? qemu_plugin_start_code() : 0);
-    }
-    mappings_need_code(pc);
-
-    void *data = GSIZE_TO_POINTER(pc | (uint64_t)qemu_plugin_insn_size(instruction) << SIZE_SHIFT |
-                                  (uint64_t)mappings_is_probe(pc) << PROBE_SHIFT);
-    qemu_plugin_register_vcpu_insn_exec_cb(instruction, execute, QEMU_READS_REGISTERS, data);
+    qemu_plugin_register_vcpu_insn_exec_cb(instruction, callback, QEMU_READS_REGISTERS, data);
     if (mode == RECORD_MEMORY || mode == RECORD_STEPS)
         qemu_plugin_register_vcpu_mem_cb(instruction, access_memory, QEMU_READS_NO_REGISTERS,
                                          QEMU_LOADS_AND_STORES, data);
 }
 
-static void leave(uint64_t plugin G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+void plugin_translate(struct qemu_block *block)
+{
+    static bool started;
+    size_t count = qemu_plugin_tb_n_insns(block);
+    struct qemu_instruction *first = qemu_plugin_tb_get_insn(block, 0);
+    uint64_t pc = qemu_plugin_insn_vaddr(first);
+
+    /* Before version 2, registers are current only at the start of a block. */
+    if (count != 1 && !qemu_reads_registers())
+        plugin_fail("this QEMU ignores the request for one instruction in each block");
+    if (!started) {
+        started = true;
+        memory_base = (uintptr_t)qemu_plugin_insn_haddr(first) - pc;
+        event_send(EVENT_EXEC, given.name, strlen(given.name));
+        mappings_start(pc, qemu_plugin_start_code ? qemu_plugin_start_code() : 0, given.program);
+    }
+    mappings_need_code(pc);
+
+    uint8_t file = mix(1, mappings_file_hash(pc));
+    for (size_t i = 0; i < count; i++)
+        instrument(qemu_plugin_tb_get_insn(block, i), file);
+}
+
+void plugin_end(void)
 {
     if (this_thread)
         event_send(EVENT_EXIT, "", 0);
 }
 
-int qemu_plugin_install(uint64_t plugin, const void *info G_GNUC_UNUSED, int argc, char **argv)
+bool plugin_start(char **arguments, int count)
 {
-    static const char key[] = "channel=";
-    guint64 descriptor;
-
-    if (argc != 1 || !g_str_has_prefix(argv[0], key) ||
-        !g_ascii_string_to_unsigned(argv[0] + strlen(key), 10, 0, INT_MAX, &descriptor, NULL) ||
-        !channel_attach((int)descriptor)) {
-        g_printerr("this plugin is for `plumbline record` to load\n");
-        return 1;
-    }
+    if (!plugin_arguments_parse(arguments, count, &given) ||
+        !channel_attach(given.descriptor, given.guest))
+        return false;
     mode = channel->mode;
-    waiting = channel->waits_for_probe;
+    is_waiting = given.is_waiting;
+    exec_start(given.program);
     threads_start();
-    qemu_plugin_register_vcpu_tb_trans_cb(plugin, translate);
-    qemu_plugin_register_vcpu_syscall_cb(plugin, syscall_entered);
-    qemu_plugin_register_vcpu_syscall_ret_cb(plugin, syscall_returned);
-    qemu_plugin_register_atexit_cb(plugin, leave, NULL);
-    return 0;
+    return true;
 }

@@ -1,13 +1,11 @@
-/* The part of QEMU's plugin interface that we call, which is the same in versions 1 to 4 of it.
- * Debian ships no header for it. */
+/* The part of QEMU's plugin interface that we use, in versions 1 to 7 of it. Debian ships no header
+ * for it. */
 #ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_QEMU_H
 #define PLUMBLINE_HARNESS_RECORDER_PLUGIN_QEMU_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#define EXPORTED __attribute__((visibility("default")))
 
 struct qemu_block;
 struct qemu_instruction;
@@ -17,21 +15,12 @@ enum {
     QEMU_READS_REGISTERS = 1,
     QEMU_LOADS_AND_STORES = 3,
     QEMU_SYSCALL_RESTARTS = -512,
+    SYSCALL_ARGUMENTS = 6,
 };
 
-typedef void qemu_translate_callback(uint64_t plugin, struct qemu_block *block);
 typedef void qemu_execute_callback(unsigned cpu, void *data);
 typedef void qemu_access_callback(unsigned cpu, uint32_t access, uint64_t address, void *data);
-typedef void qemu_syscall_callback(uint64_t plugin, unsigned cpu, int64_t number, uint64_t,
-                                   uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
-                                   uint64_t);
-typedef void qemu_result_callback(uint64_t plugin, unsigned cpu, int64_t number, int64_t result);
-typedef void qemu_exit_callback(uint64_t plugin, void *data);
 
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t plugin, qemu_translate_callback *);
-void qemu_plugin_register_vcpu_syscall_cb(uint64_t plugin, qemu_syscall_callback *);
-void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t plugin, qemu_result_callback *);
-void qemu_plugin_register_atexit_cb(uint64_t plugin, qemu_exit_callback *, void *data);
 void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_instruction *, qemu_execute_callback *,
                                             int registers, void *data);
 void qemu_plugin_register_vcpu_mem_cb(struct qemu_instruction *, qemu_access_callback *,
@@ -47,8 +36,14 @@ bool qemu_plugin_mem_is_store(uint32_t access);
 /* QEMU 10.0 does not export this. */
 __attribute__((weak)) uint64_t qemu_plugin_start_code(void);
 
-/* What QEMU looks for in a plugin. */
-EXPORTED extern int qemu_plugin_version;
-EXPORTED int qemu_plugin_install(uint64_t plugin, const void *info, int argc, char **argv);
+/* Whether this QEMU has the interface for registers that came with version 2. */
+bool qemu_reads_registers(void);
+
+/* What qemu.c calls, whichever form QEMU's own callbacks have. */
+bool plugin_start(char **arguments, int count);
+void plugin_translate(struct qemu_block *block);
+void plugin_end(void);
+void syscall_entered(int64_t number, const uint64_t arguments[SYSCALL_ARGUMENTS]);
+void syscall_returned(int64_t number, int64_t result);
 
 #endif

@@ -4,21 +4,39 @@
 
 #include <glib.h>
 
-/* So many fit a table of 4 Mi slots, which takes 48 MiB. */
+/* So many fit a table of 2 Mi slots, which takes 40 MiB. */
 enum {
-    MAX_KEYS = 3 << 20
+    MAX_LINES = 3 << 19
 };
 
-bool seen_add_shared(uint64_t key)
+static GHashTable *lines; /* guarded by the channel's lock */
+
+static uint64_t addresses_of(uint64_t key)
 {
-    static GHashTable *keys;
+    if (!lines)
+        lines = g_hash_table_new(NULL, NULL);
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(lines, GSIZE_TO_POINTER(key)));
+}
+
+bool seen_add_shared(struct recent_lines *recent, uint64_t context, uint64_t address)
+{
+    uint64_t key = seen_key(context, address), bit = UINT64_C(1) << address % LINE_SIZE;
 
     channel_lock();
-    if (!keys)
-        keys = g_hash_table_new(g_direct_hash, NULL);
-    if (g_hash_table_size(keys) == MAX_KEYS)
-        g_hash_table_remove_all(keys);
-    bool added = g_hash_table_add(keys, GSIZE_TO_POINTER(key));
+    uint64_t addresses = addresses_of(key);
+    if (!addresses && g_hash_table_size(lines) == MAX_LINES)
+        g_hash_table_remove_all(lines);
+    if (!(addresses & bit))
+        g_hash_table_insert(lines, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(addresses | bit));
     channel_unlock();
-    return added;
+    recent->lines[key >> (64 - RECENT_BITS)] = (struct seen_line){key, addresses | bit};
+    return !(addresses & bit);
+}
+
+bool seen_has(uint64_t context, uint64_t address)
+{
+    channel_lock();
+    uint64_t addresses = addresses_of(seen_key(context, address));
+    channel_unlock();
+    return addresses >> address % LINE_SIZE & 1;
 }

@@ -1,5 +1,5 @@
-/* What a process has sampled, as a set of hashes. When the set is full it is emptied, so that a
- * very long run samples some things again and its memory stays bounded. */
+/* The pairs of a context and an address that a process has met. When the set is full it is emptied,
+ * so that a very long run samples some things again and its memory stays bounded. */
 #ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_SEEN_H
 #define PLUMBLINE_HARNESS_RECORDER_PLUGIN_SEEN_H
 
@@ -7,25 +7,52 @@
 #include <stdint.h>
 
 enum {
-    RECENT_BITS = 13
+    RECENT_BITS = 12,
+    LINE_SIZE = 64,
 };
 
-/* A thread's own copy of the keys that it met last, which spares it the lock. */
-struct recent_keys {
-    uint64_t keys[1 << RECENT_BITS];
+/* Neighbouring instructions mostly run together, so the set has a bit for each address of a line.
+ */
+struct seen_line {
+    uint64_t key, addresses;
 };
 
-bool seen_add_shared(uint64_t key);
+/* A thread's own copy of the lines that it met last, which spares it the lock. */
+struct recent_lines {
+    struct seen_line lines[1 << RECENT_BITS];
+};
 
-/* Returns whether the key is new. Its top bits must be well mixed. */
-static inline bool seen_add(struct recent_keys *recent, uint64_t key)
+static inline uint64_t mix(uint64_t hash, uint64_t value)
 {
-    uint64_t *slot = &recent->keys[key >> (64 - RECENT_BITS)];
-
-    if (*slot == key)
-        return false;
-    *slot = key;
-    return seen_add_shared(key);
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    return hash ^ hash >> 32;
 }
+
+/* A context is a hash, such as mix() gives. */
+static inline uint64_t seen_key(uint64_t context, uint64_t address)
+{
+    return (context + address / LINE_SIZE) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* True only for a pair that is in the set, but not for every one. */
+static inline bool seen_lately(const struct recent_lines *recent, uint64_t context,
+                               uint64_t address)
+{
+    uint64_t key = seen_key(context, address);
+    const struct seen_line *line = &recent->lines[key >> (64 - RECENT_BITS)];
+
+    return line->key == key && line->addresses >> address % LINE_SIZE & 1;
+}
+
+bool seen_add_shared(struct recent_lines *recent, uint64_t context, uint64_t address);
+
+/* Returns whether the pair is new. */
+static inline bool seen_add(struct recent_lines *recent, uint64_t context, uint64_t address)
+{
+    return !seen_lately(recent, context, address) && seen_add_shared(recent, context, address);
+}
+
+bool seen_has(uint64_t context, uint64_t address);
 
 #endif

@@ -13,13 +13,13 @@ struct guest guest;
 
 static __thread pid_t own_pid, own_tid;
 
-bool channel_attach(int descriptor)
+bool channel_attach(int descriptor, unsigned guest_index)
 {
     channel = mmap(NULL, sizeof(*channel), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     close(descriptor);
     if (channel == MAP_FAILED)
         return false;
-    guest = channel->guest;
+    guest = channel->guests[guest_index];
     return true;
 }
 
@@ -81,8 +81,11 @@ void *event_begin(enum event_kind kind, size_t capacity)
         MAX(now.tv_sec * UINT64_C(1000000000) + now.tv_nsec, channel->last_time + 1);
 
     struct event *event = open_event();
-    *event =
-        (struct event){.kind = kind, .pid = own_pid, .tid = own_tid, .time = channel->last_time};
+    *event = (struct event){.kind = kind,
+                            .guest = guest.index,
+                            .pid = own_pid,
+                            .tid = own_tid,
+                            .time = channel->last_time};
     return event + 1;
 }
 

@@ -8,7 +8,7 @@ extern struct channel *channel;
 extern struct guest guest;
 
 /* Maps the channel and closes the descriptor. */
-bool channel_attach(int descriptor);
+bool channel_attach(int descriptor, unsigned guest_index);
 
 /* The lock also guards what the threads of one process share inside the plugin. */
 void channel_lock(void);

@@ -1,163 +1,15 @@
 #include "harness/recorder/plugin/shadow.h"
 
 #include "harness/recorder/plugin/mappings.h"
-#include "harness/recorder/plugin/send.h"
+#include "harness/recorder/plugin/parking.h"
+#include "harness/recorder/plugin/signals.h"
+#include "harness/recorder/plugin/switches.h"
 
 enum {
-    SIGNAL_COUNT = 65,
-    /* longjmp's code may still branch a little way ahead after it has set the stack pointer. */
-    LOCAL_HOP = 512,
-    /* A landing pad's stack pointer is that of the call, less the arguments that were pushed. */
-    PUSHED_ARGUMENTS = 256,
+    /* A retpoline's call only steps over its trap, and perhaps some padding. */
+    RETPOLINE_HOP = 32,
+    MAX_PLANTED = 3,
 };
-
-static struct handler {
-    uint64_t address;
-    bool siginfo;
-} handlers[SIGNAL_COUNT];
-
-/* Handlers by the low bits of their address, so that most steps need no search. */
-static bool maybe_handler[1024];
-
-/* A thread's state: the live one, or the one that a signal frame at context has saved. */
-struct state {
-    uint64_t pc, sp;
-    struct registers *registers;
-    uint64_t context;
-};
-
-static uint64_t state_register(const struct state *state, pl_reg reg)
-{
-    if (state->context)
-        return memory_word(state->context + guest.registers[reg].signal_slot);
-    return registers_read(state->registers, reg);
-}
-
-/* Where a function just entered will return. */
-static uint64_t return_address(const struct state *state)
-{
-    if (guest.link)
-        return state_register(state, guest.link) & ~(uint64_t)guest.mode_mask;
-    return guest_number(memory_at(state->sp), guest.word_size);
-}
-
-static unsigned pushed_by_call(void)
-{
-    return guest.link ? 0 : guest.word_size;
-}
-
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
-    return hash ^ hash >> 32;
-}
-
-static struct shadow_frame *frame_at(const struct shadow *shadow, unsigned depth)
-{
-    return &g_array_index(shadow->frames, struct shadow_frame, depth);
-}
-
-static const struct shadow_frame *top(const struct shadow *shadow)
-{
-    static const struct shadow_frame none = {.sp = UINT64_MAX, .hash = 1};
-    return shadow->frames->len ? frame_at(shadow, shadow->frames->len - 1) : &none;
-}
-
-/* Only a signal leads there. An alternate stack that was a local array may since have become an
- * ordinary part of the thread's own. */
-static bool on_alternate(const struct shadow *shadow, uint64_t sp)
-{
-    return (top(shadow)->alternate || top(shadow)->interrupted) &&
-           range_holds(shadow->alternate, sp - 1);
-}
-
-/* The context of a function that will return to address. */
-static uint64_t context_hash(const struct shadow *shadow, uint64_t address)
-{
-    unsigned depth = shadow->frames->len;
-    uint64_t hash = 1;
-
-    if (channel->context == CONTEXT_ALL)
-        return mix(top(shadow)->hash, address);
-    for (unsigned i = 0; i < channel->context && i <= depth; i++)
-        hash = mix(hash, i ? frame_at(shadow, depth - i)->address : address);
-    return hash;
-}
-
-static void push(struct shadow *shadow, uint64_t address, uint64_t sp, bool interrupted)
-{
-    struct shadow_frame frame = {
-        .address = address,
-        .sp = sp,
-        .hash = context_hash(shadow, address),
-        .interrupted = interrupted,
-        .alternate = on_alternate(shadow, sp),
-        .doubtful = top(shadow)->doubtful || shadow->unsettled,
-    };
-    g_array_append_val(shadow->frames, frame);
-}
-
-static void land(struct shadow *shadow, unsigned depth)
-{
-    shadow->frames->len = depth;
-    shadow->unsettled = false;
-}
-
-static void *return_key(const struct state *state)
-{
-    return GSIZE_TO_POINTER(mix(mix(1, state->pc), state->sp));
-}
-
-static bool try_return(struct shadow *shadow, const struct state *state)
-{
-    const struct shadow_frame *frame = top(shadow);
-
-    /* A recursion's base case can jump to the return address, but with a lower stack pointer. */
-    if (state->pc != frame->address || state->sp < frame->sp || frame->interrupted ||
-        state->sp - frame->sp > PUSHED_ARGUMENTS)
-        return false;
-    land(shadow, shadow->frames->len - 1);
-    g_hash_table_insert(shadow->returns, return_key(state), GUINT_TO_POINTER(shadow->frames->len));
-    return true;
-}
-
-/* longjmp lands where setjmp once returned. An exception lands at the stack pointer of a call. */
-static void try_landing(struct shadow *shadow, const struct state *state)
-{
-    bool alternate = on_alternate(shadow, state->sp);
-    unsigned depth = shadow->frames->len;
-    void *remembered;
-
-    if (g_hash_table_lookup_extended(shadow->returns, return_key(state), NULL, &remembered) &&
-        GPOINTER_TO_UINT(remembered) <= depth &&
-        (alternate || range_holds(shadow->home, state->sp - 1))) {
-        unsigned kept = GPOINTER_TO_UINT(remembered);
-        /* A coroutine whose stack lies inside this one has no frame there to land in. */
-        if (kept == depth || frame_at(shadow, kept)->sp <= state->sp + PUSHED_ARGUMENTS) {
-            land(shadow, kept);
-            return;
-        }
-    }
-    if (state->pc - shadow->pc < LOCAL_HOP)
-        return;
-    for (; depth > 0; depth--) {
-        const struct shadow_frame *frame = frame_at(shadow, depth - 1);
-        if (frame->alternate == alternate ? frame->sp > state->sp : alternate)
-            break;
-    }
-    if (depth < shadow->frames->len && state->sp - frame_at(shadow, depth)->sp <= PUSHED_ARGUMENTS)
-        land(shadow, depth);
-}
-
-static bool left_frames(const struct shadow *shadow, uint64_t sp)
-{
-    const struct shadow_frame *frame = top(shadow);
-
-    if (on_alternate(shadow, sp))
-        return frame->alternate && sp > frame->sp;
-    return frame->alternate || sp > frame->sp || !range_holds(shadow->home, sp - 1);
-}
 
 /*
  * To see whether the next Thumb instruction straddles a page, QEMU reads its first halfword, and
@@ -169,127 +21,268 @@ static bool follows_last(const struct shadow *shadow, uint64_t address)
         SMALLEST_PAGE = 1024,
         HALFWORD = 2
     };
+    const struct instruction *last = &shadow->last;
 
-    return address == shadow->next || (guest.mode_mask && shadow->next % SMALLEST_PAGE == 0 &&
-                                       address == shadow->next - HALFWORD && address != shadow->pc);
+    return address == last->next || (guest.mode_mask && last->next % SMALLEST_PAGE == 0 &&
+                                     address == last->next - HALFWORD && address != last->pc);
 }
 
-static void advance(struct shadow *shadow, const struct state *state)
+void shadow_push(struct shadow *shadow, uint64_t address, uint64_t sp, enum frame_kind kind)
 {
-    /* An instruction that faults, repeats or restarts stays where it is. */
-    bool transfer = shadow->next && !follows_last(shadow, state->pc) && state->pc != shadow->pc;
-
-    if (transfer && try_return(shadow, state))
-        return;
-    if (state->sp != shadow->sp && left_frames(shadow, state->sp))
-        shadow->unsettled = true;
-    if (transfer && shadow->unsettled)
-        try_landing(shadow, state);
-    if (!transfer || shadow->unsettled || state->sp != shadow->sp - pushed_by_call())
-        return;
-    uint64_t address = return_address(state);
-    if (follows_last(shadow, address))
-        push(shadow, address, shadow->sp, false);
+    stack_push(shadow->stack, address, sp, kind);
+    shadow->added = mix(shadow->added, address);
+    shadow->frame_released = shadow->fell_far = false;
 }
 
-/* A call or a jump to a handler leaves the stack pointer alone, or pushes one word. */
-static const struct handler *entered_handler(const struct shadow *shadow, const struct state *state)
+static bool try_return(struct shadow *shadow, const struct state *state, struct shadow_frame *frame)
 {
-    if (!maybe_handler[state->pc % G_N_ELEMENTS(maybe_handler)] ||
-        state->sp - (shadow->sp - pushed_by_call()) <= 4U * guest.word_size)
-        return NULL;
-    for (unsigned signal = 1; signal < SIGNAL_COUNT; signal++)
-        if (handlers[signal].address == state->pc)
-            return &handlers[signal];
-    return NULL;
+    if (state->pc != frame->address || frame == shadow->stack->frames)
+        return false;
+    /* A recursion's base case can jump to the return address, but with a lower stack pointer. */
+    if (distance(state->sp, frame->sp) > ARGUMENT_SLACK ||
+        (state->sp < frame->sp && (frame->kind == FRAME_CALL || !guest.link)))
+        return false;
+    shadow->stack->top = frame - 1;
+    shadow->frame_released = shadow->fell_far = false;
+    seen_add(&shadow->recent, RETURNED_TO, state->pc);
+    return true;
 }
 
-/* Several signals can be delivered before any handler runs, each saving the entry to the last. */
-static bool follow(struct shadow *shadow, const struct state *state, unsigned signals)
+static bool is_speculation_trap(uint64_t address)
 {
-    const struct handler *handler = signals < SIGNAL_COUNT ? entered_handler(shadow, state) : NULL;
+    uint8_t bytes[2];
 
-    if (!handler) {
-        advance(shadow, state);
-        return shadow->next != 0;
+    return memory_read(address, bytes, sizeof(bytes)) == sizeof(bytes) &&
+           guest_opcode_is(bytes, guest.emulation.speculation_traps,
+                           G_N_ELEMENTS(guest.emulation.speculation_traps));
+}
+
+/* If the last instruction was a call, gives its frame's address and kind. */
+static bool was_call(const struct shadow *shadow, const struct state *state,
+                     struct shadow_frame *frame)
+{
+    uint64_t hop = state->pc - shadow->last.next;
+
+    if (state->sp != shadow->sp - pushed_by_call())
+        return false;
+    frame->kind = FRAME_CALL;
+    frame->address = guest.link ? state_return_address(state)
+                                : guest_number(memory_at(state->sp), guest.word_size);
+    if (follows_last(shadow, frame->address)) {
+        if (hop <= RETPOLINE_HOP && !guest.link && (!hop || is_speculation_trap(frame->address)))
+            frame->kind = FRAME_DECOY;
+        return true;
     }
+    /* A short hop may only be over some constants, to learn their address. */
+    frame->kind = hop < LOCAL_HOP ? FRAME_DECOY : FRAME_SIDE_CALL;
+    frame->address = shadow->last.next;
+    return shadow->last.may_side_call && state_holds(state, frame->address);
+}
 
-    struct state saved = {.context =
-                              state_register(state, guest.signal_base) +
-                              (handler->siginfo ? guest.siginfo_offset : guest.signal_offset)};
-    saved.pc = state_register(&saved, guest.pc) & ~(uint64_t)guest.mode_mask;
-    saved.sp = state_register(&saved, guest.sp);
-    follow(shadow, &saved, signals + 1);
+static void follow_call(struct shadow *shadow, const struct state *state,
+                        const struct shadow_frame *frame)
+{
+    if (shadow->adrift)
+        switch_by_call(shadow, state);
 
-    uint64_t trampoline = return_address(state);
-    push(shadow, saved.pc, saved.sp, true);
-    shadow->unsettled = false;
-    push(shadow, trampoline, state->sp + pushed_by_call(), false);
-    mappings_need_code(trampoline);
+    struct stack *stack = shadow->stack;
+    if (guest.link && stack->top->kind == FRAME_DECOY)
+        stack->top--;
+    /* The call has overwritten a return address that was popped. */
+    if (!guest.link && stack_depth(stack) && stack->top->sp == shadow->sp &&
+        !state_holds(state, stack->top->address))
+        stack->top--;
+    shadow->is_first_function = false;
+    shadow_push(shadow, frame->address, shadow->sp, frame->kind);
+}
+
+/* A trampoline may give a fiber's function a place to return to, and then jump to it. */
+static void plant_again(struct shadow *shadow, const struct state *state)
+{
+    uint64_t address = state_return_address(state), sp = state->sp + pushed_by_call();
+
+    if (address != shadow->stack->top->address && stack_depth(shadow->stack) < MAX_PLANTED &&
+        sp <= shadow->stack->top->sp && mappings_is_code(address))
+        shadow_push(shadow, address, sp, FRAME_PLANTED);
+}
+
+static bool is_in_caller_save_area(const struct shadow_frame *frame)
+{
+    for (unsigned at = 0; at < guest.caller_save_area; at += guest.word_size)
+        if (memory_word(frame->sp + at) == frame->address)
+            return true;
     return false;
 }
 
-bool shadow_step(struct shadow *shadow, struct registers *registers, uint64_t pc, unsigned size)
+/* A jump with the stack pointer that the caller had is a tail call, or is within a function without
+ * a frame, as long as the return address is kept somewhere. Otherwise the call is over. */
+static void jump_without_frame(struct shadow *shadow, const struct state *state)
 {
-    struct state state = {pc, registers_read(registers, guest.sp), registers, 0};
-    bool direct = follow(shadow, &state, 0);
+    struct shadow_frame *top = shadow->stack->top;
+    bool returns = looks_like_return(shadow, state);
 
-    shadow->pc = pc;
-    shadow->next = pc + size;
+    if (!guest.link) {
+        if (returns || !state_holds(state, top->address))
+            shadow->stack->top--;
+    } else if ((returns || shadow->frame_released) && !frame_is_optional(top) &&
+               !state_holds(state, top->address) && (returns || !is_in_caller_save_area(top))) {
+        if (returns)
+            shadow->stack->top--;
+        else
+            top->doubtful = true;
+    }
+}
+
+static void follow_jump(struct shadow *shadow, const struct state *state)
+{
+    struct stack *stack = shadow->stack;
+
+    for (struct shadow_frame *frame = stack->top; frame_is_optional(frame); frame--)
+        if (try_return(shadow, state, frame - 1))
+            return;
+    if (state->sp == stack->top->sp && stack_depth(stack))
+        jump_without_frame(shadow, state);
+    else if (shadow->fell_far || (stack->origin == STACK_UNKNOWN && !stack_depth(stack)))
+        switch_suspected(shadow, state);
+    if (shadow->is_first_function && stack == shadow->stack)
+        plant_again(shadow, state);
+    shadow->frame_released = false;
+}
+
+static void follow_move(struct shadow *shadow, const struct state *state)
+{
+    struct stack *stack = shadow->stack;
+
+    while (!shadow->adrift && stack->top->kind == FRAME_DECOY &&
+           state->sp + pushed_by_call() > stack->top->sp && state->sp <= stack->top[-1].sp)
+        stack->top--;
+    shadow->frame_released = state->sp == stack->top->sp;
+    if (shadow->adrift || state->sp > stack->top->sp ||
+        distance(state->sp, shadow->sp) > ARGUMENT_SLACK)
+        switch_by_move(shadow, state);
+}
+
+void shadow_advance(struct shadow *shadow, const struct state *state)
+{
+    bool moved = state->sp != shadow->sp;
+    /* An instruction that faults, repeats or restarts stays where it is. */
+    bool jumped = !follows_last(shadow, state->pc) && (state->pc != shadow->last.pc || moved);
+    const struct stack *before = shadow->stack;
+    size_t depth = stack_depth(before);
+    struct shadow_frame call;
+
+    if (jumped && !shadow->adrift && try_return(shadow, state, shadow->stack->top))
+        return;
+    if ((jumped || moved) && (jumped || !guest.link) && was_call(shadow, state, &call)) {
+        follow_call(shadow, state, &call);
+        return;
+    }
+    /* A return that leads to the very next instruction is seen only by its other marks. */
+    jumped |= shadow->adrift && looks_like_return(shadow, state);
+    if (moved)
+        follow_move(shadow, state);
+    if (jumped && shadow->adrift)
+        switch_by_jump(shadow, state);
+    else if (jumped && (before != shadow->stack || depth == stack_depth(before)) &&
+             !try_return(shadow, state, shadow->stack->top))
+        follow_jump(shadow, state);
+}
+
+static void update_context(struct shadow *shadow)
+{
+    shadow->context = shadow->stack->top->context ^ shadow->salt;
+    if (!shadow_is_settled(shadow))
+        shadow->context = ~shadow->context;
+}
+
+bool shadow_step(struct shadow *shadow, struct registers *registers, struct instruction instruction,
+                 uint64_t sp)
+{
+    struct state state = {instruction.pc, sp, registers, 0};
+    bool direct = shadow->last.next && !signal_may_lead_to(state.pc);
+
+    if (direct)
+        shadow_advance(shadow, &state);
+    else
+        direct = signal_follow(shadow, &state);
+    shadow->last = instruction;
     shadow->sp = state.sp;
+    update_context(shadow);
     return direct;
 }
 
-void shadow_leave_signal(struct shadow *shadow)
+uint64_t shadow_room(const struct shadow *shadow)
 {
-    unsigned depth = shadow->frames->len;
+    const struct stack *stack = shadow->stack;
 
-    shadow->next = 0;
-    while (depth > 0 && !frame_at(shadow, depth - 1)->interrupted)
-        depth--;
-    if (depth == 0)
-        return;
-    const struct shadow_frame *interrupted = frame_at(shadow, depth - 1);
-    land(shadow, depth - 1);
-    shadow->sp = interrupted->sp;
-    shadow->unsettled = interrupted->doubtful && !top(shadow)->doubtful;
+    return stack->origin == STACK_OF_THREAD && !shadow->adrift && shadow->sp > stack->bounds.start
+               ? shadow->sp - stack->bounds.start
+               : 0;
 }
 
-void shadow_set_handler(unsigned signal, uint64_t address, bool siginfo)
+static void skip_ended_stacks(struct caller_walk *walk)
 {
-    if (signal >= SIGNAL_COUNT)
-        return;
-    handlers[signal] = (struct handler){address, siginfo};
-    maybe_handler[address % G_N_ELEMENTS(maybe_handler)] = true;
+    while (walk->frame == walk->stack->frames) {
+        const struct stack *outer = stack_outer(walk->stack);
+        if (!outer) {
+            walk->is_broken = walk->stack->origin == STACK_OF_SIGNAL;
+            walk->frame = NULL;
+            return;
+        }
+        *walk = (struct caller_walk){outer, outer->top, false};
+    }
 }
 
-bool shadow_is_settled(const struct shadow *shadow)
+struct caller_walk shadow_callers(const struct shadow *shadow)
 {
-    return !shadow->unsettled && !top(shadow)->doubtful;
+    struct caller_walk walk = {shadow->stack, shadow->stack->top, false};
+
+    skip_ended_stacks(&walk);
+    return walk;
 }
 
-uint64_t shadow_hash(const struct shadow *shadow)
+void shadow_next_caller(struct caller_walk *walk)
 {
-    return mix(top(shadow)->hash, shadow->pc);
+    walk->frame--;
+    skip_ended_stacks(walk);
 }
 
-uint64_t shadow_caller_hash(const struct shadow *shadow)
+/* With the lock held. */
+static struct stack *new_thread_stack(uint64_t sp, bool is_first)
 {
-    return mix(2, top(shadow)->address);
+    struct stack *stack = stack_new(STACK_OF_THREAD, sp, region_around(sp - 1));
+
+    /* Only the arguments are above the first stack pointer, and a loader may drop some. */
+    if (is_first)
+        stack->frames->sp = stack->bounds.end;
+    if (channel->mode == RECORD_DISTINCT && channel->context != CONTEXT_ALL)
+        stack->bounds.end = MIN(stack->bounds.end, sp + COPIED_ABOVE_BASE);
+    return stack;
 }
 
-void shadow_init(struct shadow *shadow, struct range home, uint64_t sp)
+void shadow_init(struct shadow *shadow, uint64_t sp, bool is_first)
 {
-    *shadow = (struct shadow){
-        .frames = g_array_new(FALSE, FALSE, sizeof(struct shadow_frame)),
-        .home = home,
-        .sp = sp,
-        .returns = g_hash_table_new(NULL, NULL),
-    };
+    static unsigned threads;
+
+    channel_lock();
+    shadow->stack = new_thread_stack(sp, is_first);
+    shadow->sp = sp;
+    shadow->salt = channel->context == CONTEXT_ALL ? mix(1, ++threads) : 0;
+    channel_unlock();
+}
+
+void shadow_start_over(struct shadow *shadow)
+{
+    channel_lock();
+    parking_forget(region_around(shadow->sp - 1));
+    switch_to(shadow, new_thread_stack(shadow->sp, true), true);
+    channel_unlock();
+    update_context(shadow);
 }
 
 void shadow_clear(struct shadow *shadow)
 {
-    g_array_unref(shadow->frames);
-    g_hash_table_unref(shadow->returns);
+    channel_lock();
+    stack_unref(shadow->stack);
+    channel_unlock();
 }

@@ -1,53 +1,102 @@
 /*
- * The shadow stack: a thread's true callers, learnt by watching the pc, the stack pointer and the
- * link register. It decodes no instruction and reads no unwind table.
+ * The shadow stack: a thread's true callers, learnt by watching its registers. It reads no unwind
+ * table and no symbol. docs/recorder.md gives the rules.
+ *
+ * shadow.c follows calls and returns, switches.c follows the stack pointer to other frames and
+ * other stacks, and signals.c follows signals.
  */
 #ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_SHADOW_H
 #define PLUMBLINE_HARNESS_RECORDER_PLUGIN_SHADOW_H
 
-#include "harness/recorder/plugin/memory.h"
-#include "harness/recorder/plugin/registers.h"
+#include "harness/recorder/plugin/seen.h"
+#include "harness/recorder/plugin/stack.h"
 
-struct shadow_frame {
-    uint64_t address; /* where the caller goes on */
-    uint64_t sp;      /* the caller's stack pointer there */
-    uint64_t hash;    /* of this address and the outer ones that belong to the context */
-    bool interrupted; /* by a signal: the address is no return address */
-    bool alternate;   /* sp is on the alternate signal stack */
-    bool doubtful;    /* a signal came while the stack was unsettled, here or further out */
+enum {
+    /* A branch that goes no further than this probably stays in its function. */
+    LOCAL_HOP = 512,
+    /* For seen.h: the addresses that calls have returned to. */
+    RETURNED_TO = 0x7265,
+};
+
+struct instruction {
+    uint64_t pc;
+    uint64_t next;      /* 0 if this instruction does not lead to the one that runs after it */
+    bool may_side_call; /* see side_calls in arch/emulation.h */
+};
+
+/* Where a jump has led, at a stack pointer that its frames do not explain. */
+struct arrival {
+    uint64_t pc, sp, return_address;
 };
 
 struct shadow {
-    GArray *frames; /* outermost first */
-    struct range home;
-    struct range alternate;
-    /* The last instruction. next is 0 if that did not lead to the present one. */
-    uint64_t pc, next, sp;
-    /* The stack pointer has left the frames behind, and the thread has not yet landed in one. */
-    bool unsettled;
-    GHashTable *returns; /* for each pc and stack pointer that a call came back with, the depth */
+    struct instruction last;
+    uint64_t sp; /* before the last instruction */
+    /* A hash of the callers that make two runs of an instruction different samples. */
+    uint64_t context;
+    uint64_t salt; /* sets a thread's contexts apart from all others, if not 0 */
+    /* A hash of the frames that were last added, until whoever samples clears it. */
+    uint64_t added;
+
+    struct stack *stack;
+    /* The stack pointer has left the stack's frames, and it is not yet known what for. */
+    bool adrift;
+    struct arrival undecided; /* its pc is 0 if there is none */
+    bool frame_released;      /* since the last jump, the stack pointer rose to the caller's */
+    bool fell_far;            /* since the last call, it fell far enough to be on another stack */
+    bool is_first_function;   /* the stack was jumped to, and no call has been made on it */
+    bool left_signal;
+    struct range alternate; /* the alternate signal stack */
+    struct recent_lines recent;
 };
 
-void shadow_init(struct shadow *shadow, struct range home, uint64_t sp);
+/* The shadow must be zeroed. is_first says that this is the first thread of its program. */
+void shadow_init(struct shadow *shadow, uint64_t sp, bool is_first);
 void shadow_clear(struct shadow *shadow);
+
+/* The loader has handed over to the program. However it did so, its calls are over. */
+void shadow_start_over(struct shadow *shadow);
+
+/* If nothing happened on the way to an instruction, follows the thread there and returns true. */
+static inline bool shadow_runs_on(struct shadow *shadow, struct instruction instruction,
+                                  uint64_t sp)
+{
+    if (instruction.pc != shadow->last.next || sp != shadow->sp || shadow->adrift)
+        return false;
+    shadow->last = instruction;
+    return true;
+}
 
 /* Follows the thread to the instruction that it is about to run. Returns false if a signal or a
  * return from one led there. */
-bool shadow_step(struct shadow *shadow, struct registers *registers, uint64_t pc, unsigned size);
-
-/* The thread has returned from a signal handler through the kernel. */
-void shadow_leave_signal(struct shadow *shadow);
-
-/* Process-wide; address is 0 for a signal that has no handler. */
-void shadow_set_handler(unsigned signal, uint64_t address, bool siginfo);
+bool shadow_step(struct shadow *shadow, struct registers *registers, struct instruction instruction,
+                 uint64_t sp);
 
 /* Whether the frames are the truth at this moment. */
-bool shadow_is_settled(const struct shadow *shadow);
+static inline bool shadow_is_settled(const struct shadow *shadow)
+{
+    const struct stack *stack = shadow->stack;
 
-/* A hash of the present instruction and its context. */
-uint64_t shadow_hash(const struct shadow *shadow);
+    return !shadow->adrift && !stack->top->doubtful &&
+           (stack->origin != STACK_CALLED_ON || stack_depth(stack));
+}
 
-/* A hash of the innermost caller alone. */
-uint64_t shadow_caller_hash(const struct shadow *shadow);
+/* How many bytes the present stack has below the stack pointer; 0 if that is not known. */
+uint64_t shadow_room(const struct shadow *shadow);
+
+/* Goes through the callers, innermost first, and on into the stacks that they were called from. It
+ * needs the channel's lock. */
+struct caller_walk {
+    const struct stack *stack;
+    const struct shadow_frame *frame; /* NULL at the end */
+    bool is_broken; /* it ended at a signal, after which the interrupted stack has run on */
+};
+
+struct caller_walk shadow_callers(const struct shadow *shadow);
+void shadow_next_caller(struct caller_walk *walk);
+
+/* For signals.c: follows the thread from its last instruction to a state that no signal made. */
+void shadow_advance(struct shadow *shadow, const struct state *state);
+void shadow_push(struct shadow *shadow, uint64_t address, uint64_t sp, enum frame_kind kind);
 
 #endif

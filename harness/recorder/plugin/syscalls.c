@@ -1,9 +1,10 @@
-#include "harness/recorder/plugin/syscalls.h"
-
+/* Follows the system calls that bear on the recording. */
+#include "harness/recorder/plugin/exec.h"
 #include "harness/recorder/plugin/mappings.h"
-#include "harness/recorder/plugin/send.h"
+#include "harness/recorder/plugin/signals.h"
 #include "harness/recorder/plugin/thread.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -19,7 +20,7 @@ enum {
 static enum pl_syscall identify(int64_t number)
 {
     enum pl_syscall call = 0;
-    while (call < PL_SYS_COUNT && (guest.syscalls[call] != number || number < 0))
+    while (call < PL_SYS_COUNT && (guest.emulation.syscalls[call] != number || number < 0))
         call++;
     return call;
 }
@@ -41,18 +42,14 @@ static void send_text(enum event_kind kind, uint64_t address, size_t size)
     channel_unlock();
 }
 
-void syscall_entered(uint64_t plugin G_GNUC_UNUSED, unsigned cpu G_GNUC_UNUSED, int64_t number,
-                     uint64_t a0, uint64_t a1, uint64_t a2, uint64_t a3, uint64_t a4 G_GNUC_UNUSED,
-                     uint64_t a5 G_GNUC_UNUSED, uint64_t a6 G_GNUC_UNUSED,
-                     uint64_t a7 G_GNUC_UNUSED)
+void syscall_entered(int64_t number, const uint64_t given[SYSCALL_ARGUMENTS])
 {
     enum pl_syscall call = identify(number);
     uint64_t *arguments = this_thread->arguments;
-    const uint64_t given[] = {a0, a1, a2, a3};
 
-    for (unsigned i = 0; i < G_N_ELEMENTS(given); i++)
-        arguments[i] = call == PL_SYS_MMAP && guest.mmap_arguments_in_memory
-                           ? memory_word(a0 + i * guest.word_size)
+    for (unsigned i = 0; i < SYSCALL_ARGUMENTS; i++)
+        arguments[i] = call == PL_SYS_MMAP && guest.emulation.mmap_arguments_in_memory
+                           ? memory_word(given[0] + i * guest.word_size)
                            : to_word(given[i]);
 
     /* The call may overwrite its own argument with the old action. */
@@ -60,10 +57,12 @@ void syscall_entered(uint64_t plugin G_GNUC_UNUSED, unsigned cpu G_GNUC_UNUSED, 
         arguments[2] = memory_word(arguments[1]);
         arguments[3] = memory_word(arguments[1] + guest.word_size);
     }
-    if (call == PL_SYS_WRITE && (int32_t)a0 == NOTE_DESCRIPTOR)
+    if (call == PL_SYS_WRITE && (int32_t)arguments[0] == NOTE_DESCRIPTOR)
         send_text(EVENT_NOTE, arguments[1], MIN(arguments[2], MAX_NOTE_SIZE));
     if (call == PL_SYS_EXECVE)
-        event_send(EVENT_EXEC, "", 0);
+        exec_follow(AT_FDCWD, arguments[0], arguments[1], arguments[2]);
+    if (call == PL_SYS_EXECVEAT)
+        exec_follow((int32_t)arguments[0], arguments[1], arguments[2], arguments[3]);
 }
 
 static void set_alternate_stack(uint64_t address)
@@ -92,32 +91,48 @@ static void replace_random_bytes(uint64_t address, size_t size)
     channel_unlock();
 }
 
-void syscall_returned(uint64_t plugin G_GNUC_UNUSED, unsigned cpu G_GNUC_UNUSED, int64_t number,
-                      int64_t result)
+static void follow_mmap(uint64_t address, const uint64_t arguments[SYSCALL_ARGUMENTS])
+{
+    g_autofree char *descriptor = g_strdup_printf("/proc/self/fd/%d", (int32_t)arguments[4]);
+    g_autofree char *path =
+        arguments[3] & MAP_ANONYMOUS ? NULL : g_file_read_link(descriptor, NULL);
+
+    mappings_added((struct region){
+        .range = pages(address, arguments[1]),
+        .offset = path ? arguments[5] << guest.emulation.mmap_offset_shift : 0,
+        .protection = arguments[2],
+        .shared = arguments[3] & MAP_SHARED,
+        .path = path ? path : "",
+    });
+}
+
+void syscall_returned(int64_t number, int64_t result)
 {
     enum pl_syscall call = identify(number);
     const uint64_t *arguments = this_thread->arguments;
 
     if ((call == PL_SYS_SIGRETURN || call == PL_SYS_RT_SIGRETURN) &&
         result != QEMU_SYSCALL_RESTARTS)
-        shadow_leave_signal(&this_thread->shadow);
+        signal_leave(&this_thread->shadow);
     if (result < 0 && result >= -LAST_ERRNO)
         return;
 
     switch (call) {
     case PL_SYS_MMAP:
-        mappings_changed(pages(to_word(result), arguments[1]), arguments[2],
-                         arguments[3] & MAP_ANONYMOUS);
+        follow_mmap(to_word(result), arguments);
+        break;
+    case PL_SYS_MREMAP:
+        mappings_moved(pages(arguments[0], arguments[1]), pages(to_word(result), arguments[2]));
         break;
     case PL_SYS_MPROTECT:
-        mappings_changed(pages(arguments[0], arguments[1]), arguments[2], false);
+        mappings_protected(pages(arguments[0], arguments[1]), arguments[2]);
         break;
     case PL_SYS_MUNMAP:
         mappings_removed(pages(arguments[0], arguments[1]));
         break;
     case PL_SYS_SIGACTION:
         if (arguments[1])
-            shadow_set_handler(arguments[0], arguments[2] & ~(uint64_t)guest.mode_mask,
+            signal_set_handler(arguments[0], arguments[2] & ~(uint64_t)guest.mode_mask,
                                arguments[3] & SA_SIGINFO);
         break;
     case PL_SYS_SIGALTSTACK:

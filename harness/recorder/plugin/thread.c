@@ -1,12 +1,17 @@
 #include "harness/recorder/plugin/thread.h"
 
-#include "harness/recorder/plugin/send.h"
+#include "harness/recorder/plugin/regions.h"
+#include "harness/recorder/plugin/start.h"
 
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-/* So many callers are given even where the stack copy covers fewer. */
 enum {
-    MIN_TRUE_FRAMES = 256
+    /* So many callers are given even where the stack copy covers fewer. */
+    MIN_TRUE_FRAMES = 256,
+    /* Where a run is recorded to be judged, a sample without a truth needs no large copy. */
+    UNJUDGED_COPY_SIZE = 1024,
 };
 
 __thread struct thread *this_thread;
@@ -46,22 +51,23 @@ void threads_start(void)
 
 void thread_begin(unsigned cpu)
 {
-    static atomic_uint count;
+    static bool has_threads;
     struct thread *thread = g_new0(struct thread, 1);
-    g_autoptr(GArray) regions = memory_regions();
 
     registers_init(&thread->registers, cpu);
     uint64_t sp = registers_read(&thread->registers, guest.sp);
-    const struct region *stack = region_at(regions, sp - 1);
-    shadow_init(&thread->shadow, stack ? stack->range : (struct range){0, UINT64_MAX}, sp);
+    shadow_init(&thread->shadow, sp, !has_threads);
     thread->countdown = channel->period;
-    if (channel->context == CONTEXT_ALL)
-        thread->salt = ++count * UINT64_C(0x9e3779b97f4a7c15);
     pthread_setspecific(ending, thread);
     this_thread = thread;
 
-    if (gettid() != getpid())
+    if (has_threads) {
         event_send(EVENT_FORK, &(struct fork_event){getpid(), getpid()}, sizeof(struct fork_event));
+    } else {
+        has_threads = true;
+        start_program(sp);
+        registers_allow(&thread->registers, start_auxiliary(AT_HWCAP));
+    }
 }
 
 static void read_registers(struct thread *thread, bool all, uint64_t values[PL_MAX_REGS])
@@ -70,56 +76,90 @@ static void read_registers(struct thread *thread, bool all, uint64_t values[PL_M
     for (pl_reg reg = 1; reg < guest.register_count; reg++)
         if (thread->registers.known >> reg & 1 && (all || guest.registers[reg].sampled))
             values[reg] = registers_read(&thread->registers, reg);
-    values[guest.pc] = thread->shadow.pc;
+    values[guest.pc] = thread->shadow.last.pc;
 }
 
-static const struct shadow_frame *caller(const struct shadow *shadow, unsigned index)
+/* With the lock held. */
+static size_t copy_stack(const struct shadow *shadow, uint8_t *copy)
 {
-    return &g_array_index(shadow->frames, struct shadow_frame, shadow->frames->len - 1 - index);
+    const struct region *region = region_at(shadow->sp);
+    size_t size = channel->stack_size;
+
+    if (range_holds(shadow->stack->bounds, shadow->sp - 1) && !shadow->adrift)
+        size = MIN(size, shadow->stack->bounds.end - shadow->sp);
+    else if (channel->mode == RECORD_DISTINCT)
+        size = MIN(size, UNJUDGED_COPY_SIZE);
+    /* A mapped file can be shorter than its mapping. */
+    if (!region || !(region->protection & PROT_READ) || region->path[0] ||
+        region->range.end - shadow->sp < size)
+        return size ? memory_read(shadow->sp, copy, size) : 0;
+    memcpy(copy, memory_at(shadow->sp), size);
+    return size;
 }
 
-/* How many callers, from the innermost, have all that they saved within size bytes of stack. */
-static unsigned count_reachable(const struct shadow *shadow, size_t size)
+/* Once a pushed return address is overwritten, it is anyone's guess which of the two is meant. A
+ * decoy's only matters while it is the next that could be returned to. */
+static bool is_overwritten(const struct shadow *shadow, const struct shadow_frame *frame,
+                           const uint8_t *copy, size_t size)
 {
-    bool whole = shadow->sp + size >= shadow->home.end && range_holds(shadow->home, shadow->sp);
-    unsigned margin = whole ? 0 : guest.caller_save_area;
-    unsigned count = 0;
+    uint64_t offset = frame->sp - guest.word_size - shadow->sp;
 
-    while (count < MIN(shadow->frames->len, MAX_TRUE_FRAMES) &&
-           caller(shadow, count)->sp >= shadow->sp &&
-           caller(shadow, count)->sp - shadow->sp + margin <= size)
-        count++;
-    return count;
+    return !guest.link && (frame->kind == FRAME_CALL || (frame->kind == FRAME_DECOY && !offset)) &&
+           offset < size && size - offset >= guest.word_size &&
+           guest_number(copy + offset, guest.word_size) != frame->address;
+}
+
+static uint64_t caller_word(const struct caller_walk *walk)
+{
+    bool switched =
+        walk->stack->origin == STACK_CALLED_ON && walk->frame == walk->stack->frames + 1;
+
+    return walk->frame->address |
+           (walk->frame->kind == FRAME_INTERRUPTED ? CALLER_INTERRUPTED : 0) |
+           (frame_is_optional(walk->frame) ? CALLER_OPTIONAL : 0) |
+           (switched ? CALLER_MAY_BE_LAST : 0);
+}
+
+/* With the lock held. A caller is reachable if all that its callees saved is in the copy. */
+static void add_callers(const struct shadow *shadow, const uint8_t *copy,
+                        struct sample_event *sample)
+{
+    size_t size = sample->stack_size;
+    unsigned margin = shadow->sp + size >= shadow->stack->bounds.end ? 0 : guest.caller_save_area;
+    struct caller_walk walk = shadow_callers(shadow);
+    unsigned count = 0, reachable = 0;
+    bool is_sure = true;
+
+    for (; walk.frame && count < reachable + MIN_TRUE_FRAMES; shadow_next_caller(&walk)) {
+        if (count == reachable && count < MAX_TRUE_FRAMES && walk.frame->sp >= shadow->sp &&
+            walk.frame->sp - shadow->sp + margin <= size)
+            reachable++;
+        is_sure &= walk.stack != shadow->stack || !is_overwritten(shadow, walk.frame, copy, size);
+        sample->callers[count++] = caller_word(&walk);
+    }
+    if (is_sure && !walk.is_broken) {
+        sample->flags = walk.frame ? SAMPLE_CUT : 0;
+        sample->caller_count = count;
+        sample->reachable = reachable;
+    }
 }
 
 void thread_send_sample(struct thread *thread)
 {
     const struct shadow *shadow = &thread->shadow;
-    uint8_t stack[MAX_STACK_SIZE];
-    size_t size = channel->stack_size;
+    size_t most = sizeof(struct sample_event) + channel->stack_size +
+                  (MAX_TRUE_FRAMES + MIN_TRUE_FRAMES) * sizeof(uint64_t);
+    uint8_t copy[MAX_STACK_SIZE];
 
-    if (range_holds(shadow->home, shadow->sp - 1))
-        size = MIN(size, shadow->home.end - shadow->sp);
-    if (size)
-        size = memory_read(shadow->sp, stack, size);
-
-    struct sample_event sample = {.stack_size = size, .flags = SAMPLE_UNSETTLED};
-    read_registers(thread, false, sample.registers);
-    if (shadow_is_settled(shadow)) {
-        sample.reachable = count_reachable(shadow, size);
-        sample.caller_count = MIN(shadow->frames->len, sample.reachable + MIN_TRUE_FRAMES);
-        sample.flags = sample.caller_count < shadow->frames->len ? SAMPLE_CUT : 0;
-    }
-
-    size_t total = sizeof(sample) + sample.caller_count * sizeof(uint64_t) + size;
     channel_lock();
-    struct sample_event *event = event_begin(EVENT_SAMPLE, total);
-    *event = sample;
-    for (unsigned i = 0; i < sample.caller_count; i++)
-        event->callers[i] =
-            caller(shadow, i)->address | (caller(shadow, i)->interrupted ? CALLER_INTERRUPTED : 0);
-    memcpy(event->callers + sample.caller_count, stack, size);
-    event_end(total);
+    struct sample_event *sample = event_begin(EVENT_SAMPLE, most);
+    *sample = (struct sample_event){.flags = SAMPLE_UNSETTLED};
+    read_registers(thread, false, sample->registers);
+    sample->stack_size = copy_stack(shadow, copy);
+    if (shadow_is_settled(shadow))
+        add_callers(shadow, copy, sample);
+    memcpy(sample->callers + sample->caller_count, copy, sample->stack_size);
+    event_end(sizeof(*sample) + sample->caller_count * sizeof(uint64_t) + sample->stack_size);
     channel_unlock();
 }
 
@@ -128,11 +168,11 @@ void thread_send_step(struct thread *thread, bool diverted)
     const struct shadow *shadow = &thread->shadow;
     struct step_event step = {
         .known = thread->registers.known | UINT64_C(1) << guest.pc,
-        .size = MIN(shadow->next - shadow->pc, sizeof(step.code)),
+        .size = MIN(shadow->last.next - shadow->last.pc, sizeof(step.code)),
         .diverted = diverted,
     };
 
     read_registers(thread, true, step.registers);
-    memcpy(step.code, memory_at(shadow->pc), step.size);
+    memcpy(step.code, memory_at(shadow->last.pc), step.size);
     event_send(EVENT_STEP, &step, sizeof(step));
 }

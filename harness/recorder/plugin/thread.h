@@ -2,20 +2,18 @@
 #ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_THREAD_H
 #define PLUMBLINE_HARNESS_RECORDER_PLUGIN_THREAD_H
 
-#include "harness/recorder/plugin/seen.h"
+#include "harness/recorder/plugin/qemu.h"
 #include "harness/recorder/plugin/shadow.h"
 
 struct thread {
+    uint64_t countdown; /* instructions until the next sample */
     struct registers registers;
+    uint64_t arguments[SYSCALL_ARGUMENTS]; /* of the system call in progress */
     struct shadow shadow;
-    uint64_t countdown;    /* instructions until the next sample */
-    uint64_t salt;         /* sets its samples apart from those of other threads, if not 0 */
-    uint64_t arguments[4]; /* of the system call in progress */
-    struct recent_keys recent;
 };
 
 /* QEMU runs each guest thread on a host thread of its own. NULL before its first instruction. */
-extern __thread struct thread *this_thread;
+extern __thread struct thread *this_thread __attribute__((tls_model("initial-exec")));
 
 /* Sets up for threads and forks. */
 void threads_start(void);

@@ -1,0 +1,12 @@
+#include "arch/emulation.h"
+#include "arch/x86/registers.h"
+
+const struct pl_emulation pl_emulation_i686 = {
+    .syscalls = PL_CLASSIC_SYSCALLS(192, 358, 355),
+    .mmap_offset_shift = 12,
+    .signal_base = X86_SP,
+    .signal_offset = 8,
+    .siginfo_offset = 164,
+    .speculation_traps = {{0xffff, 0x90f3}}, /* pause */
+    .exports = {.prefix = "x86", .numbered = {{X86_AX, 8, 0}, {X86_FS, 2, 16}}},
+};

@@ -1,0 +1,136 @@
+#include "harness/recorder/plugin/stack.h"
+
+#include "harness/recorder/plugin/seen.h"
+
+enum {
+    FIRST_CAPACITY = 8,
+    /* Calls that take no stack and never return would otherwise pile up without end. */
+    MAX_FRAMELESS_CALLS = 64,
+    /* A return address is saved this close to one end of its callee's frame. */
+    SAVE_AREA = 1024,
+};
+
+struct stack *stack_new(enum stack_origin origin, uint64_t base, struct range bounds)
+{
+    struct stack *stack = g_atomic_rc_box_new0(struct stack);
+
+    stack->frames = stack->top = g_new(struct shadow_frame, FIRST_CAPACITY);
+    stack->capacity = FIRST_CAPACITY;
+    stack->origin = origin;
+    stack->base = stack->left_sp = base;
+    stack->bounds = bounds;
+    *stack->top = (struct shadow_frame){
+        .sp = base + ARGUMENT_SLACK, .context = 1, .doubtful = origin == STACK_UNKNOWN};
+    return stack;
+}
+
+struct stack *stack_ref(struct stack *stack)
+{
+    return g_atomic_rc_box_acquire(stack);
+}
+
+static void stack_clear(void *data)
+{
+    struct stack *stack = data;
+
+    g_clear_pointer(&stack->outer, stack_unref);
+    g_free(stack->frames);
+}
+
+void stack_unref(struct stack *stack)
+{
+    g_atomic_rc_box_release_full(stack, stack_clear);
+}
+
+void stack_link(struct stack *stack, struct stack *outer)
+{
+    stack->outer = stack_ref(outer);
+    stack->outer_turn = outer->turn;
+    stack->top->doubtful = outer->top->doubtful;
+    if (channel->context == CONTEXT_ALL)
+        stack->top->context = outer->top->context;
+}
+
+static uint64_t context_of_top(const struct stack *stack)
+{
+    uint64_t hash = 1;
+
+    if (channel->context == CONTEXT_ALL)
+        return mix(stack->top[-1].context, stack->top->address);
+    for (size_t i = 0; i < MIN(channel->context, stack_depth(stack)); i++)
+        hash = mix(hash, (stack->top - i)->address);
+    return hash;
+}
+
+void stack_push(struct stack *stack, uint64_t address, uint64_t sp, enum frame_kind kind)
+{
+    size_t depth = stack_depth(stack);
+    bool doubtful = stack->top->doubtful;
+
+    if (depth > MAX_FRAMELESS_CALLS && stack->top[-MAX_FRAMELESS_CALLS].sp == sp) {
+        depth--;
+        doubtful = true;
+    }
+    if (depth + 1 == stack->capacity) {
+        stack->capacity *= 2;
+        stack->frames = g_renew(struct shadow_frame, stack->frames, stack->capacity);
+    }
+    stack->top = stack->frames + depth + 1;
+    *stack->top = (struct shadow_frame){address, sp, 0, kind, doubtful};
+    stack->top->context = context_of_top(stack);
+}
+
+struct shadow_frame *stack_call_below(const struct stack *stack, uint64_t sp)
+{
+    struct shadow_frame *first = stack->frames + 1;
+
+    for (size_t count = stack_depth(stack); count > 0;) {
+        size_t half = count / 2;
+        bool above = first[half].sp > sp;
+        first += above ? half + 1 : 0;
+        count = above ? count - half - 1 : half;
+    }
+    return first;
+}
+
+static bool memory_has(uint64_t start, size_t size, uint64_t address)
+{
+    uint8_t bytes[SAVE_AREA];
+
+    size = memory_read(start, bytes, MIN(size, sizeof(bytes)));
+    for (size_t at = 0; at + guest.word_size <= size; at += guest.word_size)
+        if (code_address(guest_number(bytes + at, guest.word_size)) == address)
+            return true;
+    return false;
+}
+
+/* Where in its frame a callee saves the link register is its own affair. */
+static bool is_saved(uint64_t address, struct range frame, const struct state *state)
+{
+    uint64_t size = frame.end + guest.caller_save_area - frame.start;
+
+    if (!guest.link)
+        return memory_word(frame.end - guest.word_size) == address;
+    return memory_has(frame.start, size, address) ||
+           (size > SAVE_AREA && memory_has(frame.start + size - SAVE_AREA, SAVE_AREA, address)) ||
+           (frame.start == frame.end && state_holds(state, address)) || size / 2 > SAVE_AREA;
+}
+
+bool stack_is_in_memory(const struct stack *stack, const struct shadow_frame *top, uint64_t shift,
+                        size_t max_frames, const struct state *state)
+{
+    for (const struct shadow_frame *frame = top; frame > stack->frames && max_frames--; frame--) {
+        struct range callee = {stack_sp_at(stack, frame + 1) + shift, frame->sp + shift};
+        if (frame->kind == FRAME_CALL && !is_saved(frame->address, callee, state))
+            return false;
+    }
+    return true;
+}
+
+void stack_shift(struct stack *stack, uint64_t shift)
+{
+    for (struct shadow_frame *frame = stack->frames; frame <= stack->top; frame++)
+        frame->sp += shift;
+    stack->base += shift;
+    stack->left_sp += shift;
+}

@@ -238,9 +238,7 @@ void inline_hearing_add(struct inline_hearing *hearing, const struct stack_case 
         struct true_frame at = truth->frames[depth];
         size_t count = 1;
 
-        /* A handler returns to the very first byte of a signal trampoline, which made no call. */
-        bool is_trampoline =
-            depth + 1 < truth->frame_count && !truth->frames[depth + 1].is_return_address;
+        bool is_trampoline = at.is_return_address != frame_to_name(truth, depth).is_return_address;
         while (stack->given[first + count - 1]->is_inlined)
             count++;
         json_t *real = stack->given[first + count - 1]->json;

@@ -81,23 +81,18 @@ bool frame_is_inlined(const json_t *frame)
     return json_is_true(json_object_get(frame, "inlined"));
 }
 
-/* A handler returns to the very first byte of a signal trampoline, which made no call. */
-static bool is_trampoline(const struct truth_record *truth, unsigned depth)
-{
-    return depth + 1 < truth->frame_count && !truth->frames[depth + 1].is_return_address;
-}
-
+/* A signal trampoline may be named by its own address, or like any caller by the byte before. */
 static bool has_name(const struct stack_case *stack, const char *name)
 {
-    struct true_frame frame = stack->truth.frames[stack->agreed];
-    struct true_place place = true_maps_find(stack->maps, stack->truth.pid, frame);
+    const struct true_frame frames[] = {stack->truth.frames[stack->agreed],
+                                        frame_to_name(&stack->truth, stack->agreed)};
 
-    if (!name || is_name_of_place(stack->names, &place, name))
-        return true;
-    frame.is_return_address = false;
-    place = true_maps_find(stack->maps, stack->truth.pid, frame);
-    return is_trampoline(&stack->truth, stack->agreed) &&
-           is_name_of_place(stack->names, &place, name);
+    for (size_t i = 0; name && i < G_N_ELEMENTS(frames); i++) {
+        struct true_place place = true_maps_find(stack->maps, stack->truth.pid, frames[i]);
+        if (is_name_of_place(stack->names, &place, name))
+            return true;
+    }
+    return !name;
 }
 
 /* A frame that was found right is marked with all that decides which function its address is in. */
@@ -255,7 +250,7 @@ char *describe_true_stack(const struct stack_case *stack)
     GString *text = g_string_new(NULL);
 
     for (unsigned i = 0; i < MIN(stack->truth.frame_count, stack->agreed + SHOWN_BEYOND); i++) {
-        g_autofree char *line = describe_address(stack, stack->truth.frames[i]);
+        g_autofree char *line = describe_address(stack, frame_to_name(&stack->truth, i));
         g_string_append_printf(text, "%s\n", line);
     }
     return g_string_free(text, FALSE);
@@ -273,7 +268,7 @@ char *describe_reported_stack(const struct stack_case *stack)
     {
         struct true_frame given = {.is_return_address =
                                        count < stack->truth.frame_count
-                                           ? stack->truth.frames[count].is_return_address
+                                           ? frame_to_name(&stack->truth, count).is_return_address
                                            : true};
         if (frame_is_inlined(frame))
             continue;

@@ -69,7 +69,7 @@ static void collect_addresses(struct session *session, const struct truth_record
                               struct true_maps *maps)
 {
     for (unsigned i = 0; i < sample->frame_count; i++) {
-        struct true_place place = true_maps_find(maps, sample->pid, sample->frames[i]);
+        struct true_place place = true_maps_find(maps, sample->pid, frame_to_name(sample, i));
         if (place.file)
             frames_at(session, &place);
     }
@@ -161,7 +161,7 @@ static void write_sample(struct session *session, const struct truth_record *sam
     json_t *frames = json_array();
 
     for (unsigned i = 0; i < sample->frame_count; i++) {
-        struct true_place place = true_maps_find(maps, sample->pid, sample->frames[i]);
+        struct true_place place = true_maps_find(maps, sample->pid, frame_to_name(sample, i));
         const json_t *named = place.file ? frames_at(session, &place) : NULL;
         size_t count = MAX(json_array_size(named), 1);
 

@@ -63,6 +63,17 @@ struct truth_record {
     const char *text;
 };
 
+/* A frame of a sample, as it is to be looked up. A handler returns to the very first byte of a
+ * signal trampoline, which made no call, so that address is taken as a pc. */
+static inline struct true_frame frame_to_name(const struct truth_record *sample, unsigned depth)
+{
+    struct true_frame frame = sample->frames[depth];
+
+    if (depth + 1 < sample->frame_count && !sample->frames[depth + 1].is_return_address)
+        frame.is_return_address = false;
+    return frame;
+}
+
 /* Errors are left on the stream for its owner to find. */
 void truth_write_header(FILE *stream, const struct pl_arch *arch);
 void truth_write(FILE *stream, const struct truth_record *record);

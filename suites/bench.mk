@@ -12,4 +12,6 @@ $(BUILD)/bench/programs/%: $(BUILD)/objects/suites/bench/%.o $(ARCHIVES)
 bench: all
 	@status=0; for name in $(BENCH); do \
 		echo "== $$name"; BUILD=$(abspath $(BUILD)) suites/bench/$$name.sh || status=1; \
-	done; exit $$status
+	done; \
+	echo "== figures; suites/bench/update-page puts them in docs/benchmarks.md"; \
+	cd "$${BENCH_FOLDER:-$(BUILD)/bench}" && cat $(addsuffix .figures,$(BENCH)); exit $$status

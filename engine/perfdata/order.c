@@ -33,6 +33,7 @@ struct record_order {
     unsigned next, ready; /* the records between these may go out */
     bool is_sorted;
     size_t held_size;
+    size_t reread_size;   /* of the mapped records that went out since pages were released */
     uint64_t forced_time; /* the latest that went out for want of room */
     bool ended, warned;
     GHashTable *deferred_chains; /* cookie to GBytes */
@@ -255,6 +256,12 @@ bool pl_record_order_next(struct record_order *order, struct perf_record *record
         return !order->failure || pl_fail(error, "%s", order->failure->message);
     }
     const struct queued *item = &g_array_index(order->queue, struct queued, order->next++);
+    order->reread_size += item->is_copy ? 0 : item->size;
+    if (order->reread_size >= (size_t)RELEASE_STEP * order->file->parts->len) {
+        order->reread_size = 0;
+        for (unsigned i = 0; i < order->file->parts->len; i++)
+            pl_source_release_again(pl_record_stream_source(order->file->parts->pdata[i]));
+    }
     /* A sample with a stack is too long for the processor to see the next one coming. */
     if (order->next < order->ready)
         for (unsigned i = 0; i < 5; i++)

@@ -11,7 +11,6 @@
 
 enum {
     WRITER_WAIT_MILLISECONDS = 3000,
-    RELEASE_STEP = 2 << 20,
     /* Records that wait to be put in order are read again, so pages are given back repeatedly. */
     RELEASE_SPAN = 32 * RELEASE_STEP,
 };
@@ -154,13 +153,20 @@ bool pl_source_spool(struct source *source, struct pl_error *error)
     return map_descriptor(source, error);
 }
 
+void pl_source_release_again(const struct source *source)
+{
+    uint64_t end = source->released, start = end - MIN(end, RELEASE_SPAN);
+
+    if (end)
+        madvise(g_mapped_file_get_contents(source->mapping) + start, end - start, MADV_DONTNEED);
+}
+
 void pl_source_release_pages(struct source *source)
 {
     uint64_t end = source_offset(source) / RELEASE_STEP * RELEASE_STEP;
 
     if (end <= source->released || !source->mapping)
         return;
-    uint64_t start = end - MIN(end, RELEASE_SPAN);
-    madvise(g_mapped_file_get_contents(source->mapping) + start, end - start, MADV_DONTNEED);
     source->released = end;
+    pl_source_release_again(source);
 }

@@ -7,7 +7,8 @@
 
 enum {
     /* Several times the largest record, whose size has 16 bits. */
-    WINDOW_SIZE = 1 << 18
+    WINDOW_SIZE = 1 << 18,
+    RELEASE_STEP = 2 << 20,
 };
 
 #define STANDARD_INPUT_NAME "standard input"
@@ -43,6 +44,9 @@ bool pl_source_spool(struct source *source, struct pl_error *error);
 
 /* Keeps the pages that were read from adding up. Their bytes stay readable. */
 void pl_source_release_pages(struct source *source);
+
+/* The same for a reader that has gone back over about RELEASE_STEP bytes. */
+void pl_source_release_again(const struct source *source);
 
 static inline uint64_t source_offset(const struct source *source)
 {

@@ -145,3 +145,11 @@ END
     assert_failure 2
     assert_stderr "No space left on device"
 }
+
+@test "more distinct frames than are remembered come out right, on one thread and on several" {
+    make_recording perf.data <<<$'event cycles\nrepeat 140000 user # 0x10 #'
+    for threads in 1 3; do
+        PLUMBLINE_THREADS=$threads plumbline script --json | grep -o '0x[0-9a-f]*' >addresses
+        seq 1000 140999 | awk '{ printf "0x10\n0x%x\n", $1 }' | cmp - addresses
+    done
+}

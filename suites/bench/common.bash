@@ -13,21 +13,25 @@ shopt -s inherit_errexit
 export LC_ALL=C DEBUGINFOD_URLS=
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-deps=$root/build/deps
+deps=$(realpath -m "${PLUMBLINE_DEPS:-$root/build/deps}")
 codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 BUILD=${BUILD:-$root/build}
 PLUMBLINE=${PLUMBLINE:-$BUILD/plumbline}
 BENCH_FOLDER=${BENCH_FOLDER:-$BUILD/bench}
 BENCH_RUNS=${BENCH_RUNS:-3}
-CPYTHON=/usr/bin/python3-dbg
-PERF=${PLUMBLINE_DEPS:-$deps}/perf-6.12/perf
+BENCH_PATIENCE=${BENCH_PATIENCE:-30}
 
 # What the two commands of the last comparison printed.
 OURS=$BENCH_FOLDER/$(basename "$0" .sh).ours
 THEIRS=$BENCH_FOLDER/$(basename "$0" .sh).theirs
 
+# The benchmark's rows for a table in docs/benchmarks.md.
+FIGURES=$BENCH_FOLDER/$(basename "$0" .sh).figures
+
 # shellcheck source=ci/bootstrap.d/apt.sh
 source "$root/ci/bootstrap.d/apt.sh"
+# shellcheck source=suites/bench/peers.bash
+source "$root/suites/bench/peers.bash"
 
 say() {
     printf 'bench: %s\n' "$*" >&2
@@ -43,13 +47,6 @@ need_packages() {
     install_packages "$@"
 }
 
-# need_perf [VERSION]: makes $PERF run perf 6.12, or 7.3.
-# shellcheck disable=SC2120 # most benchmarks take the default
-need_perf() {
-    need_packages linux-perf binutils
-    PERF=$("$root/suites/peers.sh" "perf-${1:-6.12}")
-}
-
 # bench_program NAME: builds suites/bench/NAME.c, and prints the program's path.
 bench_program() {
     local relative
@@ -58,15 +55,26 @@ bench_program() {
     echo "$BUILD/bench/programs/$1"
 }
 
-# record_cpython NAME SECONDS PERF RECORD-OPTION...: prints the path of a recording of CPython
-# busy in its standard library for that much CPU time. It is made once.
-record_cpython() {
-    local file=$BENCH_FOLDER/$1.data
+# recording NAME BINARY RECORD-ARGUMENT...: prints the path of a recording, which is made once for
+# each build of BINARY. The system's perf makes it, so that every peer can read it.
+recording() {
+    local file
+    file=$BENCH_FOLDER/$1-$(readelf -n "$2" | awk '/Build ID/ { print substr($3, 1, 8) }').data
     if [[ ! -f $file ]]; then
-        need_packages python3-dbg libc6-dbg
-        say "recording CPython for $2 s into $file"
-        "$3" record -q --no-buildid-cache -e cpu-clock:u "${@:4}" -o "$file.partial" -- \
-            "$CPYTHON" -c "
+        need_packages linux-perf
+        say "recording $file"
+        # At --max-size, perf ends the program and then itself with SIGTERM.
+        perf record -q --no-buildid-cache -e cpu-clock:u -m 4096 -o "$file.partial" "${@:3}" >&2 ||
+            (($? == 143)) || die "perf cannot record here; see kernel.perf_event_paranoid"
+        mv "$file.partial" "$file"
+    fi
+    echo "$file"
+}
+
+# record_cpython NAME SECONDS RECORD-OPTION...: CPython, busy in its standard library for that much
+# CPU time.
+record_cpython() {
+    recording "$1" "$INTERPRETER" "${@:3}" -- "$CPYTHON" -c "
 import ast, difflib, inspect, json, pickle, re, time
 source = inspect.getsource(difflib)
 while time.process_time() < $2:
@@ -75,65 +83,73 @@ while time.process_time() < $2:
     counts = {word: words[:300].count(word) for word in sorted(set(words))}
     pickle.loads(pickle.dumps(json.loads(json.dumps(counts, indent=1))))
     difflib.SequenceMatcher(None, words[:1500], words[500:2000]).ratio()
-" >&2 || die "perf cannot record here; see kernel.perf_event_paranoid"
-        mv "$file.partial" "$file"
-    fi
-    echo "$file"
+"
 }
 
 # cpython_recording KIND: prints the path of one of the usual recordings.
 cpython_recording() {
-    need_perf
+    need_cpython
     case $1 in
-    dwarf) record_cpython dwarf 4 "$PERF" -F 5000 --call-graph dwarf -m 4096 ;; # 20,000 samples
-    dwarf-tenfold) record_cpython dwarf-tenfold 40 "$PERF" -F 5000 --call-graph dwarf -m 4096 ;;
-    flat) record_cpython flat 8 "$PERF" -F 10000 ;;      # 80,000 samples
-    flat-old) record_cpython flat-old 8 perf -F 10000 ;; # the same, for the system's perf 6.1
+    dwarf) record_cpython dwarf 4 -F 5000 --call-graph dwarf ;; # 20,000 samples
+    flat) record_cpython flat 8 -F 10000 ;;                     # 80,000 samples
     *) die "there is no recording $1" ;;
     esac
 }
 
-# copies_for_perf RECORDING: prints the path of a build-id cache with the recording's binaries, as
-# perf record leaves by default. Without one, perf 6.12 cannot unwind a file that has a debug package.
-copies_for_perf() {
-    local folder=$BENCH_FOLDER/build-ids file
-    mkdir -p "$folder"
-    "$PERF" buildid-list -i "$1" | awk '$2 ~ /^\// { print $2 }' | while read -r file; do
-        "$PERF" --buildid-dir "$folder" buildid-cache -u "$file"
-    done
-    echo "$folder"
+# run_once OUTPUT COMMAND...: prints the wall seconds, CPU seconds and peak resident KiB of a run.
+# It fails with 124 after $BENCH_PATIENCE seconds. Standard input is $BENCH_INPUT, if that is set.
+run_once() {
+    local status=0 start=$EPOCHREALTIME
+    /usr/bin/time -q -f '%U %S %M' -o "$OURS.time" timeout -k 2 "$BENCH_PATIENCE" \
+        "${@:2}" <"${BENCH_INPUT:-/dev/null}" >"$1" 2>"$OURS.errors" || status=$?
+    awk '{ print $2 - $1, $3 + $4, $5 }' <<<"$start $EPOCHREALTIME $(<"$OURS.time")"
+    ((status != 124 && status != 137)) || return 124
+    ((status == 0)) || die "${*:2} failed: $(tail -n 3 "$OURS.errors")"
 }
 
-# measure OUTPUT COMMAND...: prints the wall seconds, CPU seconds and peak resident KiB of the
-# fastest of $BENCH_RUNS runs, or of as many as take two seconds. They write to /dev/null, after one
-# run that writes to OUTPUT and warms the page cache. Standard input is $BENCH_INPUT, if that is set.
+# measure OUTPUT COMMAND...: prints the figures of the fastest run. The first writes to OUTPUT, and
+# warms the page cache. Later ones write to /dev/null: $BENCH_RUNS of them, but more to fill two
+# seconds, and no more once ten have gone by. The figures of a run that was stopped end with "+".
 measure() {
-    local output=$1 input=${BENCH_INPUT:-/dev/null} run start until
-    shift
-    "$@" <"$input" >"$output" 2>"$output.errors" || die "$* failed: $(tail -n 3 "$output.errors")"
-    until=$((${EPOCHREALTIME/./} + 2000000))
-    for ((run = 0; run < BENCH_RUNS || ${EPOCHREALTIME/./} < until; run++)); do
-        start=$EPOCHREALTIME
-        /usr/bin/time -f '%U %S %M' -o "$output.time" "$@" <"$input" &>/dev/null || die "$* failed"
-        echo "$start $EPOCHREALTIME $(<"$output.time")"
-    done | awk '{ print $2 - $1, $3 + $4, $5 }' | sort -g | sed -n 1p
+    local start=$SECONDS first run
+    first=$(run_once "$@") || { (($? == 124)) && echo "$first +" && return; } || exit 2
+    {
+        echo "$first"
+        for ((run = 0; SECONDS - start < (run < BENCH_RUNS ? 10 : 3); run++)); do
+            run_once /dev/null "${@:2}"
+        done
+    } | sort -g | sed -n 1p
+}
+
+# add_figures CELL...: a row of a table.
+add_figures() {
+    printf '| %s ' "$@" >>"$FIGURES"
+    echo '|' >>"$FIGURES"
+}
+
+# time_and_memory FIGURES: those of measure, as a table's cell.
+time_and_memory() {
+    awk '{ printf "%s%.3g s, %.0f MiB\n", $4 ? "over " : "", $1, $3 / 1024 }' <<<"$1"
 }
 
 # print_ratio LABEL TARGET OUR-FIGURES THEIR-FIGURES PEER: the figures are those of measure.
 print_ratio() {
-    awk -v label="$1" -v target="$2" -v peer="$5" '{
-        ratio = $4 / $1
-        verdict = ratio >= target ? "met" : "MISSED"
-        printf "%s: %.2f times as fast (target %s: %s)\n", label, ratio, target, verdict
-        row = "    %-18s %8.3f s wall %8.2f s CPU %8.1f MiB\n"
-        printf row, "plumbline", $1, $2, $3 / 1024
-        printf row, peer, $4, $5, $6 / 1024
+    local ratio
+    [[ $3 != *+ ]] || die "$1: plumbline took over $BENCH_PATIENCE s"
+    ratio=$(awk '{ printf "%s%.3g", $7 ? "over " : "", $4 / $1 }' <<<"$3 $4")
+    awk -v label="$1" -v target="$2" -v peer="$5" -v ratio="$ratio" '{
+        verdict = $4 / $1 >= target ? "met" : "MISSED"
+        printf "%s: %s times as fast (target %s: %s)\n", label, ratio, target, verdict
+        row = "    %-24s %8.3f s wall %8.2f s CPU %8.1f MiB%s\n"
+        printf row, "plumbline", $1, $2, $3 / 1024, ""
+        printf row, peer, $4, $5, $6 / 1024, $7 ? ", and stopped there" : ""
     }' <<<"$3 $4"
+    add_figures "$1" "$5" "$(time_and_memory "$3")" "$(time_and_memory "$4")" "$ratio"
 }
 
 # compare LABEL TARGET OUR-COMMAND... --versus PEER-COMMAND...: prints how many times as fast ours
 # is in wall time. A TARGET of 0.2 means "within five times". Leaves the outputs in the files $OURS
-# and $THEIRS, and the figures in $OUR_FIGURES and $THEIR_FIGURES.
+# and $THEIRS, and the figures in $OUR_FIGURES and $THEIR_FIGURES. $PEER, if set, names the peer.
 compare() {
     local label=$1 target=$2 command=()
     shift 2
@@ -144,7 +160,14 @@ compare() {
     shift
     OUR_FIGURES=$(measure "$OURS" "${command[@]}")
     THEIR_FIGURES=$(measure "$THEIRS" "$@")
-    print_ratio "$label" "$target" "$OUR_FIGURES" "$THEIR_FIGURES" "${1##*/}"
+    print_ratio "$label" "$target" "$OUR_FIGURES" "$THEIR_FIGURES" "${PEER:-$(peer_name "$1")}"
+}
+
+# within_memory MIB: says whether our side of the last comparison took no more.
+within_memory() {
+    local verdict=MISSED
+    ((${OUR_FIGURES##* } > $1 * 1024)) || verdict=met
+    echo "    in at most $1 MiB: $verdict"
 }
 
 # agree WHAT OURS THEIRS: fails the benchmark unless the two are equal, and not empty.
@@ -162,5 +185,20 @@ mostly_agree() {
     }' || die "that is below $4%"
 }
 
+# count_same FILE FILE: the lines that are the same in both.
+count_same() {
+    paste -d '\n' "$1" "$2" | awk '{ getline other; same += $0 == other } END { print same + 0 }'
+}
+
+# script_stacks FILE [merged]: for each sample of script's text, a line with its heading and its
+# addresses. perf does not mark inlined frames reliably, so where they are shown, "merged" makes one
+# of the frames in a row that have the same address.
+script_stacks() {
+    awk -v merged="${2:-}" '/^\t/ { if (!merged || $1 != last) line = line " " $1; last = $1; next }
+        /./ { line = $0; last = ""; next }
+        { print line }' "$1"
+}
+
 need_packages time
 mkdir -p "$BENCH_FOLDER"
+: >"$FIGURES"

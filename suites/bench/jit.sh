@@ -5,7 +5,8 @@ source "$(dirname "$0")/common.bash"
 # shellcheck source=suites/helpers/jit.bash
 source "$root/suites/helpers/jit.bash"
 
-need_perf
+# perf 7.3 ends nearly every one of these stacks early, and so would do far less work.
+need_perf 6.12
 command -v node >/dev/null || need_packages nodejs
 mkdir -p "$BENCH_FOLDER/jit"
 cd "$BENCH_FOLDER/jit"
@@ -32,8 +33,8 @@ cat >perf <<'END'
 END
 chmod +x perf
 
-compare "Node.js, from recording to stacks" 3 "$PLUMBLINE" script --no-inline -i node.data \
-    --versus ./perf "$PERF"
+PEER=$(peer_name "$PERF") compare "\`script --no-inline\` of Node.js, against \`inject --jit\` and \`script\`" \
+    3 "$PLUMBLINE" script --no-inline -i node.data --versus ./perf "$PERF"
 samples=$(grep -c cpu-clock "$OURS")
 agree "the number of samples" "$samples" "$(grep -c cpu-clock "$THEIRS")"
 echo "    of $samples stacks, $(count_whole_stacks <"$OURS") reach the entry;" \

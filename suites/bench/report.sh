@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# report against perf 6.12's, with call graphs and without.
+# report against perf's, with call graphs and without; and folded stacks against samply.
 # shellcheck source=suites/bench/common.bash
 source "$(dirname "$0")/common.bash"
 need_perf
@@ -24,11 +24,22 @@ compare_totals() {
 }
 
 data=$(cpython_recording dwarf)
-compare "report, with call graphs" 10 "$PLUMBLINE" report "${options[@]}" -i "$data" \
-    --versus "$PERF" --buildid-dir "$(copies_for_perf "$data")" report --stdio "${options[@]}" -i "$data"
+compare "\`report\`, with call graphs" 25 "$PLUMBLINE" report "${options[@]}" -i "$data" \
+    --versus "$PERF" report --stdio "${options[@]}" -i "$data"
 compare_totals 3
 
+# samply unwinds, and leaves the naming to its viewer.
+if samply=$(find_samply); then
+    compare "\`report --folded --no-inline\`" 1.5 "$PLUMBLINE" report -n --folded --no-inline \
+        -i "$data" --versus "$samply" import -s -n -o "$THEIRS.json" "$data"
+    within_memory 50
+    agree "the number of samples" "$(awk '{ sum += $NF } END { print sum }' "$OURS")" \
+        "$(jq '[.threads[].samples.length] | add' "$THEIRS.json")"
+else
+    echo "report --folded: skipped, since neither samply nor micromamba is installed"
+fi
+
 data=$(cpython_recording flat)
-compare "report, flat" 2 "$PLUMBLINE" report "${options[@]}" -i "$data" \
+compare "\`report\`, flat" 2 "$PLUMBLINE" report "${options[@]}" -i "$data" \
     --versus "$PERF" report --stdio "${options[@]}" -i "$data"
 compare_totals 2

@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# symbolize against the fastest of three peers, and its chains against llvm-symbolizer's.
+# symbolize against the fastest of four peers, and its chains against llvm-symbolizer's.
 # shellcheck source=suites/bench/common.bash
 source "$(dirname "$0")/common.bash"
-need_packages python3-dbg libc6-dbg llvm binutils elfutils
+need_packages llvm elfutils
+need_cpython
+gimli=$(find_gimli) || echo "gimli's addr2line is left out, since cargo is missing or cannot build it"
 
 # instruction_addresses BINARY
 instruction_addresses() {
@@ -13,22 +15,22 @@ instruction_addresses() {
 # shellcheck disable=SC2016
 lenient=(sh -c '"$@" || [ $? = 1 ]' -)
 
-# race BINARY: a peer that needs over ten seconds is not the fastest, and is not waited for.
+# race BINARY: a peer that needs over three seconds is not the fastest, and is not waited for. gimli
+# does not look for debug files, so it is given the file that holds the DWARF.
 race() {
-    local peer figures results=() fastest
-    for peer in llvm-symbolizer "addr2line -afi" "eu-addr2line -afi"; do
-        read -r -a peer <<<"$peer -e $1"
-        if timeout 10 "${peer[@]}" <"$BENCH_INPUT" &>/dev/null || (($? != 124)); then
-            figures=$(measure "$THEIRS" "${lenient[@]}" "${peer[@]}")
-            results+=("$figures ${peer[0]}")
-        else
-            echo "    ${peer[0]} takes over 10 s on ${1##*/}"
-        fi
+    local peer file figures results=() fastest
+    for peer in llvm-symbolizer addr2line eu-addr2line ${gimli:+"$gimli"}; do
+        file=$1
+        [[ $peer != "$gimli" ]] || file=$(symbol_file "$1")
+        figures=$(BENCH_PATIENCE=3 BENCH_RUNS=1 measure "$THEIRS" "${lenient[@]}" "$peer" -afi -e "$file")
+        echo "    $(peer_name "$peer"): $(time_and_memory "$figures")"
+        [[ $figures == *+ ]] || results+=("$figures $peer")
     done
-    fastest=$(printf '%s\n' "${results[@]}" | sort -g | sed -n 1p)
+    ((${#results[@]})) || die "no peer finished in time"
+    read -r -a fastest < <(printf '%s\n' "${results[@]}" | sort -g)
     figures=$(measure "$OURS" "$PLUMBLINE" symbolize -afi -e "$1")
-    print_ratio "symbolize, 100,000 addresses of ${1##*/}" 3 "$figures" "${fastest% *}" \
-        "${fastest##* }"
+    print_ratio "\`symbolize\`, 100,000 addresses of ${1##*/}" 1 "$figures" "${fastest[*]:0:3}" \
+        "$(peer_name "${fastest[*]:3}")"
 }
 
 # symbol_file BINARY: its debug file by build id, or else itself.
@@ -53,7 +55,7 @@ compare_chains() {
     awk -v share="$share" 'BEGIN { exit share < 99.9 }' || die "that is below 99.9%"
 }
 
-for binary in "$CPYTHON" "$(realpath "$(gcc -print-file-name=libc.so.6)")"; do
+for binary in "$INTERPRETER" "$(realpath "$(gcc -print-file-name=libc.so.6)")"; do
     all=$BENCH_FOLDER/${binary##*/}.addresses
     BENCH_INPUT=$all.some
     instruction_addresses "$binary" >"$all"

@@ -24,6 +24,7 @@ struct sample_reader {
     GArray *frames;  /* struct pl_frame, by number */
     uint32_t *slots; /* a number plus one, or 0 */
     unsigned slot_bits;
+    unsigned last_count; /* of the last sample's frames */
 
     /* A later record may add an event or rename one, so samples are given copies. */
     GPtrArray *latest; /* by index */
@@ -141,8 +142,16 @@ static void pack(struct sample_reader *reader, struct parcel *parcel,
     uint32_t *numbers =
         (uint32_t *)g_array_set_size(parcel->numbers, first + backtrace->count)->data;
 
-    for (size_t i = 0; i < backtrace->count; i++)
+    /* The outer frames are mostly those of the sample before, which need no look-up. */
+    size_t last = first, count = backtrace->count;
+    for (; count && last > first - MIN(first, reader->last_count) &&
+           is_same_frame(&g_array_index(reader->frames, struct pl_frame, numbers[last - 1]),
+                         &backtrace->frames[count - 1]);
+         count--)
+        numbers[first + count - 1] = numbers[--last];
+    for (size_t i = 0; i < count; i++)
         numbers[first + i] = number_of(reader, parcel, &backtrace->frames[i]);
+    reader->last_count = backtrace->count;
     copy_events(reader, &packed);
     g_array_append_val(parcel->samples, packed);
 }

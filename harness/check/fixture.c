@@ -134,20 +134,22 @@ static bool find_evidence(struct check *check, struct pl_error *error)
     enum evidence evidence = (section_list(section, "every") ? FROM_EVERY : 0) |
                              (section_list(section, "probe") ? FROM_PROBE : 0) |
                              (section_flag(section, "distinct", false) ? FROM_DISTINCT : 0) |
-                             (section_flag(section, "memory", false) ? FROM_MEMORY : 0);
+                             (section_flag(section, "memory", false) ? FROM_MEMORY : 0) |
+                             (section_flag(section, "objects", false) ? FROM_OBJECTS : 0);
     enum evidence usable = check->judge->evidence;
 
     check->evidence = evidence ? evidence : FROM_BINARY;
     if (evidence & (evidence - 1))
-        return pl_fail(error, "choose one of every, probe, distinct and memory");
+        return pl_fail(error, "choose one of every, probe, distinct, memory and objects");
     if (section_list(section, "start") && check->evidence & (FROM_PROBE | FROM_BINARY))
-        return pl_fail(error, "start goes with every, distinct or memory");
+        return pl_fail(error, "start goes with every, distinct, memory or objects");
     return check->evidence & usable ||
-           pl_fail(error, "a check of kind %s needs one of:%s%s%s%s%s", check->judge->name,
+           pl_fail(error, "a check of kind %s needs one of:%s%s%s%s%s%s", check->judge->name,
                    usable & FROM_PROBE ? " `probe = SYMBOL`" : "",
                    usable & FROM_EVERY ? " `every = N`" : "",
                    usable & FROM_DISTINCT ? " `distinct = true`" : "",
                    usable & FROM_MEMORY ? " `memory = true`" : "",
+                   usable & FROM_OBJECTS ? " `objects = true`" : "",
                    usable & FROM_BINARY ? " no recording" : "");
 }
 

@@ -234,6 +234,7 @@ const struct key check_keys[] = {
     {.name = "probe", parse_symbols},
     {.name = "distinct", parse_boolean},
     {.name = "memory", parse_boolean},
+    {.name = "objects", parse_boolean},
     {.name = "start", parse_text},
     {.name = "stack-size", parse_number},
     {.name = "golden", parse_boolean},

@@ -58,6 +58,8 @@ static GStrv record_options(const struct check *check, const char *agent)
             g_autofree char *option = g_strdup_printf("--%s=%s", keys[i], *value);
             g_strv_builder_add(options, option);
         }
+    if (check->evidence == FROM_OBJECTS)
+        g_strv_builder_add(options, "--objects");
     if (check->evidence & (FROM_DISTINCT | FROM_MEMORY))
         g_strv_builder_add(options, check->evidence == FROM_MEMORY ? "--memory" : "--distinct");
     if (agent)

@@ -14,7 +14,7 @@ static enum exit_status run(const struct command *command, char **arguments)
     g_autofree char *seed = NULL;
     g_auto(GStrv) probes = NULL;
     g_auto(GStrv) start = NULL;
-    gboolean memory = FALSE, distinct = FALSE;
+    gboolean memory = FALSE, objects = FALSE, distinct = FALSE;
     gint64 every = UNSET, stack_size = DEFAULT_STACK_SIZE, timeout = DEFAULT_TIMEOUT;
     gint64 max_samples = 0, max_size = 4096;
     const GOptionEntry entries[] = {
@@ -22,6 +22,8 @@ static enum exit_status run(const struct command *command, char **arguments)
         {"probe", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes,
          "Sample each entry to a function; may be repeated", "SYMBOL"},
         {"memory", 0, 0, G_OPTION_ARG_NONE, &memory, "Sample each memory access", NULL},
+        {"objects", 0, 0, G_OPTION_ARG_NONE, &objects,
+         "Sample a few accesses of each instruction, and note what objects they touch", NULL},
         {"distinct", 0, 0, G_OPTION_ARG_NONE, &distinct,
          "Sample each instruction once for each stack that it runs with", NULL},
         {"context", 0, 0, G_OPTION_ARG_STRING, &context,
@@ -57,9 +59,10 @@ static enum exit_status run(const struct command *command, char **arguments)
     if (!program[0])
         return fail_usage(command, "name a program to run");
     distinct |= context != NULL;
-    if ((every != UNSET) + (probes != NULL) + memory + distinct > 1)
-        return fail_usage(command,
-                          "choose one of --every, --probe, --memory and --distinct (or --context)");
+    if ((every != UNSET) + (probes != NULL) + memory + objects + distinct > 1)
+        return fail_usage(
+            command,
+            "choose one of --every, --probe, --memory, --objects and --distinct (or --context)");
     if (output && !output[0])
         return fail_usage(command, "--output needs a file name");
     if ((probes && g_strv_contains((const char *const *)probes, "")) ||
@@ -74,6 +77,7 @@ static enum exit_status run(const struct command *command, char **arguments)
         .sysroot = sysroot,
         .mode = probes     ? RECORD_PROBE
                 : memory   ? RECORD_MEMORY
+                : objects  ? RECORD_OBJECTS
                 : distinct ? RECORD_DISTINCT
                            : RECORD_EVERY,
         .period = every == UNSET ? DEFAULT_PERIOD : every,

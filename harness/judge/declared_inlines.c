@@ -4,6 +4,20 @@
 #include "harness/judge/judge.h"
 #include "harness/judge/source_faults.h"
 
+/* A stack that strays is a matter for the `backtrace` check, unless it is only the name that does.
+ */
+static bool is_misnamed(const struct stack_case *stack)
+{
+    unsigned depth = 0;
+
+    if (stack->score != STACK_WRONG || stack->agreed == stack->truth.frame_count)
+        return false;
+    for (size_t i = 0; i < json_array_size(stack->frames); i++)
+        if (!stack->given[i]->is_inlined && depth++ == stack->agreed)
+            return stack->given[i]->address == stack->truth.frames[stack->agreed].address;
+    return false;
+}
+
 static bool hear_stacks(StackReader *reader, InlineHearing *hearing, struct pl_error *error)
 {
     const struct stack_case *stack;
@@ -11,7 +25,7 @@ static bool hear_stacks(StackReader *reader, InlineHearing *hearing, struct pl_e
     while (stack_reader_next(reader, &stack, error)) {
         if (!stack)
             return true;
-        if (stack->score == STACK_MISSING || stack->score == STACK_WRONG)
+        if (stack->score == STACK_MISSING || is_misnamed(stack))
             return pl_fail(error, "%s", stack->problem);
         inline_hearing_add(hearing, stack);
     }

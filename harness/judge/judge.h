@@ -42,6 +42,7 @@ enum evidence {
     FROM_DISTINCT = 1 << 2,
     FROM_MEMORY = 1 << 3,
     FROM_BINARY = 1 << 4, /* nothing is run */
+    FROM_OBJECTS = 1 << 5,
     FROM_STACKS = FROM_EVERY | FROM_PROBE | FROM_DISTINCT,
 };
 

@@ -327,3 +327,13 @@ json_t *hear_types(TrueObjects *objects, struct answer *answer, json_t *faults,
     hear_runs(&hearing);
     return sum_up(&hearing, faults);
 }
+
+double types_judged(const json_t *types)
+{
+    json_int_t judged = 0;
+
+    for (int score = 0; score < TYPE_SCORE_COUNT; score++)
+        if (score != TYPE_UNJUDGED)
+            judged += json_integer_value(json_object_get(types, score_names[score]));
+    return (double)judged;
+}

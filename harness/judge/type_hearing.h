@@ -19,4 +19,7 @@ TypeSpellings *spellings_for(const TrueObjects *objects);
 json_t *hear_types(TrueObjects *objects, struct answer *answer, json_t *faults,
                    struct pl_error *error);
 
+/* How many instructions such an object counts as judged. */
+double types_judged(const json_t *types);
+
 #endif

@@ -9,6 +9,7 @@
 #define PLUMBLINE_HARNESS_RECORDER_CHANNEL_H
 
 #include "arch/emulation.h"
+#include "harness/truth/facts.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -45,6 +46,7 @@ enum record_mode {
     RECORD_PROBE,    /* a sample at each of some addresses */
     RECORD_DISTINCT, /* a sample for each instruction, once in each context */
     RECORD_MEMORY,   /* an access event for each memory access */
+    RECORD_OBJECTS,  /* nothing but what gathers_objects asks for */
     RECORD_STEPS,    /* a step event before each instruction, then its access events */
 };
 
@@ -66,7 +68,7 @@ struct guest {
     uint64_t signature_mask;
     uint8_t caller_save_area;
     uint8_t register_count;
-    pl_reg pc, sp, link, arguments[3];
+    pl_reg pc, sp, link, result, arguments[3];
     struct guest_register registers[PL_MAX_REGS];
     struct pl_emulation emulation;
     char qemu[PATH_MAX]; /* empty if it is not installed */
@@ -96,6 +98,7 @@ enum event_kind {
     EVENT_SAMPLE,  /* struct sample_event */
     EVENT_ACCESS,  /* struct access_event */
     EVENT_STEP,    /* struct step_event */
+    EVENT_FACT,    /* struct fact, up to its last number */
     EVENT_NOTE,    /* text */
     EVENT_FAILURE, /* text: why the plugin cannot go on */
     EVENT_KIND_COUNT,
@@ -168,6 +171,7 @@ struct channel {
     char plugin[PATH_MAX];
     bool needs_single_step; /* even where QEMU can give registers inside a block */
     enum record_mode mode;
+    bool gathers_objects; /* some of each instruction's accesses, and facts about what they touch */
     uint64_t period;
     uint32_t context;
     struct seed seed;

@@ -18,6 +18,7 @@ static void describe_guest(const struct pl_arch *arch, struct guest *guest)
         .register_count = arch->register_count,
         .pc = arch->pc,
         .sp = arch->sp,
+        .result = arch->result,
         .link = arch->link,
         .emulation = *pl_emulation_of(arch),
     };
@@ -97,6 +98,7 @@ struct channel *channel_open(const struct emulation *emulation, int *descriptor,
     /* Inside a block, QEMU does not keep the status register current. */
     channel->needs_single_step = emulation->mode == RECORD_STEPS;
     channel->mode = emulation->mode;
+    channel->gathers_objects = emulation->gathers_objects;
     channel->period = emulation->period;
     channel->context = emulation->context;
     channel->seed = emulation->seed;
@@ -133,7 +135,7 @@ bool event_is_sound(const struct event *event, size_t available)
         [EVENT_FORK] = sizeof(struct fork_event),     [EVENT_IMAGE] = sizeof(struct map_event),
         [EVENT_MAP] = sizeof(struct map_event),       [EVENT_CODE] = sizeof(struct code_event),
         [EVENT_SAMPLE] = sizeof(struct sample_event), [EVENT_ACCESS] = sizeof(struct access_event),
-        [EVENT_STEP] = sizeof(struct step_event),
+        [EVENT_STEP] = sizeof(struct step_event),     [EVENT_FACT] = offsetof(struct fact, numbers),
     };
 
     if (available < sizeof(*event) || event->kind >= EVENT_KIND_COUNT || !is_guest(event->guest) ||
@@ -145,6 +147,11 @@ bool event_is_sound(const struct event *event, size_t available)
     size_t rest = event->size - fixed_sizes[event->kind];
     if (event->kind == EVENT_CODE)
         return ((const struct code_event *)event_body(event))->size <= rest;
+    if (event->kind == EVENT_FACT) {
+        const struct fact *fact = event_body(event);
+        return fact->kind < FACT_KIND_COUNT && fact->count <= MAX_FACT_NUMBERS &&
+               fact->count * sizeof(uint64_t) <= rest;
+    }
     if (event->kind == EVENT_SAMPLE) {
         const struct sample_event *sample = event_body(event);
         return sample->stack_size <= MAX_STACK_SIZE &&

@@ -24,6 +24,7 @@ struct emulation {
     const char *sysroot; /* NULL for the usual one */
     enum record_mode mode;
     bool waits_for_probe; /* in another mode than RECORD_PROBE: nothing is sent until one is hit */
+    bool gathers_objects; /* likewise */
     uint64_t period;
     unsigned context;
     struct seed seed;

@@ -1,11 +1,14 @@
 #include "harness/recorder/recorder.h"
 
 #include "harness/recorder/code_image.h"
+#include "harness/recorder/hooks.h"
 #include "harness/recorder/probes.h"
 #include "harness/support/same_file.h"
 #include "harness/support/text.h"
 
 #include <sys/mman.h>
+
+#define ACCESS_EVENT "memory-accesses"
 
 enum {
     PAGE = 4096
@@ -27,6 +30,7 @@ struct recorder {
     GArray *frames;
     struct event last;
     int32_t first_pid;
+    struct recorder *companion; /* the one that writes objects_output, or NULL */
 };
 
 static void add_mapping(struct recorder *recorder, const struct event *event,
@@ -36,8 +40,11 @@ static void add_mapping(struct recorder *recorder, const struct event *event,
         map->protection & PROT_EXEC && path[0] ? elf_cache_get(recorder->elf_files, path) : NULL;
 
     output_map(recorder->output, event, map, path);
-    if (file)
+    if (file) {
         probes_locate(recorder->probes, file, map, probes);
+        hooks_locate(recorder->options->mode == RECORD_DISTINCT,
+                     recorder->options->mode == RECORD_OBJECTS, file, map, probes);
+    }
 }
 
 /* The first mapping starts on a page boundary, which can come before the first segment. */
@@ -266,6 +273,10 @@ static enum event_outcome on_event(void *data, const struct event *event, GArray
     case EVENT_NO_MAIN:
         probes_lack_main(recorder->probes);
         return check_start(recorder, error);
+    case EVENT_FACT:
+        output_truth(recorder->output, event,
+                     (struct truth_record){.kind = TRUTH_FACT, .fact = event_body(event)});
+        break;
     case EVENT_NOTE:
         output_truth(recorder->output, event,
                      (struct truth_record){.kind = TRUTH_NOTE, .text = event_body(event)});
@@ -274,6 +285,23 @@ static enum event_outcome on_event(void *data, const struct event *event, GArray
         break;
     }
     return GO_ON;
+}
+
+/* Accesses and the facts about objects are the companion's, and samples are not. */
+static enum event_outcome share_event(void *data, const struct event *event, GArray *probes,
+                                      struct pl_error *error)
+{
+    struct recorder *recorder = data;
+    const struct fact *fact = event_body(event);
+
+    if (event->kind == EVENT_ACCESS || (event->kind == EVENT_FACT && fact->kind != FACT_ENTERED))
+        return on_event(recorder->companion, event, probes, error);
+
+    enum event_outcome outcome = on_event(recorder, event, probes, error);
+    bool is_shared = event->kind != EVENT_SAMPLE && event->kind != EVENT_FACT &&
+                     event->kind != EVENT_ENTRY && event->kind != EVENT_NO_MAIN;
+    return outcome == GO_ON && is_shared ? on_event(recorder->companion, event, probes, error)
+                                         : outcome;
 }
 
 char *describe_ending(struct ending ending)
@@ -301,13 +329,18 @@ static bool finish(struct recorder *recorder, struct pl_error *error)
     return true;
 }
 
+static bool records_accesses(const struct record_options *options)
+{
+    return options->mode == RECORD_MEMORY || options->mode == RECORD_OBJECTS;
+}
+
 static char *event_name(const struct record_options *options)
 {
     if (options->mode == RECORD_PROBE) {
         g_autofree char *symbols = g_strjoinv(",", (GStrv)options->probes);
         return g_strconcat("probe:", symbols, NULL);
     }
-    return g_strdup(options->mode == RECORD_MEMORY ? "memory-accesses" : "instructions");
+    return g_strdup(records_accesses(options) ? ACCESS_EVENT : "instructions");
 }
 
 static bool run(struct recorder *recorder, const struct program *program, struct pl_error *error)
@@ -321,13 +354,14 @@ static bool run(struct recorder *recorder, const struct program *program, struct
         .sysroot = options->sysroot,
         .mode = options->mode,
         .waits_for_probe = options->probes && options->mode != RECORD_PROBE,
+        .gathers_objects = options->mode == RECORD_OBJECTS || recorder->companion,
         .period = options->mode == RECORD_EVERY ? options->period : 1,
         .context = options->context,
         .seed = options->seed,
         .stack_size =
-            options->mode == RECORD_MEMORY ? 0 : MIN(options->stack_size, LARGEST_STACK_SIZE) & ~7U,
+            records_accesses(options) ? 0 : MIN(options->stack_size, LARGEST_STACK_SIZE) & ~7U,
         .timeout = options->timeout,
-        .handle = on_event,
+        .handle = recorder->companion ? share_event : on_event,
         .data = recorder,
     };
 
@@ -337,6 +371,7 @@ static bool run(struct recorder *recorder, const struct program *program, struct
     recorder->description =
         (struct perf_description){arch, name, emulation.period, emulation.stack_size};
     if (!choose_output(recorder, first, error) ||
+        (recorder->companion && !choose_output(recorder->companion, first, error)) ||
         !emulate(&emulation, &recorder->summary->ending, error))
         return false;
     recorder->summary->has_ended = true;
@@ -349,7 +384,31 @@ static bool run(struct recorder *recorder, const struct program *program, struct
                        options->argv[0], missing);
     if (missing)
         say("warning: no function %s was loaded", missing);
-    return finish(recorder, error);
+    if (recorder->companion)
+        recorder->companion->summary->ending = recorder->summary->ending;
+    return (!recorder->companion || finish(recorder->companion, error)) && finish(recorder, error);
+}
+
+static struct recorder recorder_for(const struct record_options *options,
+                                    struct record_summary *summary, const char *program)
+{
+    return (struct recorder){
+        .options = options,
+        .summary = summary,
+        .program = program,
+        .probes = probes_new(options->probes),
+        .elf_files = elf_cache_new(),
+        .frames = g_array_new(FALSE, FALSE, sizeof(struct true_frame)),
+    };
+}
+
+static void recorder_clear(struct recorder *recorder)
+{
+    for (unsigned i = 0; i < MAX_GUESTS; i++)
+        output_close(recorder->outputs[i]);
+    probes_free(recorder->probes);
+    g_hash_table_unref(recorder->elf_files);
+    g_array_unref(recorder->frames);
 }
 
 static bool is_script(const char *path)
@@ -385,20 +444,17 @@ bool record(const struct record_options *options, struct record_summary *summary
     if (options->sysroot && !g_file_test(options->sysroot, G_FILE_TEST_IS_DIR))
         return pl_fail(error, "%s: the sysroot is not a folder", options->sysroot);
 
-    struct recorder recorder = {
-        .options = options,
-        .summary = summary,
-        .program = program.path,
-        .probes = probes_new(options->probes),
-        .elf_files = elf_cache_new(),
-        .frames = g_array_new(FALSE, FALSE, sizeof(struct true_frame)),
-    };
+    struct record_options objects = {
+        .output = options->objects_output, .argv = options->argv, .mode = RECORD_OBJECTS};
+    struct record_summary objects_summary = *summary;
+    struct recorder recorder = recorder_for(options, summary, program.path);
+    struct recorder companion = recorder_for(&objects, &objects_summary, program.path);
+
+    companion.description = (struct perf_description){summary->arch, ACCESS_EVENT, 1, 0};
+    recorder.companion = objects.output ? &companion : NULL;
     bool recorded = run(&recorder, &program, error);
-    for (unsigned i = 0; i < MAX_GUESTS; i++)
-        output_close(recorder.outputs[i]);
-    probes_free(recorder.probes);
-    g_hash_table_unref(recorder.elf_files);
-    g_array_unref(recorder.frames);
+    recorder_clear(&recorder);
+    recorder_clear(&companion);
     return recorded;
 }
 

@@ -28,6 +28,8 @@ struct record_options {
     uint64_t max_samples; /* 0 for no limit; likewise the size of the perf.data */
     uint64_t max_size;
     struct piece_consumer *consumer; /* NULL for one recording */
+    /* Where to write a second recording of the same run, as of RECORD_OBJECTS; or NULL. */
+    const char *objects_output;
 };
 
 /* It is kept up to date while the program runs. */

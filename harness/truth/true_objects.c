@@ -157,6 +157,14 @@ struct extent true_object_extent(const struct true_object *object, uint64_t addr
     return (struct extent){type, offset, MIN(size, span - offset)};
 }
 
+/* A scalar that is in a stack slot only for a while. A store there may be another's, whose own
+ * location begins only after it. */
+static bool is_spill_slot(const struct true_object *object)
+{
+    return object->may_be_part && !object->block_size && !is_aggregate(object->type) &&
+           object->size == object->type->size;
+}
+
 static void add_pointer(GArray *pointers, const struct declared_type *target,
                         const struct loading *loaded, struct memory_spot spot, int64_t offset)
 {
@@ -215,7 +223,7 @@ static void add_stored(struct true_objects *objects, bool in_heap, GArray *point
             continue;
         const struct declared_type *slot =
             scalar_at(object.type, true_object_extent(&object, holder->address, 1).offset);
-        if (slot && slot->kind == DECLARED_POINTER)
+        if (slot && slot->kind == DECLARED_POINTER && !is_spill_slot(&object))
             add_pointer(pointers, declared_target(objects->types, slot), stored->loaded,
                         stored->fact.target, 0);
     }
@@ -408,7 +416,8 @@ bool true_objects_find(struct true_objects *objects, const struct true_touch *to
     struct memory_spot spot = touch->fact.spot;
 
     spot.address += skip;
-    if (!find_object(objects, touch->loaded, &spot, object))
+    if (!find_object(objects, touch->loaded, &spot, object) ||
+        (touch->fact.store && is_spill_slot(object)))
         return false;
     if (!object->type || is_aggregate(object->type) || object->size == object->type->size)
         return true;

@@ -1,5 +1,6 @@
 #include "harness/recorder/plugin/mappings.h"
 
+#include "harness/recorder/plugin/hooks.h"
 #include "harness/recorder/plugin/parking.h"
 
 #include <sys/mman.h>
@@ -24,7 +25,7 @@ static void announce(enum event_kind kind, const struct region *region)
     event_end(size);
     if (region->path[0] && region->protection & PROT_EXEC) {
         channel_drain();
-        g_array_append_vals(probes, channel->probes, channel->probe_count);
+        hooks_add(channel->probes, channel->probe_count, probes);
     }
 }
 
@@ -63,6 +64,7 @@ void mappings_start(uint64_t entry, uint64_t program, const char *path)
 
 static void drop_probes(struct range range)
 {
+    hooks_remove(range);
     for (unsigned i = probes->len; i-- > 0;)
         if (range_holds(range, g_array_index(probes, uint64_t, i)))
             g_array_remove_index_fast(probes, i);

@@ -1,8 +1,10 @@
 /* What the plugin does as a program starts, and at each of its instructions. */
 #include "harness/recorder/plugin/exec.h"
+#include "harness/recorder/plugin/hooks.h"
 #include "harness/recorder/plugin/mappings.h"
 #include "harness/recorder/plugin/start.h"
 #include "harness/recorder/plugin/thread.h"
+#include "harness/recorder/plugin/touches.h"
 
 /* All that a callback knows of its instruction fits its one word of data. Above the pc is a hash of
  * its file's name, so that another library at the same address is sampled afresh. */
@@ -143,6 +145,9 @@ static void instrument(struct qemu_instruction *instruction, uint8_t file)
                                                                        : execute_counted;
 
     qemu_plugin_register_vcpu_insn_exec_cb(instruction, callback, QEMU_READS_REGISTERS, data);
+    if (channel->gathers_objects)
+        touches_translate(instruction, pc);
+    hooks_translate(instruction, pc);
     if (mode == RECORD_MEMORY || mode == RECORD_STEPS)
         qemu_plugin_register_vcpu_mem_cb(instruction, access_memory, QEMU_READS_NO_REGISTERS,
                                          QEMU_LOADS_AND_STORES, data);

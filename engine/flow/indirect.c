@@ -16,6 +16,13 @@ struct indirect_transfer {
     bool frame_is_gone, frame_is_live;
 };
 
+/* What a table held. Each of an interpreter's handlers ends with a branch through the same one. */
+struct known_table {
+    struct flow_value value;
+    GArray *cases; /* in order; NULL until a table has been read */
+    bool is_known, leaves;
+};
+
 struct resolver {
     struct builder *builder;
     const struct flow_graph *graph;
@@ -29,6 +36,7 @@ struct resolver {
     struct node *running;
     bool has_frame;
     GArray *labels; /* NULL until needed */
+    struct known_table last_table;
     size_t case_count;
 };
 
@@ -200,6 +208,36 @@ static uint64_t unbound_target(const struct builder *builder, uint64_t slot)
                : 0;
 }
 
+static bool reads_same_table(const struct flow_value *a, const struct flow_value *b)
+{
+    const struct table_read *x = &a->table, *y = &b->table;
+
+    return a->offset == b->offset && a->scale == b->scale && x->address == y->address &&
+           x->index.count == y->index.count && x->index.firm == y->index.firm &&
+           x->stride == y->stride && x->size == y->size && x->is_signed == y->is_signed;
+}
+
+/* As flow_read_cases(). What a table among the code holds depends on the branch too. */
+static bool read_cases(struct resolver *self, const struct node *branch,
+                       const struct flow_value *value, GArray *cases, bool *leaves)
+{
+    struct known_table *last = &self->last_table;
+
+    if (!value->table.stride || pl_function_holds(self->builder->function, value->table.address))
+        return flow_read_cases(self->builder, branch, value, self->uses, cases, leaves);
+    if (!last->cases || !reads_same_table(&last->value, value)) {
+        g_clear_pointer(&last->cases, g_array_unref);
+        *last = (struct known_table){.value = *value,
+                                     .cases = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+        last->is_known =
+            flow_read_cases(self->builder, branch, value, self->uses, last->cases, &last->leaves);
+        pl_sort_by_address(last->cases, NULL);
+    }
+    g_array_append_vals(cases, last->cases->data, last->cases->len);
+    *leaves |= last->leaves;
+    return last->is_known;
+}
+
 /* With its frame still there a function cannot be making a tail call; and none is made to a sum. */
 static bool resolve_branch(struct resolver *self, const struct indirect_transfer *indirect)
 {
@@ -212,7 +250,7 @@ static bool resolve_branch(struct resolver *self, const struct indirect_transfer
         return false;
     for (unsigned i = 0; i < value_choice_count(&indirect->target); i++) {
         const struct flow_value *value = value_choice(&indirect->target, i);
-        is_known &= flow_read_cases(self->builder, node, value, self->uses, cases, &leaves);
+        is_known &= read_cases(self, node, value, cases, &leaves);
         is_computed |= !value_is_bare(value) && !value_is_constant(value);
     }
     if (!is_known && !(indirect->frame_is_gone && self->has_frame)) {
@@ -276,6 +314,7 @@ static bool resolve_transfers(struct resolver *self, struct flow_state *state)
     for (unsigned i = 0; i < transfers->len; i++)
         changed |= resolve_transfer(self, &g_array_index(transfers, struct indirect_transfer, i));
     g_clear_pointer(&self->labels, g_array_unref);
+    g_clear_pointer(&self->last_table.cases, g_array_unref);
     return changed;
 }
 

@@ -1,16 +1,11 @@
 /* plumbline check: builds the fixtures, records them, and judges a profiler's answers. */
 #include "harness/check/summary.h"
+#include "harness/commands/bisect.h"
 #include "harness/commands/cells.h"
 #include "harness/commands/command.h"
 #include "harness/profilers/choice.h"
 #include "harness/support/folder.h"
 #include "harness/support/installation.h"
-
-/* What `git bisect run` makes of an exit status. */
-enum {
-    BISECT_SKIP = 125,
-    BISECT_ABORT = 128,
-};
 
 enum {
     MAX_SHARDS = 65536
@@ -175,9 +170,7 @@ static enum exit_status run(const struct command *command, char **arguments)
          "Store answers that agree with the truth as goldens", NULL},
         {"shard", 0, 0, G_OPTION_ARG_FILENAME, &request.shard,
          "Only the Ith of N equal parts of the matrix; see `merge`", "I/N"},
-        {"bisect", 0, 0, G_OPTION_ARG_NONE, &request.bisect,
-         "For git bisect run: exit with 125 if there is no verdict, and with 128 on bad usage",
-         NULL},
+        BISECT_OPTION(request.bisect),
         {"keep", 0, 0, G_OPTION_ARG_NONE, &request.keep, "Keep the folders of cells that pass, too",
          NULL},
         SUMMARY_OPTIONS(request.summary),

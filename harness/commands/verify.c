@@ -1,8 +1,10 @@
 /* plumbline verify: judges a profiler's backtrace at every instruction of any program. */
 #include "harness/verify/verify.h"
+#include "harness/commands/bisect.h"
 #include "harness/commands/command.h"
 #include "harness/judge/stacks.h"
 #include "harness/profilers/choice.h"
+#include "harness/verify/known.h"
 
 #define UNSET G_MININT
 
@@ -12,8 +14,8 @@ enum {
 };
 
 typedef struct {
-    gboolean json, tables, inlines;
-    char *sysroot, *keep, *html, *context, *seed, *ends;
+    gboolean json, tables, inlines, update_baseline, bisect;
+    char *sysroot, *keep, *html, *context, *seed, *ends, *baseline;
     GStrv start;
     double min_exact, max_wrong, min_judged;
     int max_samples, max_size, timeout, stack_size, show;
@@ -28,6 +30,7 @@ static void request_clear(Request *request)
     g_free(request->context);
     g_free(request->seed);
     g_free(request->ends);
+    g_free(request->baseline);
     g_strfreev(request->start);
     profiler_choice_clear(&request->profiler);
 }
@@ -61,6 +64,18 @@ static bool is_sound(const Request *request)
 static int given_or(int value, int usual)
 {
     return value == UNSET ? usual : value;
+}
+
+/* With --update-baseline the file is only read to see that it is a baseline, if it is there. */
+static bool read_baseline(const Request *request, GHashTable **known, struct pl_error *error)
+{
+    if (!request->baseline)
+        return !request->update_baseline || pl_fail(error, "--update-baseline needs --baseline");
+    if (!g_file_test(request->baseline, G_FILE_TEST_EXISTS))
+        return request->update_baseline ||
+               pl_fail(error, "%s: no such file; --update-baseline writes it", request->baseline);
+    *known = read_known_faults(request->baseline, error);
+    return *known;
 }
 
 static enum exit_status carry_out(const Request *request, GStrv program)
@@ -99,11 +114,20 @@ static enum exit_status carry_out(const Request *request, GStrv program)
         pl_fail(&error, "--ends: %s", error.message);
         return fail_with(&error);
     }
-    if (!parse_context(request->context, &verification.recording.context, &error) ||
+    if (request->bisect && !profiler_choice_is_installed(&request->profiler, &error)) {
+        say("%s", error.message);
+        return (enum exit_status)BISECT_SKIP;
+    }
+    g_autoptr(GHashTable) known = NULL;
+    if (!read_baseline(request, &known, &error) ||
+        !parse_context(request->context, &verification.recording.context, &error) ||
         !parse_seed(request->seed, &verification.recording.seed, &error) ||
         !choose_profiler(&request->profiler, &verification.profiler, &error))
         return fail_with(&error);
-    return verify(&verification);
+    verification.known = request->update_baseline ? NULL : known;
+    verification.new_baseline = request->update_baseline ? request->baseline : NULL;
+    enum exit_status status = verify(&verification);
+    return request->bisect && status == EXIT_TROUBLE ? (enum exit_status)BISECT_SKIP : status;
 }
 
 static enum exit_status run(const struct command *command, char **arguments)
@@ -150,16 +174,20 @@ static enum exit_status run(const struct command *command, char **arguments)
          "The root of the program's interpreter and libraries", "DIR"},
         {"keep", 0, 0, G_OPTION_ARG_FILENAME, &request.keep,
          "Keep the recording, the truth and the answer in DIR", "DIR"},
+        {"baseline", 0, 0, G_OPTION_ARG_FILENAME, &request.baseline,
+         "Do not count the faults of the functions that FILE lists", "FILE"},
+        {"update-baseline", 0, 0, G_OPTION_ARG_NONE, &request.update_baseline,
+         "Make the --baseline file list this run's faults", NULL},
+        BISECT_OPTION(request.bisect),
         PROFILER_OPTIONS(request.profiler),
         {0},
     };
     g_auto(GStrv) program = parse_options(command, arguments, entries);
+    enum exit_status status = !program || !is_sound(&request) ? EXIT_TROUBLE
+                              : program[0]                    ? carry_out(&request, program)
+                                           : fail_usage(command, "name a program to run");
 
-    if (!program || !is_sound(&request))
-        return EXIT_TROUBLE;
-    if (!program[0])
-        return fail_usage(command, "name a program to run");
-    return carry_out(&request, program);
+    return request.bisect && status == EXIT_TROUBLE ? (enum exit_status)BISECT_ABORT : status;
 }
 
 static const struct command verify_command = {

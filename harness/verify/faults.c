@@ -71,7 +71,7 @@ static json_t *describe(const struct stack_case *stack, struct true_frame frame,
         json_lines(describe_reported_stack(stack)), "details", json_text(details->str));
 }
 
-void faults_add(struct faults *faults, const struct stack_case *stack)
+const json_t *faults_add(struct faults *faults, const struct stack_case *stack)
 {
     struct true_frame frame = stack->truth.frames[stack->agreed ? stack->agreed - 1 : 0];
     struct true_place place = true_maps_find(stack->maps, stack->truth.pid, frame);
@@ -83,7 +83,7 @@ void faults_add(struct faults *faults, const struct stack_case *stack)
 
     if (!fault) {
         if (g_hash_table_size(faults->instructions) == MAX_FAULTS)
-            return;
+            return NULL;
         fault = g_new(struct fault, 1);
         *fault = (struct fault){stack->score, frame.address, 0, g_intern_string(name),
                                 describe(stack, frame, &place)};
@@ -92,6 +92,7 @@ void faults_add(struct faults *faults, const struct stack_case *stack)
     fault->count++;
     unsigned total = GPOINTER_TO_UINT(g_hash_table_lookup(faults->functions, fault->function));
     g_hash_table_insert(faults->functions, (char *)fault->function, GUINT_TO_POINTER(total + 1));
+    return fault->count == 1 ? fault->object : NULL;
 }
 
 static int descending(uint64_t a, uint64_t b)

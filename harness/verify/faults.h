@@ -9,7 +9,8 @@ struct faults;
 struct faults *faults_new(void);
 void faults_free(struct faults *faults);
 
-void faults_add(struct faults *faults, const struct stack_case *stack);
+/* Returns the description of the fault if it is the first at its instruction, or else NULL. */
+const json_t *faults_add(struct faults *faults, const struct stack_case *stack);
 
 /* An object for each instruction, as `verify --json` gives them: wrong ones first, those of one
  * function together, and the most frequent first. */

@@ -2,8 +2,11 @@
 
 #include "harness/judge/inline_hearing.h"
 #include "harness/support/folder.h"
+#include "harness/support/installation.h"
 #include "harness/support/text.h"
+#include "harness/truth/core.h"
 #include "harness/verify/faults.h"
+#include "harness/verify/known.h"
 #include "harness/verify/pieces.h"
 #include "harness/verify/summary.h"
 #include "harness/verify/verify_page.h"
@@ -24,12 +27,47 @@ struct examination {
     InlineHearing *hearing; /* NULL until the first answer */
     json_t *inlines;        /* its counts, once the run is over */
     json_t *source_faults;
-    bool has_judged; /* a whole piece */
+    json_t *all_faults;             /* of both kinds, once the run is over */
+    char *core_folder;              /* NULL until a core is written; kept only after a failure */
+    char *cores[STACK_SCORE_COUNT]; /* the command that opens the first new fault's, or why not */
+    bool has_judged;                /* a whole piece */
     enum reply reply;
     struct pl_error error; /* why the reply was no answer */
 };
 
-static bool count_stacks(struct examination *examination, const char *truth, struct answer *answer)
+/* The piece will be gone by the time of the verdict. */
+static void write_core(struct examination *examination, const struct piece *piece,
+                       const struct stack_case *stack)
+{
+    g_autofree char *work = find_work_folder();
+    g_autofree char *parent = g_build_filename(work, "cores", NULL);
+    g_autofree char *command = NULL;
+    struct pl_error error;
+
+    if (!examination->core_folder)
+        examination->core_folder =
+            make_unique_folder(examination->request->keep ?: parent, "verify", &error);
+    if (examination->core_folder) {
+        g_autofree char *path = g_strdup_printf("%s/%s.core", examination->core_folder,
+                                                stack_score_names[stack->score]);
+        command = save_core(piece->recording, piece->arch, stack->truth.time, path, &error);
+    }
+    examination->cores[stack->score] = g_strdup_printf(
+        command ? "the first %s stack as a core: %s" : "the first %s stack has no core: %s",
+        stack_score_names[stack->score], command ?: error.message);
+}
+
+static void offer_cores(const struct examination *examination)
+{
+    for (int score = 0; score < STACK_SCORE_COUNT; score++)
+        if (examination->cores[score])
+            say("%s", examination->cores[score]);
+    if (examination->core_folder)
+        keep_folder(examination->core_folder);
+}
+
+static bool count_stacks(struct examination *examination, const struct piece *piece,
+                         const char *truth, struct answer *answer)
 {
     struct pl_error *error = &examination->error;
     const struct stack_case *stack;
@@ -45,8 +83,12 @@ static bool count_stacks(struct examination *examination, const char *truth, str
         examination->counts[stack->score]++;
         if (!examination->request->tables)
             inline_hearing_add(examination->hearing, stack);
-        if (stack->problem && stack->score != STACK_BEYOND_COPY)
-            faults_add(examination->faults, stack);
+        const json_t *fault = stack->problem && stack->score != STACK_BEYOND_COPY
+                                  ? faults_add(examination->faults, stack)
+                                  : NULL;
+        if (fault && !examination->cores[stack->score] &&
+            !is_known_fault(examination->request->known, fault))
+            write_core(examination, piece, stack);
     }
     return false;
 }
@@ -83,7 +125,7 @@ static bool judge_piece(void *data, const struct piece *piece, uint64_t *answer_
     if (piece->is_interrupted)
         profiler.timeout = PARTING_TIMEOUT;
     examination->reply = profiler_ask(&profiler, &question, &answer, &examination->error);
-    if (answer && !count_stacks(examination, truth, answer))
+    if (answer && !count_stacks(examination, piece, truth, answer))
         examination->reply = REPLY_FAILED;
     examination->has_judged |= examination->reply == REPLY_ANSWERED;
     *answer_size = size_of_answer(piece->answer);
@@ -101,14 +143,12 @@ static json_t *summarize(const struct examination *examination,
         json_object_set_new(score <= STACK_WRONG ? stacks : summary, stack_score_names[score],
                             json_integer((json_int_t)examination->counts[score]));
     json_object_set(summary, "inlines", examination->inlines ?: json_null());
-    json_object_update_new(summary, json_pack("{so ss ss sb ss sb so}", "program",
-                                              json_text(request->recording.argv[0]), "arch",
-                                              recorded->arch->name, "profiler",
-                                              request->profiler.adapter->name, "tables",
-                                              request->tables, "ended", ended, "stopped_early",
-                                              recorded->ending.kind >= ENDED_BY_TIMEOUT, "faults",
-                                              faults_to_json(examination->faults)));
-    json_array_extend(json_object_get(summary, "faults"), examination->source_faults);
+    json_object_update_new(
+        summary,
+        json_pack("{so ss ss sb ss sb sO}", "program", json_text(request->recording.argv[0]),
+                  "arch", recorded->arch->name, "profiler", request->profiler.adapter->name,
+                  "tables", request->tables, "ended", ended, "stopped_early",
+                  recorded->ending.kind >= ENDED_BY_TIMEOUT, "faults", examination->all_faults));
     return summary;
 }
 
@@ -154,10 +194,20 @@ static bool has_enough_truth(const struct verification *request,
                    judged, sampled, request->min_judged);
 }
 
-static bool passes(const struct verification *request, const uint64_t counts[STACK_SCORE_COUNT])
+/* A fault that is in the baseline is weighed as if it were exact. */
+static bool passes(const struct examination *examination)
 {
-    double scored = (double)(counts[STACK_EXACT] + counts[STACK_TRUNCATED] + counts[STACK_WRONG]);
+    const struct verification *request = examination->request;
+    uint64_t counts[STACK_SCORE_COUNT];
 
+    memcpy(counts, examination->counts, sizeof(counts));
+    for (int score = STACK_EXACT + 1; score < STACK_SCORE_COUNT; score++) {
+        uint64_t known =
+            count_known_faults(examination->all_faults, NULL, stack_score_names[score]);
+        counts[score] -= known;
+        counts[STACK_EXACT] += known;
+    }
+    double scored = (double)(counts[STACK_EXACT] + counts[STACK_TRUNCATED] + counts[STACK_WRONG]);
     if (counts[STACK_MISSING])
         say("the profiler left out %" PRIu64 " samples", counts[STACK_MISSING]);
     else if (100.0 * (double)counts[STACK_WRONG] > request->max_wrong * scored)
@@ -175,11 +225,14 @@ static json_int_t count_of(const json_t *counts, const char *key)
     return json_integer_value(json_object_get(counts, key));
 }
 
-static bool inlines_pass(const struct verification *request, const json_t *inlines)
+static bool inlines_pass(const struct examination *examination)
 {
+    const struct verification *request = examination->request;
+    const json_t *inlines = examination->inlines;
     json_int_t wrong = count_of(inlines, "wrong"), misdescribed = count_of(inlines, "compiler");
     json_int_t judged = count_of(inlines, "exact") + wrong + misdescribed;
 
+    wrong -= (json_int_t)count_known_faults(examination->all_faults, "inlines", "wrong");
     if (misdescribed)
         say("at %lld addresses the debug info differs from what was executed; the compiler is to "
             "blame, and the profiler is not failed for it",
@@ -219,9 +272,33 @@ static enum exit_status weigh(const struct examination *examination,
         return no_verdict(&examination->error);
     if (!ran_soundly(request, recorded, &error))
         return no_verdict(&error);
-    if (!passes(request, examination->counts) || !inlines_pass(request, examination->inlines))
+    if (!passes(examination)) {
+        offer_cores(examination);
         return EXIT_CHECK_FAILED;
-    return has_enough_truth(request, examination->counts, &error) ? EXIT_FINE : no_verdict(&error);
+    }
+    if (!inlines_pass(examination))
+        return EXIT_CHECK_FAILED;
+    if (!has_enough_truth(request, examination->counts, &error) ||
+        (request->new_baseline &&
+         !write_known_faults(request->new_baseline, examination->all_faults, &error)))
+        return no_verdict(&error);
+    if (request->new_baseline)
+        say("wrote %s", request->new_baseline);
+    return EXIT_FINE;
+}
+
+static void gather_faults(struct examination *examination)
+{
+    const struct verification *request = examination->request;
+
+    examination->all_faults = faults_to_json(examination->faults);
+    json_array_extend(examination->all_faults, examination->source_faults);
+    unsigned unseen = request->known || request->new_baseline
+                          ? mark_known_faults(request->known, examination->all_faults)
+                          : 0;
+    if (unseen && examination->has_judged)
+        say("fixed, or not reached: %u of the baseline's faults; --update-baseline takes them out",
+            unseen);
 }
 
 static bool report(const struct examination *examination, const struct record_summary *recorded,
@@ -254,12 +331,17 @@ enum exit_status verify(const struct verification *verification)
     if (examination.hearing)
         examination.inlines = inline_hearing_sum_up(
             examination.hearing, verification->needs_inlines, examination.source_faults);
+    gather_faults(&examination);
     if (is_sound && (examination.has_judged || recorded.ending.kind == ENDED_BY_USER))
         is_sound = report(&examination, &recorded, &error);
 
     enum exit_status status = is_sound ? weigh(&examination, &recorded) : no_verdict(&error);
     json_decref(examination.inlines);
     json_decref(examination.source_faults);
+    json_decref(examination.all_faults);
+    g_free(examination.core_folder);
+    for (int score = 0; score < STACK_SCORE_COUNT; score++)
+        g_free(examination.cores[score]);
     g_clear_pointer(&examination.hearing, inline_hearing_free);
     g_clear_pointer(&examination.reader, stack_reader_close);
     faults_free(examination.faults);

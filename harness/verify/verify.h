@@ -16,6 +16,8 @@ struct verification {
     const char *ends; /* as in fixture.ini; NULL for any exit status */
     bool has_own_timeout, has_own_max_size;
     double min_judged, min_exact, max_wrong;
+    GHashTable *known;        /* the faults that do not count; may be NULL */
+    const char *new_baseline; /* a file in which to make all of this run's faults known, or NULL */
 
     bool json;
     const char *html;

@@ -182,3 +182,23 @@ END
     cp own/golden/backtrace.txt own/golden/backtrace.s390x.clang.O2.txt
     run -0 plumbline check "${CELL[@]}"
 }
+
+@test "a pass needs a truth for enough of the samples" {
+    mkdir own
+    cat >own/main.c <<'END'
+#include <setjmp.h>
+int main(void) { static jmp_buf back; if (!setjmp(back)) longjmp(back, 1); return 0; }
+END
+    compile x86_64 -O2 -Wl,-z,now own/main.c -o program
+    run -0 --separate-stderr plumbline verify --json --min-exact 0 --start main -- ./program
+    assert [ "$(jq .unjudged <<<"$output")" -gt 0 ]
+    run -2 plumbline verify --min-exact 0 --min-judged 100 --start main -- ./program
+    assert_output --regexp 'no verdict: only [0-9]+ of [0-9]+ samples have a truth'
+
+    printf '[fixture]\ndescription = Own\n[check backtrace]\ndistinct = true\nstart = main\ngolden = false\nmin-exact = 0\n' >own/fixture.ini
+    run -0 plumbline check ./own --arch x86_64 --cc gcc --flags=-O2
+    assert_line --regexp '^[1-9][0-9]* samples were unjudged'
+    echo 'min-judged = 100' >>own/fixture.ini
+    run -1 plumbline check ./own --arch x86_64 --cc gcc --flags=-O2
+    assert_output --partial 'have a truth to be judged by'
+}

@@ -12,7 +12,7 @@ CAPSTONE_LIBRARY := -lcapstone
 endif
 
 PACKAGES := gio-unix-2.0 libdw libelf jansson libzstd liblzma libdeflate libprotobuf-c
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated $(CAPSTONE_FLAGS) \
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_70 -I. -isystem $(BUILD)/generated $(CAPSTONE_FLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 # A newer compiler's warning must not stop a user's build. CI sets WERROR=1.
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)

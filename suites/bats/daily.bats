@@ -26,6 +26,7 @@ make_repository() {
     mkdir ci build
     cp "$PLUMBLINE_ROOT"/ci/{lint,pre-commit} ci
     cp "$PLUMBLINE_ROOT"/.clang-{format,tidy} .
+    sed -i "/^# For release/d" .clang-{format,tidy}
     ln -s "$PLUMBLINE" build/plumbline
     echo 'all:' >Makefile
     echo build >.gitignore
@@ -100,6 +101,15 @@ make_repository() {
     assert_line "not ok 5 - shellcheck script"
     assert_line "# 2 passed, 3 failed, 0 skipped"
     run -2 ci/lint absent.c
+}
+
+@test "lint skips what another release than that of the settings objects to" {
+    make_repository
+    sed -i '1i # For release 3' .clang-format
+    echo 'int  spaced;' >format.c
+    run -0 ci/lint format.c
+    assert_line --regexp "^ok 1 - clang-format format.c # SKIP .* held to release 3$"
+    assert_line "# 1 passed, 0 failed, 1 skipped"
 }
 
 @test "lint remembers a pass until the file or a header changes, and never a failure" {

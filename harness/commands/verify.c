@@ -14,10 +14,10 @@ enum {
 };
 
 typedef struct {
-    gboolean json, tables, inlines, update_baseline, bisect;
+    gboolean json, tables, inlines, types, update_baseline, bisect;
     char *sysroot, *keep, *html, *context, *seed, *ends, *baseline;
     GStrv start;
-    double min_exact, max_wrong, min_judged;
+    double min_exact, min_right, max_wrong, min_judged;
     int max_samples, max_size, timeout, stack_size, show;
     ProfilerChoice profiler;
 } Request;
@@ -52,6 +52,7 @@ static bool is_limit(const char *name, int value, int lowest)
 static bool is_sound(const Request *request)
 {
     return is_percent("--min-exact", request->min_exact) &&
+           is_percent("--min-right", request->min_right) &&
            is_percent("--max-wrong", request->max_wrong) &&
            is_percent("--min-judged", request->min_judged) &&
            is_limit("--max-samples", request->max_samples, 1) &&
@@ -98,6 +99,8 @@ static enum exit_status carry_out(const Request *request, GStrv program)
             },
         .tables = request->tables,
         .needs_inlines = request->inlines,
+        .types = request->types,
+        .min_right = request->min_right,
         .keep = request->keep,
         .ends = ends,
         .has_own_timeout = request->timeout != UNSET,
@@ -110,6 +113,10 @@ static enum exit_status carry_out(const Request *request, GStrv program)
         .show = request->show,
     };
 
+    if (request->min_right > 0 && !request->types) {
+        say("--min-right goes with --types");
+        return EXIT_TROUBLE;
+    }
     if (request->ends && !ends) {
         pl_fail(&error, "--ends: %s", error.message);
         return fail_with(&error);
@@ -147,6 +154,10 @@ static enum exit_status run(const struct command *command, char **arguments)
          "Judge the binaries' own unwind tables, with no fallback", NULL},
         {"inlines", 0, 0, G_OPTION_ARG_NONE, &request.inlines,
          "Fail a profiler that gives no inlined frames at all", NULL},
+        {"types", 0, 0, G_OPTION_ARG_NONE, &request.types,
+         "Also judge the type that each instruction is said to touch", NULL},
+        {"min-right", 0, 0, G_OPTION_ARG_DOUBLE, &request.min_right,
+         "With --types, fail if fewer instructions have the right type (0)", "PERCENT"},
         {"min-exact", 0, 0, G_OPTION_ARG_DOUBLE, &request.min_exact,
          "Fail if fewer stacks are exact (99)", "PERCENT"},
         {"max-wrong", 0, 0, G_OPTION_ARG_DOUBLE, &request.max_wrong,
@@ -195,6 +206,7 @@ static const struct command verify_command = {
     .summary = "Judge a profiler's backtrace at every instruction of any program",
     .operands = "-- PROGRAM [ARGS]",
     .examples = "  plumbline verify -- ./app input.txt\n"
+                "  plumbline verify --types -- ./app\n"
                 "  plumbline verify --tables --start main -- ./app\n",
     .runs_program = true,
     .run = run,

@@ -318,9 +318,33 @@ static void count_point(const struct inline_hearing *hearing, const struct point
     }
 }
 
+static const struct mistake *mistake_at(const struct point *point, bool is_flat)
+{
+    return is_flat ? &point->when_flat : &point->in_chain;
+}
+
+/* Go's runtime has a table of its own, which is fuller than the DWARF, and differs from it at well
+ * under one address in a hundred. A profiler that differs no more often may have read that. */
+static bool may_follow_go(const struct inline_hearing *hearing, bool is_flat)
+{
+    unsigned answered = 0, different = 0;
+    GHashTableIter each;
+    void *value;
+
+    for (g_hash_table_iter_init(&each, hearing->points);
+         g_hash_table_iter_next(&each, NULL, &value);) {
+        const struct point *point = value;
+
+        answered += point->place.file->is_go && point->is_answered;
+        different += point->place.file->is_go && mistake_at(point, is_flat)->problem;
+    }
+    return 100 * different <= answered;
+}
+
 json_t *inline_hearing_sum_up(struct inline_hearing *hearing, bool needs_inlines, json_t *faults)
 {
     bool is_flat = !hearing->gives_inlines && hearing->has_inlines && !needs_inlines;
+    bool follows_go = may_follow_go(hearing, is_flat);
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)json_delete);
     struct tally tally = {.faults = found};
     GHashTableIter each;
@@ -329,9 +353,10 @@ json_t *inline_hearing_sum_up(struct inline_hearing *hearing, bool needs_inlines
     for (g_hash_table_iter_init(&each, hearing->points);
          g_hash_table_iter_next(&each, NULL, &value);) {
         const struct point *point = value;
+        const struct mistake *mistake = mistake_at(point, is_flat);
 
-        if (point->is_answered)
-            count_point(hearing, point, is_flat ? &point->when_flat : &point->in_chain, &tally);
+        if (point->is_answered && !(mistake->problem && point->place.file->is_go && follows_go))
+            count_point(hearing, point, mistake, &tally);
         else
             tally.unjudged += point->is_asked;
     }

@@ -4,6 +4,7 @@
 #include "harness/support/folder.h"
 #include "harness/support/page.h"
 #include "harness/support/text.h"
+#include "harness/verify/known.h"
 
 bool type_examination_begin(struct type_examination *examination, const char *keep,
                             struct pl_error *error)
@@ -44,11 +45,14 @@ void examine_types(struct type_examination *examination, const struct profiler *
         examination->reply = REPLY_FAILED;
 }
 
-enum exit_status weigh_types(const struct type_examination *examination, double max_wrong,
-                             double min_right)
+enum exit_status weigh_types(const struct type_examination *examination, const json_t *faults,
+                             double max_wrong, double min_right)
 {
     const json_t *counts = examination->counts;
-    double judged = types_judged(counts), wrong = (double)field_count(counts, "wrong");
+    uint64_t known_wrong = count_known_faults(faults, "types", "wrong");
+    double known = (double)(known_wrong + count_known_faults(faults, "types", "unknown"));
+    double judged = types_judged(counts),
+           wrong = (double)(field_count(counts, "wrong") - known_wrong);
     double right = (double)(field_count(counts, "exact") + field_count(counts, "inner"));
     bool has_failed = examination->reply == REPLY_FAILED;
 
@@ -66,7 +70,7 @@ enum exit_status weigh_types(const struct type_examination *examination, double 
         say("%g instructions have the wrong type; --max-wrong allows %g%%", wrong, max_wrong);
     else if (right == 0)
         say("the profiler gives no instruction its type");
-    else if (100 * right < min_right * judged)
+    else if (100 * (right + known) < min_right * judged)
         say("too few instructions have the right type; --min-right asks for %g%%", min_right);
     else
         return EXIT_FINE;

@@ -21,8 +21,9 @@ void type_examination_clear(struct type_examination *examination);
 void examine_types(struct type_examination *examination, const struct profiler *profiler,
                    json_t *faults);
 
-/* Says why, unless the profiler passed. The limits are percentages. */
-enum exit_status weigh_types(const struct type_examination *examination, double max_wrong,
-                             double min_right);
+/* Says why, unless the profiler passed. The limits are percentages, and a fault that is marked as
+ * known counts as right. */
+enum exit_status weigh_types(const struct type_examination *examination, const json_t *faults,
+                             double max_wrong, double min_right);
 
 #endif

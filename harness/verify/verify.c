@@ -9,6 +9,7 @@
 #include "harness/verify/known.h"
 #include "harness/verify/pieces.h"
 #include "harness/verify/summary.h"
+#include "harness/verify/types.h"
 #include "harness/verify/verify_page.h"
 
 #include <inttypes.h>
@@ -26,6 +27,7 @@ struct examination {
     struct faults *faults;
     InlineHearing *hearing; /* NULL until the first answer */
     json_t *inlines;        /* its counts, once the run is over */
+    struct type_examination types;
     json_t *source_faults;
     json_t *all_faults;             /* of both kinds, once the run is over */
     char *core_folder;              /* NULL until a core is written; kept only after a failure */
@@ -143,6 +145,8 @@ static json_t *summarize(const struct examination *examination,
         json_object_set_new(score <= STACK_WRONG ? stacks : summary, stack_score_names[score],
                             json_integer((json_int_t)examination->counts[score]));
     json_object_set(summary, "inlines", examination->inlines ?: json_null());
+    if (request->types)
+        json_object_set(summary, "types", examination->types.counts ?: json_null());
     json_object_update_new(
         summary,
         json_pack("{so ss ss sb ss sb sO}", "program", json_text(request->recording.argv[0]),
@@ -278,6 +282,12 @@ static enum exit_status weigh(const struct examination *examination,
     }
     if (!inlines_pass(examination))
         return EXIT_CHECK_FAILED;
+    enum exit_status types = request->types
+                                 ? weigh_types(&examination->types, examination->all_faults,
+                                               request->max_wrong, request->min_right)
+                                 : EXIT_FINE;
+    if (types != EXIT_FINE)
+        return types;
     if (!has_enough_truth(request, examination->counts, &error) ||
         (request->new_baseline &&
          !write_known_faults(request->new_baseline, examination->all_faults, &error)))
@@ -321,21 +331,29 @@ enum exit_status verify(const struct verification *verification)
 {
     struct examination examination = {
         .request = verification, .faults = faults_new(), .source_faults = json_array()};
+    struct record_options options = verification->recording;
     struct record_summary recorded;
     struct pl_error error;
 
-    bool is_sound = record_in_pieces(verification->recording, verification->keep, judge_piece,
-                                     &examination, &recorded, &error);
+    bool is_sound = !verification->types ||
+                    type_examination_begin(&examination.types, verification->keep, &error);
+    options.objects_output = examination.types.recording;
+    is_sound = is_sound && record_in_pieces(options, verification->keep, judge_piece, &examination,
+                                            &recorded, &error);
     if (is_sound && examination.reply == REPLY_ANSWERED)
         say_how_it_ended(&verification->recording, &recorded);
     if (examination.hearing)
         examination.inlines = inline_hearing_sum_up(
             examination.hearing, verification->needs_inlines, examination.source_faults);
+    if (is_sound && verification->types && examination.reply == REPLY_ANSWERED &&
+        recorded.ending.kind != ENDED_BY_USER)
+        examine_types(&examination.types, &verification->profiler, examination.source_faults);
     gather_faults(&examination);
     if (is_sound && (examination.has_judged || recorded.ending.kind == ENDED_BY_USER))
         is_sound = report(&examination, &recorded, &error);
 
     enum exit_status status = is_sound ? weigh(&examination, &recorded) : no_verdict(&error);
+    type_examination_clear(&examination.types);
     json_decref(examination.inlines);
     json_decref(examination.source_faults);
     json_decref(examination.all_faults);

@@ -10,12 +10,13 @@ struct verification {
     struct profiler profiler;
     bool tables;
     bool needs_inlines;
+    bool types;
     const char *keep; /* a folder for the recording and the answer, or NULL */
 
     /* What it takes to get a verdict, and to pass. */
     const char *ends; /* as in fixture.ini; NULL for any exit status */
     bool has_own_timeout, has_own_max_size;
-    double min_judged, min_exact, max_wrong;
+    double min_judged, min_exact, min_right, max_wrong;
     GHashTable *known;        /* the faults that do not count; may be NULL */
     const char *new_baseline; /* a file in which to make all of this run's faults known, or NULL */
 

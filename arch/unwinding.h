@@ -15,6 +15,9 @@ struct pl_frame_chain {
     int16_t previous;
     int16_t caller_sp;
     bool sp_is_bound; /* the caller's stack pointer may be anywhere above caller_sp */
+    /* How the call chains that the kernel records treat the link register: it always comes second,
+     * or it is left out even where it holds the caller. */
+    bool starts_with_link, lacks_link;
 };
 
 /* Reads an image at a link-time address. */
@@ -37,6 +40,8 @@ struct pl_unwinding {
     bool saves_below_sp;
     /* One trampoline serves several layouts of signal frame, so its CFI is to be believed. */
     bool signal_frames_vary;
+    /* A register that gives the length of vectors, of which a frame may hold a multiple. */
+    pl_reg vector_length;
     /* The size of the smallest frame in Go's convention, where that is more than one word. */
     uint8_t smallest_go_frame;
 
@@ -49,6 +54,13 @@ struct pl_unwinding {
      * table is. Returns 0 if it has none. */
     uint64_t (*find_handlers)(const struct pl_image_reader *reader, uint64_t table, uint64_t size,
                               uint64_t address, uint64_t *function);
+
+    /* A profiling hook that the ABI defines to be called with the link register pushed, and to pop
+     * it again. Its code is in the C library, so the name is all that a caller's file shows of it.
+     */
+    const char *popping_hook;
+    /* The function that a cleanup calls to go on with a throw, if that is not _Unwind_Resume. */
+    const char *resume_relay;
 
     /* The likely mode bits of the instruction at address, where no symbol says. May be NULL. */
     uint8_t (*guess_mode)(const struct pl_image_reader *reader, uint64_t address);

@@ -30,7 +30,12 @@ static const struct pl_signal_trampoline trampolines[] = {
 extern const struct pl_lifter pl_lifter_aarch64;
 
 static const struct pl_unwinding unwinding = {
-    .chain = {.head = A64_FP, .return_address = 8, .caller_sp = 16, .sp_is_bound = true},
+    .chain = {.head = A64_FP,
+              .return_address = 8,
+              .caller_sp = 16,
+              .sp_is_bound = true,
+              .lacks_link = true},
+    .vector_length = A64_VG,
 };
 
 static const struct pl_linking linking = {

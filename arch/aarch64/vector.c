@@ -149,7 +149,37 @@ static void lift_javascript_conversion(struct lift *lift, uint32_t word)
     lift_clobber(lift, PL_FLAGS);
 }
 
+static struct pl_operand vector_lengths(struct lift *lift, int64_t factor)
+{
+    return lift_value(lift, PL_OP_MULTIPLY, 8, lift_register(A64_VG), lift_constant(factor));
+}
+
+/* A vector has 8 bytes for each that a predicate has. */
+static void lift_add_length(struct lift *lift, uint32_t word)
+{
+    int64_t factor = lift_signed_bits(word, 10, 5) * (arm_bit(word, 22) ? 1 : 8);
+
+    lift_compute(lift, PL_OP_ADD, 8, a64_register_or_sp(word, A64_RD),
+                 lift_register(a64_register_or_sp(word, A64_RM)), vector_lengths(lift, factor));
+}
+
+static void lift_read_length(struct lift *lift, uint32_t word)
+{
+    lift_copy(lift, 8, a64_register(word, A64_RD),
+              vector_lengths(lift, 8 * lift_signed_bits(word, 10, 5)));
+}
+
+static void lift_count_elements(struct lift *lift, uint32_t word)
+{
+    int64_t factor = (int64_t)(lift_bits(word, 19, 16) + 1) * (8 >> lift_bits(word, 23, 22));
+
+    lift_copy(lift, 8, a64_register(word, A64_RD), vector_lengths(lift, factor));
+}
+
 static const struct arm_form forms[] = {
+    {0xffa0f800, 0x04205000, lift_add_length},        /* addvl, addpl */
+    {0xfffff800, 0x04bf5000, lift_read_length},       /* rdvl */
+    {0xff30ffe0, 0x0420e3e0, lift_count_elements},    /* cntb to cntd, of all */
     {0xff203c00, 0x1e202000, arm_lift_flags_clobber}, /* fcmp */
     {0xff200c00, 0x1e200400, arm_lift_flags_clobber}, /* fccmp */
     {0xfffffc00, 0x1e7e0000, lift_javascript_conversion},

@@ -35,6 +35,7 @@ static const struct pl_unwinding unwinding = {
     .chain = {.head = POWER_R0 + 1,
               .is_back_chain = true,
               .is_mandatory = true,
+              .starts_with_link = true,
               .return_address = 16},
     .saves_below_sp = true,
     .signal_frames_vary = true,

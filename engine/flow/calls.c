@@ -1,8 +1,10 @@
 #include "engine/flow/calls.h"
 
+#include "arch/unwinding.h"
 #include "engine/flow/code.h"
 #include "engine/flow/machine.h"
 #include "engine/flow/returns.h"
+#include "engine/flow/stubs.h"
 
 enum {
     MAX_LEAF_INSTRUCTIONS = 256,
@@ -173,6 +175,15 @@ static bool describe_straight(const struct flow_machine *machine, const GArray *
                           saves_for_caller(arch, body, written));
 }
 
+static bool is_popping_hook(struct pl_image *image, uint64_t pointer)
+{
+    const char *hook = image->arch->unwinding->popping_hook;
+    const struct symbol *symbol =
+        hook && pointer ? pl_image_code_symbol(image, pl_code_address(image->arch, pointer)) : NULL;
+
+    return symbol && strstr(symbol->name, hook);
+}
+
 static void describe(struct pl_image *image, uint64_t pointer, struct stored_effect *stored)
 {
     const struct pl_arch *arch = image->arch;
@@ -192,6 +203,9 @@ static void describe(struct pl_image *image, uint64_t pointer, struct stored_eff
             stored->body = g_steal_pointer(&body);
         }
         flow_machine_clear(&machine);
+    } else if (is_popping_hook(image, pointer)) {
+        effect->pops_link = true;
+        effect->popped = arch->word_size;
     } else if (!arch->arguments[0]) {
         effect->may_pop = !flow_bytes_popped(image, pointer, &effect->popped);
     }

@@ -20,6 +20,7 @@ struct call_effect {
      * callee builds its caller's frame, and 0 where it is not known. */
     int32_t popped;
     bool may_pop;      /* its return was not found, and callees may pop their arguments */
+    bool pops_link;    /* the word that it pops goes into the link register */
     pl_reg fetches_pc; /* the register in which it gives its own return address, if it does */
     /* It drops or replaces its return address, as the inner call of a retpoline does. So the call
      * is only a push and a jump. */

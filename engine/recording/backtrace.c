@@ -1,6 +1,8 @@
 /* A sample's frames: from the call chain that it holds, and by unwinding its copy of the stack. */
+#include "arch/unwinding.h"
 #include "engine/image/image.h"
 #include "engine/recording/recording.h"
+#include "engine/unwind/leaf_frame.h"
 
 /* The next entry is a cookie, which names a record that holds the user's frames. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
@@ -32,13 +34,25 @@ static enum context context_of_marker(uint64_t marker)
     return marker == PERF_CONTEXT_USER ? IN_USER : ELSEWHERE;
 }
 
-static void locate_in_process(struct space *space, uint64_t address, bool is_return_address,
-                              struct pl_frame *frame)
+/* A return address may have mode bits, and a signature that the kernel has left on it. */
+static void locate_in_process(struct pl_recording *recording, uint64_t address,
+                              bool is_return_address, struct pl_frame *frame)
 {
-    pl_space_locate(space, address, is_return_address, frame);
+    struct space *space = recording->space;
+
+    if (!pl_space_locate(space, address, is_return_address, frame) && is_return_address &&
+        recording->file->machine) {
+        const struct pl_arch *machine = pl_arch_by_machine(recording->file->machine);
+        struct pl_frame stripped;
+
+        if (machine && machine->signature_mask &&
+            pl_space_locate(space, address & ~pl_signature_mask(machine, space, 0), true,
+                            &stripped))
+            *frame = stripped;
+    }
 
     const struct pl_arch *arch = frame->image ? frame->image->arch : NULL;
-    if (arch && pl_code_address(arch, address) != address)
+    if (arch && frame->address & arch->mode_mask)
         pl_space_locate(space, pl_code_address(arch, address), is_return_address, frame);
 }
 
@@ -62,7 +76,7 @@ static const struct pl_frame *locate(struct pl_recording *recording, enum contex
         if (context == IN_KERNEL)
             pl_kernel_locate(recording->kernel, address, is_return_address, &slot->frame);
         else
-            locate_in_process(recording->space, address, is_return_address, &slot->frame);
+            locate_in_process(recording, address, is_return_address, &slot->frame);
     }
     return &slot->frame;
 }
@@ -76,6 +90,72 @@ static void add_frame(struct pl_recording *recording, enum context context, uint
     g_array_append_val(recording->frames, frame);
 }
 
+static bool read_register(const struct perf_sample *sample, const struct pl_arch *arch, pl_reg reg,
+                          uint64_t *value)
+{
+    uint64_t mask = sample->attributes->user_registers;
+    int number = arch->registers[reg].perf;
+
+    if (number == PL_NO_NUMBER || !(mask >> number & 1))
+        return false;
+    size_t index = __builtin_popcountll(mask & ((UINT64_C(1) << number) - 1));
+    *value = load_number(sample->registers.at + 8 * index, 8, sample->registers.big_endian) &
+             pl_word_mask(arch);
+    return true;
+}
+
+static uint64_t peek(struct cursor chain, unsigned ahead)
+{
+    chain = cursor_from(chain, UINT64_C(8) * ahead);
+    return cursor_left(&chain) ? cursor_u64(&chain) : 0;
+}
+
+/* Some kernels put the link register after the pc, whatever it holds, and then go on with the
+ * slot in which the frame at the head of the chain would have saved it. At most one of the two is
+ * the caller, unless that frame is already the caller's. */
+static uint64_t choose_caller(unsigned leaf, struct cursor *chain)
+{
+    uint64_t link = peek(*chain, 0), saved = peek(*chain, 1);
+
+    if (!link || link >= PERF_CONTEXT_MAX)
+        return 0;
+    cursor_u64(chain);
+    if (!leaf)
+        return link == saved ? 0 : link;
+    if (!(leaf & LEAF_RETURNS_TO_LINK)) {
+        /* The caller is in no part of the chain, and to go on would skip it unnoticed. */
+        if (!(leaf & LEAF_IN_CHAIN && leaf & LEAF_SAVED_RETURN))
+            *chain = (struct cursor){0};
+        return 0;
+    }
+    if (leaf & LEAF_IN_CHAIN && saved < PERF_CONTEXT_MAX && cursor_left(chain))
+        cursor_u64(chain);
+    return link;
+}
+
+/* The caller of the user's innermost frame, if the rest of the chain lacks it; or 0. Takes from the
+ * chain what is no frame. */
+static uint64_t mend_chain(struct pl_recording *recording, const struct pl_frame *innermost,
+                           struct cursor *chain)
+{
+    const struct perf_sample *sample = &recording->sample;
+    struct pl_image *image = innermost->image;
+    const char *machine = recording->file->machine;
+    const struct pl_arch *arch = image ? image->arch : machine ? pl_arch_by_machine(machine) : NULL;
+    uint64_t link;
+
+    if (!arch || !arch->link)
+        return 0;
+    if (arch->unwinding->chain.starts_with_link)
+        return choose_caller(image ? pl_leaf_frame(image, innermost->image_address) : 0, chain);
+    if (!image || !arch->unwinding->chain.lacks_link || !cursor_left(&sample->registers) ||
+        !read_register(sample, arch, arch->link, &link))
+        return 0;
+
+    unsigned leaf = pl_leaf_frame(image, innermost->image_address);
+    return leaf & LEAF_RETURNS_TO_LINK && !(leaf & LEAF_IN_CHAIN) ? link : 0;
+}
+
 /* Each context of a chain starts with a marker, and then a pc. Of the user's frames, at most
  * user_limit are taken. Returns whether there was room. */
 static bool add_callchain(struct pl_recording *recording, size_t user_limit, size_t max_frames)
@@ -83,6 +163,7 @@ static bool add_callchain(struct pl_recording *recording, size_t user_limit, siz
     struct cursor chain = recording->sample.callchain;
     enum context context = context_of_sample(&recording->sample);
     bool is_return_address = false, is_deferred = false;
+    GArray *frames = recording->frames;
 
     while (cursor_left(&chain)) {
         uint64_t entry = cursor_u64(&chain);
@@ -98,9 +179,19 @@ static bool add_callchain(struct pl_recording *recording, size_t user_limit, siz
         }
         if (context == IN_USER && user_limit-- == 0)
             break;
-        if (recording->frames->len >= max_frames)
+        if (frames->len >= max_frames)
             return false;
         add_frame(recording, context, entry, is_return_address);
+
+        uint64_t caller =
+            context == IN_USER && !is_return_address && user_limit
+                ? mend_chain(recording, &g_array_index(frames, struct pl_frame, frames->len - 1),
+                             &chain)
+                : 0;
+        if (caller && frames->len >= max_frames)
+            return false;
+        if (caller)
+            add_frame(recording, context, caller, true);
         is_return_address = true;
     }
     return true;
@@ -116,20 +207,6 @@ static bool add_branch_calls(struct pl_recording *recording, size_t max_frames)
             return false;
         add_frame(recording, IN_USER, cursor_u64(&branch), false);
     }
-    return true;
-}
-
-static bool read_register(const struct perf_sample *sample, const struct pl_arch *arch, pl_reg reg,
-                          uint64_t *value)
-{
-    uint64_t mask = sample->attributes->user_registers;
-    int number = arch->registers[reg].perf;
-
-    if (number == PL_NO_NUMBER || !(mask >> number & 1))
-        return false;
-    size_t index = __builtin_popcountll(mask & ((UINT64_C(1) << number) - 1));
-    *value = load_number(sample->registers.at + 8 * index, 8, sample->registers.big_endian) &
-             pl_word_mask(arch);
     return true;
 }
 

@@ -46,6 +46,26 @@ bool pl_frame_chain_rule(const struct pl_arch *arch, struct rule *rule)
     return chain->head != PL_NO_REG;
 }
 
+/* .init and .fini are too short to be judged by their looks, but the dynamic section points at
+ * them. */
+static bool find_stated_mode(struct pl_image *image, uint64_t address, uint8_t *mode)
+{
+    enum {
+        LONGEST = 16
+    };
+    struct cursor tags = pl_section_bytes(image->elf, ".dynamic", &(uint64_t){0});
+
+    while (cursor_left(&tags)) {
+        uint64_t tag = cursor_number(&tags, image->arch->word_size);
+        uint64_t pointer = cursor_number(&tags, image->arch->word_size);
+
+        *mode = pointer & image->arch->mode_mask;
+        if ((tag == DT_INIT || tag == DT_FINI) && address - (pointer - *mode) < LONGEST)
+            return true;
+    }
+    return false;
+}
+
 uint8_t pl_likely_mode(struct pl_image *image, uint64_t address)
 {
     const struct pl_unwinding *unwinding = image->arch->unwinding;
@@ -57,5 +77,6 @@ uint8_t pl_likely_mode(struct pl_image *image, uint64_t address)
     if (symbols->runs->len || (symbol && symbol->has_size && symbol->is_function))
         return pl_image_mode_at(image, address);
     struct pl_image_reader reader = pl_image_reader(image);
-    return unwinding->guess_mode(&reader, address);
+    uint8_t mode;
+    return find_stated_mode(image, address, &mode) ? mode : unwinding->guess_mode(&reader, address);
 }

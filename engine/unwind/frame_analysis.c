@@ -161,27 +161,32 @@ bool pl_frame_analysis_state(const struct frame_analysis *analysis, uint64_t add
     return true;
 }
 
-/* The best register from which an address lies at a known offset. */
-static pl_reg find_base(const struct frame_tracker *state, struct tracked address, int32_t *offset)
+/* Sets a recipe's base to the best register from which an address lies at a known offset. */
+static bool find_base(const struct frame_tracker *state, struct tracked address,
+                      struct recipe *recipe)
 {
     const struct pl_arch *arch = state->arch;
     pl_reg best = PL_NO_REG;
 
     for (pl_reg reg = 1; reg < arch->register_count && best != arch->sp; reg++) {
         struct tracked value = state->values[reg];
-        int32_t distance;
+        int32_t distance, vectors = value.loads ? 0 : address.vectors - value.vectors;
         if (value.loads != address.loads ||
             __builtin_sub_overflow(address.offsets[value.loads], value.offsets[value.loads],
                                    &distance))
             continue;
         value.offsets[value.loads] = address.offsets[value.loads];
-        if (tracked_equal(value, address) &&
+        value.vectors = (int16_t)(value.vectors + vectors);
+        /* Not every recording has the length of vectors. */
+        if (tracked_equal(value, address) && (!best || !vectors || recipe->vectors) &&
             (!best || reg == arch->sp || reg == arch->fp ||
              (best != arch->fp && arch->registers[reg].role == PL_ROLE_PRESERVED))) {
             best = reg;
-            *offset = distance;
+            recipe->offset = distance;
+            recipe->vectors = vectors;
         }
     }
+    recipe->base = best;
     return best;
 }
 
@@ -193,13 +198,13 @@ static bool find_frame(const struct frame_tracker *state, struct recipe *frame, 
 
     *bias = 0;
     *frame = (struct recipe){.kind = RECIPE_SUM};
-    frame->base = find_base(state, tracked_start(sp), &frame->offset);
+    find_base(state, tracked_start(sp), frame);
     for (const struct stack_slot *slot = state->slots;
          slot < state->slots + state->slot_count && !frame->base; slot++)
         if (tracked_is_near(slot->value, sp) && slot->address.root == ROOT_OPAQUE &&
             ABS(slot->value.offsets[0]) < 4096) {
             frame->kind = RECIPE_LOAD;
-            frame->base = find_base(state, slot->address, &frame->offset);
+            find_base(state, slot->address, frame);
             *bias = slot->value.offsets[0];
         }
     return frame->base;
@@ -224,12 +229,15 @@ static bool recover(const struct frame_tracker *state, pl_reg target, pl_reg sav
          slot < state->slots + state->slot_count && !holder; slot++) {
         if (!tracked_equal(slot->value, wanted))
             continue;
-        bool is_near = tracked_is_near(slot->address, state->arch->sp);
-        int32_t offset = (int32_t)((int64_t)slot->address.offsets[0] - bias);
-        pl_reg base = slot->address.root == ROOT_OPAQUE ? find_base(state, slot->address, &offset)
-                                                        : FRAME_ADDRESS;
-        if (is_near || base) {
-            rule_add(rule, target, RECIPE_LOAD, base, offset);
+        struct recipe recipe = {.target = target,
+                                .kind = RECIPE_LOAD,
+                                .base = FRAME_ADDRESS,
+                                .offset = (int32_t)((int64_t)slot->address.offsets[0] - bias),
+                                .vectors = slot->address.vectors};
+        if (slot->address.root == ROOT_OPAQUE
+                ? find_base(state, slot->address, &recipe)
+                : slot->address.root == state->arch->sp && !slot->address.loads) {
+            rule->recipes[rule->count++] = recipe;
             return true;
         }
     }
@@ -241,7 +249,8 @@ static bool recover(const struct frame_tracker *state, pl_reg target, pl_reg sav
 
 static bool has_popped_entry(const struct pl_arch *arch, const struct recipe *frame)
 {
-    return frame->kind == RECIPE_SUM && frame->base == arch->sp && frame->offset < 0;
+    return frame->kind == RECIPE_SUM && frame->base == arch->sp && frame->offset < 0 &&
+           !frame->vectors;
 }
 
 /* vfork() pops its return address into a register, as the child would overwrite it. A profiling
@@ -256,7 +265,7 @@ static bool recover_popped(const struct frame_tracker *state, struct rule *rule)
     return holder && holder != arch->link && rule->frame.offset == -arch->word_size;
 }
 
-bool pl_rule_from_state(const struct frame_tracker *state, struct rule *rule)
+static bool make_rule(const struct frame_tracker *state, bool may_lose_pc, struct rule *rule)
 {
     const struct pl_arch *arch = state->arch;
     int32_t bias;
@@ -270,7 +279,10 @@ bool pl_rule_from_state(const struct frame_tracker *state, struct rule *rule)
     } else if (!arch->link) {
         rule_add(rule, arch->pc, RECIPE_LOAD, FRAME_ADDRESS, -bias);
     } else if (!recover(state, arch->pc, arch->link, bias, rule)) {
-        return false;
+        if (!may_lose_pc)
+            return false;
+        rule_add(rule, arch->pc, RECIPE_SUM, FRAME_ADDRESS, 0);
+        rule->loses_pc = true;
     }
     rule_add(rule, arch->sp, RECIPE_SUM, FRAME_ADDRESS, pushed_by_call(arch) - bias);
     for (pl_reg reg = 1; reg < arch->register_count; reg++) {
@@ -281,4 +293,14 @@ bool pl_rule_from_state(const struct frame_tracker *state, struct rule *rule)
             rule->lost |= register_bit(reg);
     }
     return true;
+}
+
+bool pl_rule_from_state(const struct frame_tracker *state, struct rule *rule)
+{
+    return make_rule(state, false, rule);
+}
+
+bool pl_rule_without_return(const struct frame_tracker *state, struct rule *rule)
+{
+    return make_rule(state, true, rule) && rule->loses_pc;
 }

@@ -23,4 +23,7 @@ bool pl_frame_analysis_state(const struct frame_analysis *analysis, uint64_t add
 /* Fails if the frame or the return address is lost in that state. */
 bool pl_rule_from_state(const struct frame_tracker *state, struct rule *rule);
 
+/* Succeeds only if the return address is lost, and the frame is not. */
+bool pl_rule_without_return(const struct frame_tracker *state, struct rule *rule);
+
 #endif

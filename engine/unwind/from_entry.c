@@ -121,6 +121,39 @@ bool pl_rule_from_entry(struct pl_image *image, uint64_t address, bool after_cal
     return state_at(image, address, after_call, &state) && pl_rule_from_state(&state, rule);
 }
 
+bool pl_rule_for_lost_return(struct pl_image *image, uint64_t address, bool after_call,
+                             struct rule *rule)
+{
+    const struct pl_arch *arch = image->arch;
+    struct frame_tracker state;
+
+    if (!state_at(image, address, after_call, &state)) {
+        if (after_call)
+            return false;
+        pl_tracker_init(&state, image);
+        for (pl_reg reg = 1; reg < arch->register_count; reg++)
+            if (reg != arch->sp)
+                state.values[reg].root = ROOT_UNKNOWN;
+    }
+    return pl_rule_without_return(&state, rule);
+}
+
+/* Whether straight code from address sets the stack pointer to something that is not followed. */
+static bool switches_stacks(const struct frame_tracker *at_address, uint64_t address)
+{
+    struct frame_tracker state = *at_address;
+    struct pl_instruction instruction = {.next_context = pl_image_mode_at(state.image, address)};
+    pl_reg sp = state.arch->sp;
+
+    for (unsigned i = 0; i < MAX_HELPER_INSTRUCTIONS; i++, address += instruction.size) {
+        if (!pl_image_decode(state.image, address, instruction.next_context, &instruction) ||
+            pl_instruction_transfer(&instruction))
+            break;
+        pl_tracker_run(&state, address, instruction.ops, instruction.op_count, false);
+    }
+    return state.values[sp].root != sp;
+}
+
 enum frame_state pl_frame_state(struct pl_image *image, uint64_t address)
 {
     const struct pl_arch *arch = image->arch;
@@ -129,7 +162,8 @@ enum frame_state pl_frame_state(struct pl_image *image, uint64_t address)
     if (!state_at(image, address, false, &state))
         return FRAME_UNKNOWN;
     struct tracked sp = state.values[arch->sp], link = state.values[arch->link];
-    bool overwritten = link.root == ROOT_SPENT || (link.loads == 1 && link.root != arch->sp);
+    bool overwritten = link.root == ROOT_SPENT || (link.loads == 1 && link.root != arch->sp) ||
+                       (!link.root && switches_stacks(&state, address));
     struct rule rule;
     if (arch->link && overwritten && tracked_is_near(sp, arch->sp) &&
         state.slot_count < MAX_SLOTS && !pl_rule_from_state(&state, &rule))

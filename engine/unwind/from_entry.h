@@ -17,6 +17,11 @@ enum {
 bool pl_rule_from_entry(struct pl_image *image, uint64_t address, bool after_call,
                         struct rule *rule);
 
+/* A rule for the same point that loses_pc. Where the entry is not known, it supposes that the
+ * function has no frame, which the search for the return address then puts to the test. */
+bool pl_rule_for_lost_return(struct pl_image *image, uint64_t address, bool after_call,
+                             struct rule *rule);
+
 /* The state at the same point, supposing that a function starts at entry. */
 bool pl_state_from(struct pl_image *image, uint64_t entry, uint8_t mode, uint64_t address,
                    bool after_call, struct frame_tracker *state);

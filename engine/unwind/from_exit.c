@@ -1,5 +1,6 @@
 #include "engine/unwind/from_exit.h"
 
+#include "arch/unwinding.h"
 #include "engine/flow/calls.h"
 #include "engine/flow/code.h"
 #include "engine/unwind/from_entry.h"
@@ -30,13 +31,14 @@ struct path_search {
 /* The frame address is the word that the stack pointer is loaded from, if it is loaded. */
 static bool make_recipe(struct tracked value, struct tracked sp, struct recipe *recipe)
 {
-    bool via_frame =
-        sp.loads && value.loads && value.root == sp.root && value.offsets[0] == sp.offsets[0];
+    bool via_frame = sp.loads && value.loads && value.root == sp.root &&
+                     value.offsets[0] == sp.offsets[0] && value.vectors == sp.vectors;
 
     if (!value.root || value.root >= ROOT_CONSTANT)
         return false;
     recipe->base = via_frame ? FRAME_ADDRESS : value.root;
     recipe->offset = value.offsets[via_frame];
+    recipe->vectors = via_frame ? 0 : value.vectors;
     recipe->kind = value.loads > via_frame ? RECIPE_LOAD : RECIPE_SUM;
     return value.loads == via_frame ||
            (value.loads == via_frame + 1 && value.offsets[value.loads] == 0);
@@ -89,7 +91,8 @@ static bool make_rule(const struct frame_tracker *tracker, struct tracked pc, st
         .via = PL_VIA_CODE,
         .frame = {.kind = sp.loads ? RECIPE_LOAD : RECIPE_SUM,
                   .base = sp.root,
-                  .offset = sp.offsets[0]},
+                  .offset = sp.offsets[0],
+                  .vectors = sp.vectors},
         .lost = register_bit(link),
     };
     if (!is_sound(arch, pc, sp) || !add_recipe(rule, arch->pc, pc, sp) ||
@@ -133,13 +136,19 @@ static void offer_jump(struct path_search *search, const struct frame_tracker *t
     bool reloaded = arch->link && pc.loads && pc.root == sp.root;
     enum frame_state state = reloaded ? FRAME_GONE : pl_frame_state(search->image, address);
 
-    /* A jump to what was popped right below the link register is no tail call, but the return of a
-     * hook that gives its caller's link register back. */
-    if (reloaded && target.loads == 1 && target.root == pc.root &&
-        target.offsets[0] + arch->word_size == pc.offsets[0]) {
+    /* A hook that pops the link register for its caller returns by a jump. */
+    if (reloaded && arch->unwinding->popping_hook &&
+        pc.offsets[0] + arch->word_size == sp.offsets[0] &&
+        (tracked_equal(target, tracked_start(arch->link)) ||
+         (target.loads == 1 && target.root == pc.root &&
+          target.offsets[0] + arch->word_size == pc.offsets[0]))) {
+        sp.offsets[0] = pc.offsets[0];
         offer(search, FOUND_RETURN, tracker, target, sp, arch->link);
         return;
     }
+    if (search->budget == STRAIGHT_BUDGET - 1 && arch->unwinding->popping_hook &&
+        target.root < arch->register_count && tracked_is_near(target, target.root))
+        search->returns_through = target.root;
     sp.offsets[sp.loads] += pushed_by_call(arch);
     if (state == FRAME_GONE || state == FRAME_UNKNOWN)
         offer(search, state == FRAME_GONE ? FOUND_RETURN : FOUND_DOUBTFUL, tracker, pc, sp,
@@ -154,6 +163,13 @@ static void offer_return(struct path_search *search, struct tracked old_sp,
     struct tracked pc = pl_tracker_operand(after, transfer->a), sp = after->values[arch->sp];
     pl_reg link = arch->link && transfer->a.reg < PL_FLAGS ? transfer->a.reg : arch->link;
 
+    /* To pop the pc from wherever a scratch register points is to switch stacks, unless calls push
+     * and the address was there all along, as it is for a function that has aligned its stack. */
+    if (transfer->a.reg >= PL_TEMP && (arch->link || !pc.loads) && sp.root < arch->register_count &&
+        arch->registers[sp.root].role == PL_ROLE_SCRATCH) {
+        search->budget = 0;
+        return;
+    }
     if (arch->link && pc.root && pc.root < arch->register_count &&
         tracked_equal(pc, tracked_start(pc.root)))
         search->returns_through = pc.root;
@@ -232,6 +248,7 @@ static bool follow(struct path_search *search, struct path *path)
         bool is_certain = transfer && transfer->condition == PL_ALWAYS;
 
         search->budget--;
+        path->tracker.keeps_any_store &= !is_call && (is_certain || !leaves);
         if (leaves && is_certain) {
             if (!take(search, path, &instruction))
                 return false;
@@ -261,6 +278,7 @@ static void search_from(struct path_search *search, uint64_t pointer, bool after
 
     search->budget = is_straight ? STRAIGHT_BUDGET : WIDE_BUDGET;
     pl_tracker_init(&path->tracker, search->image);
+    path->tracker.keeps_any_store = true;
     if (after_call)
         pl_tracker_resume(&path->tracker, pointer);
     for (go_to(path, pointer); path; path = g_queue_pop_head(&search->pending)) {

@@ -76,6 +76,15 @@ static void *openers_new(struct pl_image *image G_GNUC_UNUSED)
 
 static const struct image_part openers_part = {openers_new, (GDestroyNotify)g_hash_table_unref};
 
+static bool calls_within_prologue(struct pl_image *image, const struct pl_op *transfer)
+{
+    if (transfer->kind != PL_OP_CALL || !pl_operand_is_fixed(transfer->a))
+        return false;
+
+    const struct call_effect *effect = pl_call_effect(image, transfer->a.value);
+    return effect->fetches_pc || effect->helper;
+}
+
 /* Whether an instruction does what only a prologue does. */
 static bool may_open_frame(struct pl_image *image, uint64_t address, uint8_t mode)
 {
@@ -86,8 +95,14 @@ static bool may_open_frame(struct pl_image *image, uint64_t address, uint8_t mod
 
     if (known)
         return GPOINTER_TO_INT(known) - 1;
-    if (pl_image_decode(image, address, mode, &instruction) &&
-        !pl_instruction_transfer(&instruction))
+    if (!pl_image_decode(image, address, mode, &instruction))
+        instruction.op_count = 0;
+
+    const struct pl_op *transfer = pl_instruction_transfer(&instruction);
+    if (transfer)
+        opens = image->arch->link && calls_within_prologue(image, transfer) &&
+                pl_call_effect(image, transfer->a.value)->popped < 0;
+    else
         for (const struct pl_op *op = instruction.ops; op < instruction.ops + instruction.op_count;
              op++)
             opens |= op->condition == PL_ALWAYS &&
@@ -106,7 +121,7 @@ static bool runs_into(struct pl_image *image, uint64_t from, uint64_t to, pl_con
     while (from < to && pl_image_decode(image, from, context, &instruction) &&
            instruction.decoded) {
         const struct pl_op *transfer = pl_instruction_transfer(&instruction);
-        if (transfer && transfer->condition == PL_ALWAYS)
+        if (transfer && transfer->condition == PL_ALWAYS && !calls_within_prologue(image, transfer))
             return false;
         from += instruction.size;
         context = instruction.next_context;
@@ -124,7 +139,7 @@ static bool balances(struct pl_image *image, uint64_t pointer, bool must_return)
     if (pl_rule_from_exit(image, pointer, false, SEARCH_WIDE, &rule) != FOUND_RETURN)
         return !must_return;
     return rule.frame.kind == RECIPE_SUM && rule.frame.base == arch->sp &&
-           rule.frame.offset == pushed_by_call(arch);
+           rule.frame.offset == pushed_by_call(arch) && !rule.frame.vectors;
 }
 
 /* The earliest start of the prologue that an instruction is part of, or 0. Moves *earliest to the

@@ -7,27 +7,16 @@
 #ifndef PLUMBLINE_ENGINE_UNWIND_RAISER_H
 #define PLUMBLINE_ENGINE_UNWIND_RAISER_H
 
-#include "engine/space/space.h"
-#include "engine/unwind/site.h"
+#include "engine/unwind/lost_return.h"
 
 /* For a site whose table rule has been found. */
 enum raiser pl_raiser_at(const struct site *site);
 
-/* A raiser's frame, as a rule has unwound it. */
-struct raiser_frame {
-    struct space *space;
-    const struct stack_copy *stack;
-    const struct site *site;
-    uint64_t bias; /* from the addresses of the site's image to run-time ones */
-    uint64_t sp, caller_sp;
-    uint64_t signature_mask;
-};
-
-/* Keeps what is learnt about calls, for one unwinder. */
-GHashTable *pl_raiser_cache_new(void);
-
 /* The true return address, given the one that the frame now holds; 0 if it is lost. */
-uint64_t pl_raiser_return_address(GHashTable *cache, const struct raiser_frame *frame,
-                                  uint64_t held);
+uint64_t pl_raiser_return_address(const struct lost_frame *frame, uint64_t held);
+
+/* Where calls push, a raiser also writes the landing pad of the call that it resumes over that
+ * call's own return address, farther up. Given the address, this returns the pad, or 0. */
+uint64_t pl_raiser_landing_pad(const struct lost_frame *frame, uint64_t resumed_at);
 
 #endif

@@ -1,5 +1,7 @@
 #include "engine/unwind/rule.h"
 
+#include "arch/unwinding.h"
+
 enum {
     DEAD_STACK_SIZE = 1024
 };
@@ -7,13 +9,14 @@ enum {
 static bool summarize(const struct pl_arch *arch, struct rule *rule)
 {
     if (arch->word_size != 8 || arch->big_endian || rule->count < 2 ||
-        rule->frame.kind != RECIPE_SUM || rule->recipes[0].target != arch->pc ||
-        rule->recipes[1].target != arch->sp)
+        rule->frame.kind != RECIPE_SUM || rule->frame.vectors ||
+        rule->recipes[0].target != arch->pc || rule->recipes[1].target != arch->sp)
         return false;
     rule->lowest = rule->highest = rule->recipes[0].offset;
     for (unsigned i = 0; i < rule->count; i++) {
         const struct recipe *recipe = &rule->recipes[i];
-        if (recipe->base != FRAME_ADDRESS || recipe->kind != (i == 1 ? RECIPE_SUM : RECIPE_LOAD))
+        if (recipe->base != FRAME_ADDRESS || recipe->vectors ||
+            recipe->kind != (i == 1 ? RECIPE_SUM : RECIPE_LOAD))
             return false;
         rule->targets |= register_bit(recipe->target);
         if (i != 1) {
@@ -58,6 +61,12 @@ static inline enum rule_outcome evaluate(const struct recipe *recipe,
         if (!(registers->known & register_bit(recipe->base)))
             return RULE_NO_REGISTER;
         *value = (registers->values[recipe->base] + recipe->offset) & pl_word_mask(arch);
+        if (G_UNLIKELY(recipe->vectors)) {
+            pl_reg length = arch->unwinding->vector_length;
+            if (!(registers->known & register_bit(length)) || !registers->values[length])
+                return RULE_NO_REGISTER;
+            *value += recipe->vectors * registers->values[length];
+        }
         if (recipe->kind == RECIPE_SUM)
             return RULE_OK;
     } else {

@@ -30,7 +30,10 @@ struct recipe {
     /* If its slot is below the stack pointer, an epilogue has popped it into this register. */
     pl_reg restored_to;
     int32_t offset; /* or the size of the expression */
-    const uint8_t *expression;
+    union {
+        const uint8_t *expression;
+        int64_t vectors; /* the offset also has this many times the register of vector length */
+    };
 };
 
 struct rule {
@@ -38,6 +41,7 @@ struct rule {
     bool is_outermost;    /* there is no caller, and nothing else is set */
     bool is_stack_switch; /* with is_outermost: there may be a caller, but not on this stack */
     bool is_signal_frame; /* the caller was interrupted, and its pc is no return address */
+    bool loses_pc;        /* the recipe for the pc means nothing; see lost_return.h */
     bool sp_is_bound;     /* the stack pointer that it gives is only the least that it can be */
     uint64_t lost;        /* registers without a recipe keep their value, but for these */
     struct recipe frame;
@@ -81,7 +85,17 @@ static inline uint64_t register_bit(pl_reg reg)
 static inline void rule_add(struct rule *rule, pl_reg target, enum recipe_kind kind, pl_reg base,
                             int32_t offset)
 {
-    rule->recipes[rule->count++] = (struct recipe){target, kind, base, PL_NO_REG, offset, NULL};
+    rule->recipes[rule->count++] =
+        (struct recipe){.target = target, .kind = kind, .base = base, .offset = offset};
+}
+
+/* NULL if the rule has none. */
+static inline const struct recipe *rule_recipe(const struct rule *rule, pl_reg target)
+{
+    for (unsigned i = 0; i < rule->count; i++)
+        if (rule->recipes[i].target == target)
+            return &rule->recipes[i];
+    return NULL;
 }
 
 /* A copy, to be freed, with room for no more recipes than it has. */

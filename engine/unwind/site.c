@@ -26,14 +26,6 @@ static bool cfi_rule(struct pl_image *image, uint64_t address, struct rule *rule
            pl_cfi_rule(image->arch, &description, address, rule);
 }
 
-static const struct recipe *recipe_for(const struct rule *rule, pl_reg target)
-{
-    for (unsigned i = 0; i < rule->count; i++)
-        if (rule->recipes[i].target == target)
-            return &rule->recipes[i];
-    return NULL;
-}
-
 /* The layout of a signal frame is the kernel's ABI, and trampolines' CFI is often wrong. */
 static bool signal_rule(const struct site *site, struct rule *rule)
 {
@@ -66,11 +58,12 @@ static struct rule *find_table_rule(const struct site *site, bool tables_only)
 /* A recipe in terms of a register, where the frame address is a mere sum. */
 static struct recipe plain_recipe(const struct rule *rule, pl_reg target)
 {
-    struct recipe recipe = *recipe_for(rule, target);
+    struct recipe recipe = *rule_recipe(rule, target);
 
     if (recipe.base == FRAME_ADDRESS && recipe.kind <= RECIPE_LOAD &&
         rule->frame.kind == RECIPE_SUM) {
         recipe.base = rule->frame.base;
+        recipe.vectors += rule->frame.vectors;
         recipe.offset = (int32_t)((int64_t)recipe.offset + rule->frame.offset);
     }
     return recipe;
@@ -81,7 +74,7 @@ static bool give_the_same(const struct rule *a, const struct rule *b, pl_reg tar
     struct recipe first = plain_recipe(a, target), second = plain_recipe(b, target);
 
     return first.base != FRAME_ADDRESS && first.kind == second.kind && first.base == second.base &&
-           first.offset == second.offset;
+           first.offset == second.offset && first.vectors == second.vectors;
 }
 
 static enum exit_found search_exit(const struct site *site, enum exit_search search,
@@ -100,17 +93,42 @@ static bool table_looks_elsewhere(const struct site *site)
     return site->table->frame.kind <= RECIPE_LOAD && arch->registers[base].role == PL_ROLE_SCRATCH;
 }
 
+/* gcc's table for a return thunk still counts a word that the thunk has dropped. */
+static bool returns_with_frame(const struct site *site)
+{
+    const struct pl_arch *arch = site->image->arch;
+    const struct recipe *frame = &site->table->frame;
+    struct pl_instruction instruction;
+
+    if (site->is_return_address || frame->base != arch->sp ||
+        frame->offset != 2 * arch->word_size ||
+        !pl_image_decode(site->image, site->address, site->mode, &instruction))
+        return false;
+
+    const struct pl_op *transfer = pl_instruction_transfer(&instruction);
+    return transfer && transfer->kind == PL_OP_RETURN;
+}
+
 static bool find_cross_check(struct site *site, struct rule *rule)
 {
     const struct pl_arch *arch = site->image->arch;
     const struct rule *table = site->table;
 
-    /* Where a call pushes, compilers describe every instruction, and a table that is off by a word
-     * gives an implausible caller. Decoding there would cost more than all else, and gain nothing.
-     */
-    if (table ? !arch->link && !table->is_outermost && !table_looks_elsewhere(site)
-              : site->is_return_address)
+    if (site->is_return_address && !table)
         return false;
+    /* Where a call pushes, compilers describe every instruction, and a table that is off by a word
+     * mostly gives an implausible caller. Following the code there would cost more than all else.
+     */
+    if (table && !arch->link && !table->is_outermost && !table_looks_elsewhere(site))
+        return returns_with_frame(site) &&
+               pl_rule_from_entry(site->image, site->address, false, rule);
+    /* No compiler describes the word that it pushes for such a hook. */
+    if (site->callee && pl_call_effect(site->image, site->callee)->pops_link)
+        return pl_rule_from_entry(site->image, instruction_byte(site), true, rule);
+    /* A raiser's way out leads to the frame that catches. */
+    if (site->raiser)
+        return !site->is_return_address &&
+               pl_rule_from_entry(site->image, site->address, false, rule);
     if (pl_rule_from_straight_exit(site->image, site->address | site->mode, site->is_return_address,
                                    rule, &site->returns_through))
         return !site->is_return_address || !give_the_same(rule, table, arch->pc) ||
@@ -150,10 +168,18 @@ static bool follows_call(struct site *site)
     return !cursor_left(&code) || follows_patch_point(site);
 }
 
+/* A raiser overwrites the slot of the stack pointer too, where there is one. */
+static void distrust_saved_sp(const struct pl_arch *arch, struct rule *table)
+{
+    for (unsigned i = 0; i < table->count; i++)
+        if (table->recipes[i].target == arch->sp)
+            table->recipes[i] = (struct recipe){.target = arch->sp, .offset = -arch->cfa_bias};
+}
+
 static bool returns_to_link(const struct site *site)
 {
     return !site->table || (!site->table->is_outermost &&
-                            recipe_for(site->table, site->image->arch->pc)->base != FRAME_ADDRESS);
+                            rule_recipe(site->table, site->image->arch->pc)->base != FRAME_ADDRESS);
 }
 
 /* A goroutine's first return address is made up, and follows no call. */
@@ -164,7 +190,7 @@ static bool examine_go(struct site *site, bool tables_only)
     if (!pl_go_rule(site->image, instruction_byte(site), &rule) || signal_rule(site, &unused))
         return false;
     site->table = pl_rule_keep(site->image->arch, &rule);
-    site->has_derived = true;
+    site->has_derived = site->has_last_resort = true;
     site->is_plausible = tables_only || !site->is_return_address ||
                          (rule.is_outermost && !rule.is_stack_switch) || follows_call(site);
     return true;
@@ -184,9 +210,12 @@ static void examine(struct site *site, bool tables_only)
         return;
 
     site->raiser = pl_raiser_at(site);
+    if (site->raiser && site->table)
+        distrust_saved_sp(site->image->arch, site->table);
     if (!site->is_return_address && site->image->arch->link) {
         site->thread_start = pl_thread_start(site->image, site->address | site->mode);
-        if (returns_to_link(site) &&
+        if ((returns_to_link(site) ||
+             (!site->table->is_outermost && table_looks_elsewhere(site))) &&
             pl_frame_state(site->image, site->address) == FRAME_ABANDONED) {
             g_clear_pointer(&site->table, g_free);
             site->has_derived = true;
@@ -224,6 +253,18 @@ const struct rule *pl_site_derived(struct site *site)
     return site->derived;
 }
 
+const struct rule *pl_site_last_resort(struct site *site)
+{
+    struct rule rule;
+
+    if (!site->has_last_resort && site->image->arch->link &&
+        pl_rule_for_lost_return(site->image, instruction_byte(site), site->is_return_address,
+                                &rule))
+        site->last_resort = pl_rule_keep(site->image->arch, &rule);
+    site->has_last_resort = true;
+    return site->last_resort;
+}
+
 static void site_free(void *data)
 {
     struct site *site = data;
@@ -231,6 +272,7 @@ static void site_free(void *data)
     g_free(site->table);
     g_free(site->cross_check);
     g_free(site->derived);
+    g_free(site->last_resort);
     g_free(site);
 }
 
@@ -257,6 +299,7 @@ struct site *pl_site(struct pl_image *image, uint64_t pointer, bool is_return_ad
             is_return_address ? pointer & image->arch->mode_mask : pl_likely_mode(image, pointer),
         .is_return_address = is_return_address,
         .has_derived = tables_only,
+        .has_last_resort = tables_only,
     };
     examine(site, tables_only);
     g_hash_table_insert(sites, key, site);

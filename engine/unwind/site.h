@@ -26,7 +26,7 @@ struct site {
     /* If the code runs straight to a return, as a helper's does: the register that holds the
      * address which it returns to. */
     pl_reg returns_through;
-    bool has_derived;
+    bool has_derived, has_last_resort;
     uint64_t callee; /* for a return address, where the call before it goes; 0 if not known */
 
     /* Each of these is NULL if there is none. */
@@ -35,6 +35,7 @@ struct site {
      * Compilers often leave prologues and epilogues out of their tables. */
     struct rule *cross_check;
     struct rule *derived; /* see pl_site_derived() */
+    struct rule *last_resort;
 };
 
 /* The image must be of a supported architecture. pointer is an address in it, which has mode bits
@@ -44,5 +45,8 @@ struct site *pl_site(struct pl_image *image, uint64_t pointer, bool is_return_ad
 
 /* The best rule that the instructions give, for when there is no other or it fails; or NULL. */
 const struct rule *pl_site_derived(struct site *site);
+
+/* A rule that loses_pc, or NULL. */
+const struct rule *pl_site_last_resort(struct site *site);
 
 #endif

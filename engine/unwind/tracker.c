@@ -1,6 +1,6 @@
 #include "engine/unwind/tracker.h"
 
-#include "engine/flow/calls.h"
+#include "arch/unwinding.h"
 
 static const struct tracked unknown;
 
@@ -10,6 +10,7 @@ void pl_tracker_init(struct frame_tracker *tracker, struct pl_image *image)
 
     tracker->image = image;
     tracker->arch = arch;
+    tracker->keeps_any_store = false;
     tracker->slot_count = 0;
     for (unsigned reg = 0; reg < PL_REG_LIMIT; reg++)
         tracker->values[reg] = reg < arch->register_count ? tracked_start(reg) : unknown;
@@ -18,12 +19,14 @@ void pl_tracker_init(struct frame_tracker *tracker, struct pl_image *image)
 static struct tracked constant(const struct frame_tracker *tracker, uint64_t bits)
 {
     int64_t value = pl_cut_signed(bits, tracker->arch->word_size);
-    return value == (int32_t)value ? (struct tracked){ROOT_CONSTANT, 0, {(int32_t)value}} : unknown;
+    return value == (int32_t)value
+               ? (struct tracked){.root = ROOT_CONSTANT, .offsets = {(int32_t)value}}
+               : unknown;
 }
 
 static bool is_constant(struct tracked value)
 {
-    return value.root == ROOT_CONSTANT;
+    return value.root == ROOT_CONSTANT && !value.vectors;
 }
 
 static struct tracked plus(struct tracked value, int64_t amount)
@@ -94,7 +97,8 @@ static void store(struct frame_tracker *tracker, const struct pl_op *op)
 {
     struct stack_slot slot = {address_of(tracker, &op->memory), pl_tracker_operand(tracker, op->a)};
 
-    if (!slot.address.root || !may_be_on_stack(tracker->arch, slot.address))
+    if (!slot.address.root ||
+        !(tracker->keeps_any_store || may_be_on_stack(tracker->arch, slot.address)))
         return;
     forget(tracker, slot.address, op->memory.size);
     if (op->memory.size != tracker->arch->word_size)
@@ -108,6 +112,14 @@ static void store(struct frame_tracker *tracker, const struct pl_op *op)
             tracker->slots[i] = slot;
             return;
         }
+}
+
+static struct tracked plus_vectors(struct tracked value, int64_t amount)
+{
+    return !value.root || value.loads ||
+                   __builtin_add_overflow(value.vectors, amount, &value.vectors)
+               ? unknown
+               : value;
 }
 
 static struct tracked compute(const struct frame_tracker *tracker, const struct pl_op *op)
@@ -133,8 +145,13 @@ static struct tracked compute(const struct frame_tracker *tracker, const struct 
         return a;
     if (op->kind == PL_OP_ADD && is_constant(a))
         return plus(b, a.offsets[0]);
-    if ((op->kind == PL_OP_ADD || op->kind == PL_OP_SUBTRACT) && is_constant(b))
-        return plus(a, op->kind == PL_OP_ADD ? b.offsets[0] : -(int64_t)b.offsets[0]);
+    if ((op->kind == PL_OP_ADD || op->kind == PL_OP_SUBTRACT) && b.root == ROOT_CONSTANT) {
+        int64_t sign = op->kind == PL_OP_ADD ? 1 : -1;
+        return plus(b.vectors ? plus_vectors(a, sign * b.vectors) : a, sign * b.offsets[0]);
+    }
+    if (op->kind == PL_OP_MULTIPLY && op->a.reg && is_constant(b) &&
+        op->a.reg == tracker->arch->unwinding->vector_length)
+        return plus_vectors(constant(tracker, 0), b.offsets[0]);
     return unknown;
 }
 
@@ -166,16 +183,34 @@ static void move_sp(struct frame_tracker *tracker, int32_t amount)
     tracker->values[tracker->arch->sp] = plus(tracker->values[tracker->arch->sp], amount);
 }
 
+static void pop_for_caller(struct frame_tracker *tracker, const struct call_effect *effect)
+{
+    const struct pl_arch *arch = tracker->arch;
+
+    if (effect->pops_link)
+        tracker->values[arch->link] = pl_tracker_load(tracker, tracker->values[arch->sp]);
+    move_sp(tracker, effect->popped);
+}
+
 static void come_back(struct frame_tracker *tracker, const struct pl_op *ops, unsigned count)
 {
     const struct pl_arch *arch = tracker->arch;
-    const struct call_effect *effect =
-        pl_call_effect(tracker->image, pl_tracker_target(tracker, &ops[count - 1]));
     pl_reg link = call_link(arch, ops, count);
+    uint64_t target = pl_tracker_target(tracker, &ops[count - 1]);
+    struct made_call call;
+
+    /* What links through a register of its own is a helper, and must be found even if tracking
+     * began after the instruction that builds its address. */
+    if (!target && link != arch->link &&
+        pl_call_before(tracker->image, tracker->values[link].offsets[0], &call))
+        target = call.target;
+
+    const struct call_effect *effect = pl_call_effect(tracker->image, target);
 
     if (!effect->helper) {
         lose_in_call(tracker, effect, link);
-        move_sp(tracker, pushed_by_call(arch) + effect->popped);
+        move_sp(tracker, pushed_by_call(arch));
+        pop_for_caller(tracker, effect);
         return;
     }
     lose_in_call(tracker, &(struct call_effect){0}, link);
@@ -205,7 +240,7 @@ void pl_tracker_resume(struct frame_tracker *tracker, uint64_t pointer)
 
     const struct call_effect *effect = pl_call_effect(tracker->image, call.target);
     lose_in_call(tracker, effect, call.link);
-    move_sp(tracker, effect->popped);
+    pop_for_caller(tracker, effect);
 }
 
 /* Whether a conditional instruction is part of an epilogue, and so of a path that leaves. */
@@ -237,7 +272,8 @@ void pl_tracker_run(struct frame_tracker *tracker, uint64_t address, const struc
         else if (op->dst)
             tracker->values[op->dst] = doubtful ? unknown : compute(tracker, op);
         if (op->dst == arch->sp && !tracker->values[arch->sp].root)
-            tracker->values[arch->sp] = (struct tracked){ROOT_OPAQUE, 1, {(int32_t)address}};
+            tracker->values[arch->sp] =
+                (struct tracked){.root = ROOT_OPAQUE, .loads = 1, .offsets = {(int32_t)address}};
     }
 }
 

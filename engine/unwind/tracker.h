@@ -22,10 +22,12 @@ enum {
     MAX_SLOTS = 48
 };
 
-/* root + offsets[0]; then, for each of loads, the word at that address plus the next offset. */
+/* root + offsets[0] + vectors times the register of vector length; then, for each of loads, the
+ * word at that address plus the next offset. */
 struct tracked {
-    uint16_t root;
-    uint16_t loads;
+    uint8_t root;
+    uint8_t loads;
+    int16_t vectors;
     int32_t offsets[MAX_LOADS + 1];
 };
 
@@ -37,6 +39,7 @@ struct frame_tracker {
     struct pl_image *image;
     const struct pl_arch *arch;
     struct tracked values[PL_REG_LIMIT];
+    bool keeps_any_store; /* and not only those through a register that may point at the frame */
     unsigned slot_count;
     struct stack_slot slots[MAX_SLOTS];
 };
@@ -54,7 +57,7 @@ static inline bool tracked_equal(struct tracked a, struct tracked b)
 /* Whether value is what a register started with, plus offsets[0]. */
 static inline bool tracked_is_near(struct tracked value, pl_reg reg)
 {
-    return value.root == reg && !value.loads;
+    return value.root == reg && !value.loads && !value.vectors;
 }
 
 void pl_tracker_init(struct frame_tracker *tracker, struct pl_image *image);

@@ -25,7 +25,7 @@ struct place {
 
 struct unwinder {
     bool tables_only;
-    GHashTable *raiser_cache;
+    GHashTable *call_cache;
     struct place cache[1 << CACHE_BITS];
 };
 
@@ -39,6 +39,7 @@ struct walk {
      * about to resume, and are if it has put that frame's address, resumed_at, in place of its own.
      */
     uint64_t suspect, resumed_at;
+    uint64_t landing_pad; /* of the call at resumed_at; the raiser may have put it in that place */
     /* The present frame. */
     struct site *site;
     const struct pl_frame *frame;
@@ -56,14 +57,14 @@ struct unwinder *pl_unwinder_new(bool tables_only)
     struct unwinder *unwinder = g_new0(struct unwinder, 1);
 
     unwinder->tables_only = tables_only;
-    unwinder->raiser_cache = pl_raiser_cache_new();
+    unwinder->call_cache = pl_call_cache_new();
     return unwinder;
 }
 
 void pl_unwinder_free(struct unwinder *unwinder)
 {
     if (unwinder)
-        g_hash_table_unref(unwinder->raiser_cache);
+        g_hash_table_unref(unwinder->call_cache);
     g_free(unwinder);
 }
 
@@ -135,23 +136,31 @@ static bool stack_advances(const struct walk *walk)
     return walk->caller.sp == sp && walk->place->frame.address != walk->frame->address;
 }
 
-static __attribute__((cold)) bool mend_raiser(struct walk *walk)
+static struct lost_frame present_frame(const struct walk *walk)
 {
-    const struct pl_arch *arch = walk->stack->arch;
-    uint64_t held = walk->caller.pc & ~walk->signature_mask;
-    struct raiser_frame frame = {
+    return (struct lost_frame){
+        .cache = walk->unwinder->call_cache,
         .space = walk->space,
         .stack = walk->stack,
         .site = walk->site,
         .bias = walk->frame->address - walk->frame->image_address,
-        .sp = walk->registers->values[arch->sp],
+        .sp = walk->registers->values[walk->stack->arch->sp],
         .caller_sp = walk->caller.sp,
         .signature_mask = walk->signature_mask,
     };
+}
 
-    walk->caller.pc = pl_raiser_return_address(walk->unwinder->raiser_cache, &frame, held);
-    walk->resumed_at = walk->caller.pc == held ? 0 : held & ~(uint64_t)arch->mode_mask;
-    return walk->caller.pc;
+static __attribute__((cold)) bool mend_return_address(struct walk *walk, const struct rule *rule)
+{
+    uint64_t held = walk->caller.pc & ~walk->signature_mask;
+    struct lost_frame frame = present_frame(walk);
+
+    if (rule->loses_pc)
+        return (walk->caller.pc = pl_infer_return_address(&frame));
+    walk->caller.pc = pl_raiser_return_address(&frame, held);
+    walk->resumed_at = walk->caller.pc == held ? 0 : held & ~(uint64_t)walk->stack->arch->mode_mask;
+    walk->landing_pad = walk->resumed_at ? pl_raiser_landing_pad(&frame, held) : 0;
+    return walk->caller.pc || refuse(walk, PL_END_OVERWRITTEN);
 }
 
 static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
@@ -181,8 +190,13 @@ static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
                                     rule->via <= PL_VIA_TABLE
                                 ? PL_END_COMPLETE
                                 : PL_END_IMPLAUSIBLE);
-    if (G_UNLIKELY(walk->site && walk->site->raiser) && !mend_raiser(walk))
-        return refuse(walk, PL_END_OVERWRITTEN);
+    if (G_UNLIKELY(rule->loses_pc || (walk->site && walk->site->raiser)) &&
+        !mend_return_address(walk, rule))
+        return false;
+    if (G_UNLIKELY(walk->caller.pc == walk->landing_pad) && walk->landing_pad) {
+        walk->caller.pc = walk->resumed_at;
+        walk->landing_pad = 0;
+    }
     walk->rule = rule;
     walk->place = look_up(walk, walk->caller.pc, !rule->is_signal_frame);
     return rule->is_signal_frame || (walk->place->is_plausible && stack_advances(walk)) ||
@@ -256,22 +270,40 @@ static __attribute__((cold)) bool leave_helper(struct walk *walk)
     walk->place = look_up(walk, registers->values[site->returns_through], true);
 
     const struct site *caller = walk->place->site;
-    if (!caller || caller->image != site->image || !caller->callee ||
-        !pl_finish_helper(pl_call_effect(site->image, caller->callee), site->address, registers,
-                          walk->stack, &walk->patched))
+    if (!caller || !caller->callee)
         return false;
-    walk->stack = &walk->patched.view;
-    walk->after_helper = pl_site(site->image, caller->address, false, false);
+
+    const struct call_effect *effect = pl_call_effect(caller->image, caller->callee);
+    if (caller->image == site->image &&
+        pl_finish_helper(effect, site->address, registers, walk->stack, &walk->patched))
+        walk->stack = &walk->patched.view;
+    else if (!effect->pops_link || site->returns_through == walk->stack->arch->link)
+        return false;
+    walk->after_helper = pl_site(caller->image, caller->address, false, false);
     walk->rule = &no_change;
     walk->caller.known = registers->known;
     return true;
+}
+
+/* The place of a frame's return address gives away the frame pointer that it must have had. */
+static bool recover_base(struct walk *walk, const struct rule *table)
+{
+    const struct recipe *pc = rule_recipe(table, walk->stack->arch->pc);
+    struct lost_frame frame = present_frame(walk);
+    uint64_t slot = table->frame.kind == RECIPE_SUM && pc->kind == RECIPE_LOAD && !pc->base
+                        ? pl_find_return_slot(&frame)
+                        : 0;
+
+    if (slot)
+        walk->registers->values[table->frame.base] = slot - pc->offset - table->frame.offset;
+    return slot;
 }
 
 /* A frame that is found through a suspect register is better found from the stack pointer. Returns
  * whether that settles the matter, and then sets *found. */
 static __attribute__((cold)) bool avoid_suspect(struct walk *walk, bool *found)
 {
-    const struct rule *table = walk->site->table;
+    const struct rule *table = walk->site->table ?: pl_site_derived(walk->site);
     pl_reg sp = walk->stack->arch->sp;
 
     if (walk->frame->address == walk->resumed_at)
@@ -283,7 +315,8 @@ static __attribute__((cold)) bool avoid_suspect(struct walk *walk, bool *found)
     const struct rule *derived = pl_site_derived(walk->site);
     *found = derived && derived->frame.base == sp && try_rule(walk, derived);
     if (!*found && walk->resumed_at)
-        refuse(walk, PL_END_OVERWRITTEN);
+        *found = (recover_base(walk, table) && try_rule(walk, table)) ||
+                 refuse(walk, PL_END_OVERWRITTEN);
     return *found || walk->resumed_at;
 }
 
@@ -331,7 +364,7 @@ static inline bool find_caller(struct walk *walk, struct rule *spare)
         return true;
     if (!site)
         walk->end = PL_END_NO_IMAGE;
-    return false;
+    return walk->end == PL_END_NO_RULE && try_rule(walk, pl_site_last_resort(site));
 }
 
 /* Frames are stored straight into room that is made for several at a time. */
@@ -395,7 +428,7 @@ enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,
     walk.registers = registers;
     walk.stack = stack;
     walk.signature_mask = pl_signature_mask(stack->arch, space, registers->values[stack->arch->sp]);
-    walk.suspect = walk.resumed_at = 0;
+    walk.suspect = walk.resumed_at = walk.landing_pad = 0;
     walk.after_helper = NULL;
     walk.place = look_up(&walk, registers->values[stack->arch->pc], false);
     enum pl_stack_end end = walk_stack(&walk, max_frames, frames, &count);

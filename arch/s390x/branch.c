@@ -54,8 +54,9 @@ static void branch_and_save(const struct s390_instruction *in)
 {
     struct lift *lift = in->lift;
     struct pl_operand target = preserve(in, target_of(in)), next = lift_address(lift_next(lift));
-    /* __fentry__ is called through r0. With any other register, a branch skips over constants. */
-    bool is_call = in->r1 == LINK || (in->r1 == 0 && target.kind == PL_OPERAND_ADDRESS);
+    /* Hooks such as __fentry__ are called through other registers. The short forms only skip over
+     * constants. */
+    bool is_call = in->r1 == LINK || in->opcode == Z_BRASL;
 
     lift_copy(lift, 8, s390_general(in->r1), next);
     if (target.kind != PL_OPERAND_UNKNOWN &&

@@ -113,6 +113,15 @@ static bool may_open_frame(struct pl_image *image, uint64_t address, uint8_t mod
     return opens;
 }
 
+/* Where arguments are pushed, the run-up to each call reads like a prologue, so the real one may
+ * lie some calls farther back. */
+static bool goes_on_after(struct pl_image *image, const struct pl_op *transfer)
+{
+    if (image->arch->arguments[0] || transfer->kind != PL_OP_CALL)
+        return calls_within_prologue(image, transfer);
+    return !pl_operand_is_fixed(transfer->a) || !pl_never_returns(image, transfer->a.value);
+}
+
 /* Whether the instructions from one address run straight on into the one at another. */
 static bool runs_into(struct pl_image *image, uint64_t from, uint64_t to, pl_context context)
 {
@@ -121,7 +130,7 @@ static bool runs_into(struct pl_image *image, uint64_t from, uint64_t to, pl_con
     while (from < to && pl_image_decode(image, from, context, &instruction) &&
            instruction.decoded) {
         const struct pl_op *transfer = pl_instruction_transfer(&instruction);
-        if (transfer && transfer->condition == PL_ALWAYS && !calls_within_prologue(image, transfer))
+        if (transfer && transfer->condition == PL_ALWAYS && !goes_on_after(image, transfer))
             return false;
         from += instruction.size;
         context = instruction.next_context;

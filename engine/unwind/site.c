@@ -114,7 +114,8 @@ static bool find_cross_check(struct site *site, struct rule *rule)
     const struct pl_arch *arch = site->image->arch;
     const struct rule *table = site->table;
 
-    if (site->is_return_address && !table)
+    /* The callee may have popped what only the whole function shows. */
+    if (site->is_return_address && !table && !arch->link)
         return false;
     /* Where a call pushes, compilers describe every instruction, and a table that is off by a word
      * mostly gives an implausible caller. Following the code there would cost more than all else.
@@ -129,9 +130,15 @@ static bool find_cross_check(struct site *site, struct rule *rule)
     if (site->raiser)
         return !site->is_return_address &&
                pl_rule_from_entry(site->image, site->address, false, rule);
-    if (pl_rule_from_straight_exit(site->image, site->address | site->mode, site->is_return_address,
-                                   rule, &site->returns_through))
-        return !site->is_return_address || !give_the_same(rule, table, arch->pc) ||
+    bool has_exit =
+        pl_rule_from_straight_exit(site->image, site->address | site->mode, site->is_return_address,
+                                   rule, &site->returns_through);
+    /* Only its table shows that a function is called through a register of its own. */
+    if (table && !table->is_outermost && !(table->lost & register_bit(arch->link)) && arch->link &&
+        !site->returns_through)
+        return false;
+    if (has_exit)
+        return !site->is_return_address || !table || !give_the_same(rule, table, arch->pc) ||
                !give_the_same(rule, table, arch->sp);
     return table && !site->is_return_address && !table->is_outermost &&
            pl_rule_from_entry(site->image, site->address, false, rule);
@@ -176,10 +183,12 @@ static void distrust_saved_sp(const struct pl_arch *arch, struct rule *table)
             table->recipes[i] = (struct recipe){.target = arch->sp, .offset = -arch->cfa_bias};
 }
 
-static bool returns_to_link(const struct site *site)
+static bool relies_on_registers(const struct site *site)
 {
-    return !site->table || (!site->table->is_outermost &&
-                            rule_recipe(site->table, site->image->arch->pc)->base != FRAME_ADDRESS);
+    return !site->table ||
+           (!site->table->is_outermost &&
+            (rule_recipe(site->table, site->image->arch->pc)->base != FRAME_ADDRESS ||
+             table_looks_elsewhere(site)));
 }
 
 /* A goroutine's first return address is made up, and follows no call. */
@@ -214,8 +223,7 @@ static void examine(struct site *site, bool tables_only)
         distrust_saved_sp(site->image->arch, site->table);
     if (!site->is_return_address && site->image->arch->link) {
         site->thread_start = pl_thread_start(site->image, site->address | site->mode);
-        if ((returns_to_link(site) ||
-             (!site->table->is_outermost && table_looks_elsewhere(site))) &&
+        if (relies_on_registers(site) &&
             pl_frame_state(site->image, site->address) == FRAME_ABANDONED) {
             g_clear_pointer(&site->table, g_free);
             site->has_derived = true;

@@ -2,7 +2,7 @@
 #include "arch/aarch64/lifter.h"
 
 /* As the pair, unscaled and tag forms encode it. The other two values leave the base alone. */
-enum indexing {
+enum index_mode {
     OFFSET = 0,
     POST_INDEX = 1,
     PRE_INDEX = 3,
@@ -13,7 +13,7 @@ static struct pl_memory at_base(uint32_t word, unsigned size)
     return (struct pl_memory){.base = a64_register_or_sp(word, A64_RN), .size = size};
 }
 
-static struct pl_memory indexed(uint32_t word, unsigned size, enum indexing indexing,
+static struct pl_memory indexed(uint32_t word, unsigned size, enum index_mode indexing,
                                 int64_t offset)
 {
     struct pl_memory memory = at_base(word, size);
@@ -29,7 +29,7 @@ static void advance_base(struct lift *lift, uint32_t word, struct pl_operand off
     lift_compute(lift, PL_OP_ADD, 8, base, lift_register(base), offset);
 }
 
-static void write_back(struct lift *lift, uint32_t word, enum indexing indexing, int64_t offset)
+static void write_back(struct lift *lift, uint32_t word, enum index_mode indexing, int64_t offset)
 {
     if (indexing == POST_INDEX || indexing == PRE_INDEX)
         advance_base(lift, word, lift_constant(offset));
@@ -79,7 +79,7 @@ static void lift_scaled_offset(struct lift *lift, uint32_t word)
 
 static void lift_unscaled_offset(struct lift *lift, uint32_t word)
 {
-    enum indexing indexing = lift_bits(word, 11, 10);
+    enum index_mode indexing = lift_bits(word, 11, 10);
     int64_t offset = lift_signed_bits(word, 20, 12);
 
     access_single(lift, word, indexed(word, single_size(word), indexing, offset));
@@ -128,7 +128,7 @@ static void lift_pair(struct lift *lift, uint32_t word)
     bool special = !is_vector(word) && form == 1; /* ldpsw, or stgp, which counts in granules */
     bool tags = special && !load;
     unsigned size = tags ? 8 : 4 << (is_vector(word) ? form : form / 2);
-    enum indexing indexing = lift_bits(word, 24, 23);
+    enum index_mode indexing = lift_bits(word, 24, 23);
     int64_t offset = lift_signed_bits(word, 21, 15) * (tags ? 16 : size);
     struct pl_memory memory = indexed(word, size, indexing, offset);
     pl_reg registers[2] = {PL_NO_REG, PL_NO_REG};
@@ -285,7 +285,7 @@ static void lift_vector_lanes(struct lift *lift, uint32_t word)
 /* Tags are not memory that a program addresses, but stzg and stz2g also zero the data. */
 static void lift_store_tag(struct lift *lift, uint32_t word)
 {
-    enum indexing indexing = lift_bits(word, 11, 10);
+    enum index_mode indexing = lift_bits(word, 11, 10);
     int64_t offset = 16 * lift_signed_bits(word, 20, 12);
 
     if (arm_bit(word, 22))

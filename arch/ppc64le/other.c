@@ -4,7 +4,7 @@
  */
 #include "arch/ppc64le/instruction.h"
 
-enum effect {
+enum power_effect {
     UNLISTED,
     NOTHING,
     SETS_RT,
@@ -16,7 +16,7 @@ enum effect {
 
 /* By the extended opcode under primary opcode 31. */
 // clang-format off
-static const enum effect general[1024] = {
+static const enum power_effect general[1024] = {
     /* mfcr, mfmsr, setb, mfbhrbe, mftb, darn, slbmfev, slbmfee */
     [19] = SETS_RT, [83] = SETS_RT, [128] = SETS_RT, [302] = SETS_RT, [371] = SETS_RT,
     [755] = SETS_RT, [851] = SETS_RT, [915] = SETS_RT,
@@ -42,7 +42,7 @@ static const enum effect general[1024] = {
 };
 
 /* Under 19: mcrf and the eight operations on condition bits; isync and stop. */
-static const enum effect condition_logic[1024] = {
+static const enum power_effect condition_logic[1024] = {
     [0] = SETS_FIELD, [33] = SETS_FIELD, [129] = SETS_FIELD, [193] = SETS_FIELD,
     [225] = SETS_FIELD, [257] = SETS_FIELD, [289] = SETS_FIELD, [417] = SETS_FIELD,
     [449] = SETS_FIELD, [150] = NOTHING, [370] = NOTHING,
@@ -50,7 +50,7 @@ static const enum effect condition_logic[1024] = {
 // clang-format on
 
 /* Primary opcode 4. */
-static enum effect vector_effect(const struct power_instruction *in)
+static enum power_effect vector_effect(const struct power_instruction *in)
 {
     unsigned low = power_field(in, 26, 31), whole = power_field(in, 21, 31);
     bool records = power_field(in, 21, 21);
@@ -80,7 +80,7 @@ static enum effect vector_effect(const struct power_instruction *in)
 }
 
 /* Primary opcode 60. */
-static enum effect vector_scalar_effect(const struct power_instruction *in)
+static enum power_effect vector_scalar_effect(const struct power_instruction *in)
 {
     switch (power_field(in, 21, 28)) {
     case 35:  /* xscmpudp */
@@ -112,7 +112,7 @@ static enum effect vector_scalar_effect(const struct power_instruction *in)
 }
 
 /* Primary opcodes 59 and 63. */
-static enum effect floating_effect(const struct power_instruction *in)
+static enum power_effect floating_effect(const struct power_instruction *in)
 {
     unsigned low = power_field(in, 26, 30);
 
@@ -143,7 +143,7 @@ static enum effect floating_effect(const struct power_instruction *in)
     }
 }
 
-static enum effect effect_of(const struct power_instruction *in)
+static enum power_effect effect_of(const struct power_instruction *in)
 {
     if (in->prefix)
         return in->prefix == POWER_PREFIX_8RR || in->prefix == POWER_PREFIX_MRR ? NOTHING
@@ -199,7 +199,7 @@ bool power_lift_other(const struct power_instruction *in)
         [SETS_CR1] = PL_FLAGS + 1,
         [SETS_CR6] = PL_FLAGS + 6,
     };
-    enum effect effect = effect_of(in);
+    enum power_effect effect = effect_of(in);
 
     if (effect == UNLISTED)
         return !in->prefix && in->opcode == 31 && move_special(in);

@@ -6,20 +6,20 @@
 #include <inttypes.h>
 
 /* An instruction being read by one shape. */
-struct reading {
+struct operand_reading {
     const struct power_instruction *in;
     GString *operands;
     uint32_t used; /* the bits that the operands took */
     bool records;
 };
 
-static unsigned take(struct reading *reading, unsigned first, unsigned last)
+static unsigned take(struct operand_reading *reading, unsigned first, unsigned last)
 {
     reading->used |= UINT32_MAX >> first & UINT32_MAX << (31 - last);
     return power_field(reading->in, first, last);
 }
 
-static unsigned take_vector_scalar(struct reading *reading, char letter, unsigned first)
+static unsigned take_vector_scalar(struct operand_reading *reading, char letter, unsigned first)
 {
     static const uint8_t highest_bits[] = {[6] = 31, [11] = 29, [16] = 30, [21] = 28};
     unsigned highest = letter == 'y' ? 5 : letter == 'z' ? 15 : highest_bits[first];
@@ -29,7 +29,7 @@ static unsigned take_vector_scalar(struct reading *reading, char letter, unsigne
     return take(reading, highest, highest) << 5 | take(reading, first, first + 4);
 }
 
-static void append_memory(struct reading *reading, int64_t displacement)
+static void append_memory(struct operand_reading *reading, int64_t displacement)
 {
     const struct power_instruction *in = reading->in;
     unsigned base = take(reading, 11, 15);
@@ -42,7 +42,8 @@ static void append_memory(struct reading *reading, int64_t displacement)
                                base ? "r" : "", base);
 }
 
-static void append_operand(struct reading *reading, char letter, unsigned first, unsigned last)
+static void append_operand(struct operand_reading *reading, char letter, unsigned first,
+                           unsigned last)
 {
     const struct power_instruction *in = reading->in;
     GString *text = reading->operands;
@@ -79,7 +80,7 @@ static void append_operand(struct reading *reading, char letter, unsigned first,
     }
 }
 
-static void read_operands(struct reading *reading, const char *operands)
+static void read_operands(struct operand_reading *reading, const char *operands)
 {
     while (*operands) {
         char letter = *operands++, *end = (char *)operands;
@@ -103,7 +104,7 @@ static bool describe_by(const struct power_instruction *in, const struct power_s
             continue;
 
         g_autoptr(GString) operands = g_string_new(NULL);
-        struct reading reading = {.in = in, .operands = operands};
+        struct operand_reading reading = {.in = in, .operands = operands};
         read_operands(&reading, shape->operands);
         if ((in->word & ~reading.used) != spelling->pattern)
             continue;

@@ -29,7 +29,7 @@ enum method {
     OPAQUE,              /* none */
 };
 
-struct form {
+struct arithmetic_form {
     const char *name;
     uint32_t pattern;
     enum shape shape;
@@ -43,7 +43,7 @@ struct form {
     }
 
 // clang-format off
-static const struct form forms[] = {
+static const struct arithmetic_form forms[] = {
     FORM("addi",      OP_IMM,    0, 0x000, IMMEDIATE,   PLAIN, PL_OP_ADD),
     FORM("addiw",     OP_IMM_32, 0, 0x000, IMMEDIATE,   PLAIN, PL_OP_ADD),
     FORM("add",       OP,        0, 0x000, REGISTER,    PLAIN, PL_OP_ADD),
@@ -140,7 +140,7 @@ static const struct form forms[] = {
 };
 // clang-format on
 
-static const struct form *find_form(uint32_t word)
+static const struct arithmetic_form *find_form(uint32_t word)
 {
     static const uint32_t masks[] = {
         [REGISTER] = 0xfe00707f,    [IMMEDIATE] = 0x0000707f, [COUNT] = 0xfc00707f,
@@ -226,7 +226,7 @@ void rv_select(struct lift *lift, unsigned width, enum pl_condition condition, p
     choose(lift, condition, lift_value(lift, PL_OP_COMPARE, width, a, b), dst, b, a);
 }
 
-static void apply(struct lift *lift, const struct form *form, unsigned width, pl_reg dst,
+static void apply(struct lift *lift, const struct arithmetic_form *form, unsigned width, pl_reg dst,
                   struct pl_operand a, struct pl_operand b)
 {
     struct pl_operand zero = lift_constant(0), one = lift_constant(1), ones = lift_constant(-1);
@@ -285,7 +285,7 @@ static void apply(struct lift *lift, const struct form *form, unsigned width, pl
 
 bool rv_lift_arithmetic(struct lift *lift, uint32_t word)
 {
-    const struct form *form = find_form(word);
+    const struct arithmetic_form *form = find_form(word);
     const char *rd = rv_name(lift, rv_rd(word)), *rs1 = rv_name(lift, rv_rs1(word));
     bool is_word = rv_opcode(word) == RV_OP_32 || rv_opcode(word) == RV_OP_IMM_32;
     struct pl_operand b = rv_source(rv_rs2(word));

@@ -10,7 +10,7 @@ enum party {
 };
 
 /* An instruction moves from second to first, or compares first with second. */
-static const struct form {
+static const struct string_form {
     uint8_t opcode; /* of the byte form */
     bool compares;
     enum party first, second;
@@ -47,7 +47,7 @@ static void advance(struct x86 *x86, enum party party, int64_t amount)
                     lift_register(pointer), lift_constant(amount));
 }
 
-static void lift_once(struct x86 *x86, const struct form *form, unsigned width)
+static void lift_once(struct x86 *x86, const struct string_form *form, unsigned width)
 {
     struct x86_place first = place_of(x86, form->first, width);
     struct x86_place second = place_of(x86, form->second, width);
@@ -83,7 +83,7 @@ static void touch_repeatedly(struct x86 *x86, enum party party, bool written)
         lift_load(x86->lift, PL_NO_REG, place.memory);
 }
 
-static void lift_repeated(struct x86 *x86, const struct form *form)
+static void lift_repeated(struct x86 *x86, const struct string_form *form)
 {
     touch_repeatedly(x86, form->second, false);
     touch_repeatedly(x86, form->first, !form->compares);
@@ -97,7 +97,7 @@ static void lift_repeated(struct x86 *x86, const struct form *form)
 bool x86_lift_string(struct x86 *x86)
 {
     unsigned opcode = x86->encoding.opcode, width = x86_width(x86);
-    const struct form *form = forms;
+    const struct string_form *form = forms;
 
     if (opcode == 0xfc || opcode == 0xfd) { /* cld, std */
         lift_compute(x86->lift, PL_OP_COMPARE, 1, X86_DIRECTION, lift_constant(opcode & 1),

@@ -6,7 +6,7 @@
 
 #include <glib.h>
 
-enum effect {
+enum system_effect {
     /* A bit below these clobbers the register of that index. */
     FIRST_ACTION = 1 << 16,
     FLAGS = FIRST_ACTION,

@@ -38,7 +38,7 @@ enum {
     SINGLE = X86_F3 | X86_F2,
 };
 
-struct form {
+struct vector_form {
     uint8_t first, last; /* opcodes */
     uint8_t selectors;
     uint8_t size;
@@ -53,7 +53,7 @@ struct form {
 
 /* In each table the first match counts, and the last entry matches everything. */
 // clang-format off
-static const struct form forms_0f[] = {
+static const struct vector_form forms_0f[] = {
     FORM(0x10, 0x10, SINGLE, SCALAR, 0),                  /* movss, movsd */
     FORM(0x11, 0x11, SINGLE, SCALAR, STORES),
     FORM(0x11, 0x11, VECTOR, WHOLE, STORES),              /* movups */
@@ -101,7 +101,7 @@ static const struct form forms_0f[] = {
     FORM(0x00, 0xff, ANY, WHOLE, 0),
 };
 
-static const struct form forms_0f38[] = {
+static const struct vector_form forms_0f38[] = {
     FORM(0x0e, 0x0f, ANY, WHOLE, FLAGS),                  /* vtestps */
     FORM(0x13, 0x13, ANY, HALF, 0),                       /* vcvtph2ps */
     FORM(0x17, 0x17, ANY, WHOLE, FLAGS),                  /* ptest */
@@ -137,7 +137,7 @@ static const struct form forms_0f38[] = {
     FORM(0x00, 0xff, ANY, WHOLE, 0),
 };
 
-static const struct form forms_0f3a[] = {
+static const struct vector_form forms_0f3a[] = {
     FORM(0x0a, 0x0a, ANY, 4, 0),                          /* roundss */
     FORM(0x0b, 0x0b, ANY, 8, 0),                          /* roundsd */
     FORM(0x14, 0x14, ANY, 1, STORES | WRITES_RM),         /* pextrb and wider */
@@ -169,7 +169,7 @@ static const struct form forms_0f3a[] = {
 // clang-format on
 
 /* Some forms repeat down the rows of the opcode maps. */
-static bool find_pattern(const struct x86_encoding *encoding, struct form *form)
+static bool find_pattern(const struct x86_encoding *encoding, struct vector_form *form)
 {
     static const uint8_t fractions[] = {HALF, QUARTER, EIGHTH, HALF, QUARTER, HALF};
     unsigned row = encoding->opcode & ~15U, column = encoding->opcode & 15;
@@ -177,28 +177,28 @@ static bool find_pattern(const struct x86_encoding *encoding, struct form *form)
 
     if (row >= X86_0F38 + (narrows ? 0x10 : 0x20) && row <= X86_0F38 + 0x30 && column < 6)
         /* pmovsx, pmovzx, and the stores that undo them */
-        *form = (struct form){.size = fractions[column], .traits = narrows ? STORES : 0};
+        *form = (struct vector_form){.size = fractions[column], .traits = narrows ? STORES : 0};
     else if (row >= X86_0F38 + 0x90 && row <= X86_0F38 + 0xb0 && column > 8 && column & 1 &&
              encoding->selector == X86_66)
         /* scalar FMA */
-        *form = (struct form){.size = ELEMENT};
+        *form = (struct vector_form){.size = ELEMENT};
     else if (row >= X86_0F3A + 0x60 && row <= X86_0F3A + 0x70 && (column & 10) == 10)
         /* scalar FMA4 */
-        *form = (struct form){.size = column & 1 ? 8 : 4};
+        *form = (struct vector_form){.size = column & 1 ? 8 : 4};
     else
         return false;
     return true;
 }
 
-static struct form find_form(const struct x86_encoding *encoding)
+static struct vector_form find_form(const struct x86_encoding *encoding)
 {
-    static const struct form *const maps[] = {forms_0f, forms_0f38, forms_0f3a};
+    static const struct vector_form *const maps[] = {forms_0f, forms_0f38, forms_0f3a};
     uint8_t opcode = encoding->opcode;
-    struct form pattern;
+    struct vector_form pattern;
 
     if (find_pattern(encoding, &pattern))
         return pattern;
-    for (const struct form *form = maps[(encoding->opcode >> 8) - 1];; form++)
+    for (const struct vector_form *form = maps[(encoding->opcode >> 8) - 1];; form++)
         if (opcode >= form->first && opcode <= form->last && form->selectors & encoding->selector &&
             (!form->schemes || form->schemes & encoding->scheme))
             return *form;
@@ -255,7 +255,7 @@ static unsigned access_size(const struct x86_encoding *encoding, unsigned size)
 }
 
 /* EVEX counts a one-byte displacement in units of the access, or of an element if it is packed. */
-static unsigned displacement_unit(const struct x86_encoding *encoding, struct form form)
+static unsigned displacement_unit(const struct x86_encoding *encoding, struct vector_form form)
 {
     if (encoding->scheme != X86_EVEX || !encoding->short_displacement)
         return 1;
@@ -264,7 +264,7 @@ static unsigned displacement_unit(const struct x86_encoding *encoding, struct fo
     return access_size(encoding, form.size);
 }
 
-static void access_memory(struct x86 *x86, struct form form)
+static void access_memory(struct x86 *x86, struct vector_form form)
 {
     const struct x86_encoding *encoding = &x86->encoding;
     struct lift *lift = x86->lift;
@@ -289,7 +289,7 @@ bool x86_lift_vector(struct x86 *x86)
 
     if (!vector_size(encoding))
         return false;
-    struct form form = find_form(encoding);
+    struct vector_form form = find_form(encoding);
     if ((encoding->has_memory && !(form.traits & HINT)) || form.traits & AT_DI)
         access_memory(x86, form);
     else if (form.traits & WRITES_RM)

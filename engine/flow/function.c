@@ -4,7 +4,7 @@
 #include "engine/flow/stubs.h"
 #include "engine/image/frame_table.h"
 
-struct parts {
+struct function_parts {
     GHashTable *owners;    /* the address of a part to the struct symbol of its function */
     GHashTable *fragments; /* the address of a function to a GArray of its parts' code_range */
 };
@@ -53,7 +53,8 @@ static const struct symbol *choose_owner(const GPtrArray *candidates, const stru
 }
 
 /* Parts come in order of address. */
-static void add_part(struct parts *parts, const struct symbol *owner, const struct symbol *part)
+static void add_part(struct function_parts *parts, const struct symbol *owner,
+                     const struct symbol *part)
 {
     GArray *ranges = g_hash_table_lookup(parts->fragments, GSIZE_TO_POINTER(owner->address));
     struct code_range range = {part->address, part->address + part->size};
@@ -73,7 +74,7 @@ static void *parts_find(struct pl_image *image)
 {
     const GArray *code = pl_image_symbols(image)->code;
     const struct symbol *symbols = (const struct symbol *)code->data;
-    struct parts *parts = g_new(struct parts, 1);
+    struct function_parts *parts = g_new(struct function_parts, 1);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     g_autoptr(GHashTable) by_name =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
@@ -106,7 +107,7 @@ static void *parts_find(struct pl_image *image)
 
 static void parts_free(void *part)
 {
-    struct parts *parts = part;
+    struct function_parts *parts = part;
 
     g_hash_table_unref(parts->owners);
     g_hash_table_unref(parts->fragments);
@@ -117,7 +118,7 @@ void pl_function_of_symbol(struct pl_image *image, const struct symbol *symbol,
                            struct function *function)
 {
     static const struct image_part kind = {parts_find, parts_free};
-    const struct parts *parts = pl_image_part(image, &kind);
+    const struct function_parts *parts = pl_image_part(image, &kind);
     const struct symbol *owner =
         g_hash_table_lookup(parts->owners, GSIZE_TO_POINTER(symbol->address));
 

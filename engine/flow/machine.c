@@ -225,9 +225,10 @@ static struct flow_value address_of(const struct running_op *running)
     return address;
 }
 
-static struct cell cell_at(const struct running_op *running, const struct flow_value *address)
+static struct memory_cell cell_at(const struct running_op *running,
+                                  const struct flow_value *address)
 {
-    return (struct cell){
+    return (struct memory_cell){
         .offset = pl_cut_signed(address->offset, running->machine->arch->word_size),
         .base = value_is_constant(address) ? 0 : address->name,
         .size = running->op->memory.size,
@@ -235,9 +236,11 @@ static struct cell cell_at(const struct running_op *running, const struct flow_v
     };
 }
 
-static const struct cell *find_cell(const struct flow_state *state, const struct cell *wanted)
+static const struct memory_cell *find_cell(const struct flow_state *state,
+                                           const struct memory_cell *wanted)
 {
-    for (const struct cell *cell = state->cells; cell < state->cells + state->cell_count; cell++)
+    for (const struct memory_cell *cell = state->cells; cell < state->cells + state->cell_count;
+         cell++)
         if (cell->size && cell->base == wanted->base && cell->offset == wanted->offset)
             return cell;
     return NULL;
@@ -246,17 +249,17 @@ static const struct cell *find_cell(const struct flow_state *state, const struct
 static void remove_cell(struct flow_state *state, unsigned index)
 {
     memmove(&state->cells[index], &state->cells[index + 1],
-            (--state->cell_count - index) * sizeof(struct cell));
+            (--state->cell_count - index) * sizeof(struct memory_cell));
 }
 
 /* An address in the frame is taken for a spilled register, which nothing else writes. */
-static bool is_spill(const struct cell *cell)
+static bool is_spill(const struct memory_cell *cell)
 {
     return cell->in_frame &&
            (cell->value.is_frame || (cell->value.is_address && value_is_constant(&cell->value)));
 }
 
-static void add_cell(struct flow_state *state, const struct cell *cell)
+static void add_cell(struct flow_state *state, const struct memory_cell *cell)
 {
     if (state->cell_count == MAX_CELLS) {
         unsigned victim = 0;
@@ -300,9 +303,9 @@ static struct flow_value load_from_image(const struct running_op *running,
 static struct flow_value load(const struct running_op *running)
 {
     struct flow_value address = address_of(running), values[MAX_CHOICES];
-    struct cell cell = cell_at(running, &address);
+    struct memory_cell cell = cell_at(running, &address);
     bool has_cell = address.scale <= 1 && running->op->dst && cell.size == running->op->width;
-    const struct cell *known = has_cell ? find_cell(running->state, &cell) : NULL;
+    const struct memory_cell *known = has_cell ? find_cell(running->state, &cell) : NULL;
 
     if (known && (known->size == cell.size ||
                   (known->size > cell.size && !running->machine->arch->big_endian))) {
@@ -325,12 +328,12 @@ static void store(const struct running_op *running)
 {
     struct flow_state *state = running->state;
     struct flow_value address = address_of(running);
-    struct cell cell = cell_at(running, &address);
+    struct memory_cell cell = cell_at(running, &address);
 
     cell.value = read_operand(running, running->op->a);
     observe(running, &cell.value, ADDRESS_MADE);
     for (unsigned i = state->cell_count; i-- > 0;) {
-        const struct cell *old = &state->cells[i];
+        const struct memory_cell *old = &state->cells[i];
         bool overlaps = (uint64_t)old->offset - cell.offset < cell.size ||
                         (uint64_t)cell.offset - old->offset < old->size;
         if (old->base == cell.base && (cell.size ? overlaps : !is_spill(old)))
@@ -386,7 +389,7 @@ static void run_callee(const struct flow_machine *machine, struct flow_state *st
 
     sp->offset += pushed_by_call(arch) + effect->popped;
     for (unsigned i = state->cell_count; i-- > 0;) {
-        const struct cell *cell = &state->cells[i];
+        const struct memory_cell *cell = &state->cells[i];
         if ((!effect->fetches_pc && !is_spill(cell)) ||
             (cell->base == sp->name && cell->offset < sp->offset))
             remove_cell(state, i);
@@ -464,14 +467,14 @@ bool flow_state_join(const struct flow_machine *machine, struct flow_state *into
                                        first_name + reg, machine->arena);
     /* A cell is emptied in place, as its position is part of the name that it gets here. */
     for (unsigned i = 0; i < into->cell_count; i++) {
-        struct cell *cell = &into->cells[i];
-        const struct cell *match = cell->size ? find_cell(other, cell) : NULL;
+        struct memory_cell *cell = &into->cells[i];
+        const struct memory_cell *match = cell->size ? find_cell(other, cell) : NULL;
 
         if (match && match->size == cell->size) {
             changed |= flow_value_join(&cell->value, &match->value, first_name + PL_REG_LIMIT + i,
                                        machine->arena);
         } else if (cell->size) {
-            *cell = (struct cell){0};
+            *cell = (struct memory_cell){0};
             changed = true;
         }
     }

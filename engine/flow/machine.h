@@ -18,7 +18,7 @@ struct comparison {
 };
 
 /* Memory at an offset from the number named base, or from 0. */
-struct cell {
+struct memory_cell {
     int64_t offset;
     uint32_t base;
     uint16_t size;
@@ -30,7 +30,7 @@ struct cell {
 struct flow_state {
     struct comparison comparisons[PL_FLAGS_COUNT + PL_TEMP_COUNT];
     unsigned cell_count;
-    struct cell cells[MAX_CELLS]; /* oldest first */
+    struct memory_cell cells[MAX_CELLS]; /* oldest first */
     struct flow_value registers[PL_REG_LIMIT];
 };
 

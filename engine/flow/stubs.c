@@ -22,7 +22,7 @@ struct stubs {
 };
 
 /* A jump through a slot, from the last address at which its code could start. */
-struct jump {
+struct stub_jump {
     uint64_t start, end;
     uint64_t slot;
 };
@@ -112,7 +112,7 @@ static bool opens_stub(const struct pl_arch *arch, const struct pl_instruction *
 }
 
 static bool find_jump(const struct stubs *self, const struct flow_machine *machine, uint64_t start,
-                      struct jump *jump)
+                      struct stub_jump *jump)
 {
     struct flow_value target;
 
@@ -128,10 +128,10 @@ static bool find_jump(const struct stubs *self, const struct flow_machine *machi
 /* Whether the code at start opens the stub of a jump. Where instructions have any length, the
  * jump's start may so far be in the middle of the one that opens it. */
 static bool opens_at(const struct stubs *self, const struct flow_machine *machine, uint64_t start,
-                     bool only_stubs, const struct jump *jump)
+                     bool only_stubs, const struct stub_jump *jump)
 {
     struct pl_instruction first;
-    struct jump longer;
+    struct stub_jump longer;
 
     return pl_image_decode(machine->image, start, 0, &first) &&
            opens_stub(machine->arch, &first, only_stubs) && start + first.size >= jump->start &&
@@ -141,7 +141,7 @@ static bool opens_at(const struct stubs *self, const struct flow_machine *machin
 
 /* Moves a stub's start back over what opens it, and returns the mode that it then starts in. */
 static uint8_t extend_back(const struct stubs *self, const struct flow_machine *machine,
-                           struct code_range area, bool only_stubs, struct jump *jump)
+                           struct code_range area, bool only_stubs, struct stub_jump *jump)
 {
     uint8_t other_mode = machine->arch->mode_mask;
     struct flow_value target;
@@ -181,7 +181,7 @@ static const struct stub *search(struct stubs *self, const struct flow_machine *
                                  struct code_range area, bool only_stubs, uint64_t address)
 {
     uint64_t aligned = address - address % STEP, next = area.end, last_slot = 0;
-    struct jump jump;
+    struct stub_jump jump;
 
     for (uint64_t at = aligned + (only_stubs ? MAX_STUB_SIZE + MAX_OPENING_SIZE : STEP);
          at + MAX_STUB_SIZE > aligned && at >= area.start && at; at -= STEP) {

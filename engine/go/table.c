@@ -157,13 +157,13 @@ bool pl_go_frame_size(const struct go_table *table, const struct go_function *fu
     return *size >= 0;
 }
 
-struct inlined_call {
+struct go_inlined_call {
     const char *name;
     uint64_t site; /* the address of an instruction that has the call's own file and line */
 };
 
 static bool read_call(const struct go_table *table, const struct go_function *function,
-                      uint32_t index, struct inlined_call *call)
+                      uint32_t index, struct go_inlined_call *call)
 {
     unsigned size = table->is_since_1_20 ? 16 : 20, name_field = table->is_since_1_20 ? 4 : 12;
     uint64_t name = function->inline_tree + (uint64_t)index * size + name_field;
@@ -191,7 +191,7 @@ size_t pl_go_locations(const struct go_table *table, const struct go_function *f
                        uint64_t address, struct pl_location locations[MAX_GO_INLINING])
 {
     size_t count = 0;
-    struct inlined_call call;
+    struct go_inlined_call call;
 
     /* A call comes later in the tree than the one that it was inlined into. */
     for (uint32_t index, limit = NONE;
@@ -210,7 +210,7 @@ size_t pl_go_locations(const struct go_table *table, const struct go_function *f
 bool pl_go_inline_trees_fit(const struct go_table *table)
 {
     struct go_function function;
-    struct inlined_call call;
+    struct go_inlined_call call;
 
     for (uint32_t i = 0, checked = 0; i < table->function_count && checked < TREES_CHECKED; i++) {
         if (!pl_go_function(table, i, &function) || !function.inline_map)

@@ -18,7 +18,7 @@ enum {
     HUGE_PAGE = 2 << 20,
 };
 
-struct job {
+struct packed_section {
     Elf_Scn *section;
     const char *name;
     bool is_deferred;
@@ -35,7 +35,7 @@ struct packed_sections {
 };
 
 /* The header is an Elf32_Chdr or an Elf64_Chdr, or in a .zdebug section "ZLIB" and a size. */
-static bool read_header(Elf *elf, const GElf_Shdr *header, struct job *job)
+static bool read_header(Elf *elf, const GElf_Shdr *header, struct packed_section *job)
 {
     bool is_standard = header->sh_flags & SHF_COMPRESSED;
     unsigned word = gelf_getclass(elf) == ELFCLASS64 ? 8 : 4;
@@ -73,7 +73,7 @@ static void *allocate(size_t size)
 
 static void *unpack(void *data)
 {
-    struct job *job = data;
+    struct packed_section *job = data;
     size_t packed_size = cursor_left(&job->packed);
 
     if (job->problem)
@@ -113,7 +113,7 @@ static bool is_unused(const char *name)
 }
 
 /* libdw passes over a section of type SHT_NOBITS. */
-static void make_plain_and_empty(const struct job *job, GElf_Shdr header)
+static void make_plain_and_empty(const struct packed_section *job, GElf_Shdr header)
 {
     pl_set_section_contents(job->section, NULL, 0);
     header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
@@ -130,7 +130,7 @@ static void find_jobs(Elf *elf, GArray *jobs)
     uint64_t room = ALLOWANCE + (uint64_t)MAX_GROWTH * file_size, plain_room = file_size;
     if (elf_getshdrstrndx(elf, &names) != 0)
         return;
-    for (struct job job = {0}; (job.section = elf_nextscn(elf, job.section));) {
+    for (struct packed_section job = {0}; (job.section = elf_nextscn(elf, job.section));) {
         if (!gelf_getshdr(job.section, &header) || header.sh_type == SHT_NOBITS)
             continue;
         job.name = elf_strptr(elf, names, header.sh_name);
@@ -152,13 +152,13 @@ static void find_jobs(Elf *elf, GArray *jobs)
 
 static int compare_sizes(const void *left, const void *right)
 {
-    const struct job *a = left, *b = right;
+    const struct packed_section *a = left, *b = right;
     return (a->size > b->size) - (a->size < b->size);
 }
 
 /* A third of the time of unpacking goes to the kernel's clearing of new pages, which another core
  * can do. A damaged section may claim far more than it holds, so this trusts only a usual ratio. */
-static void clear_pages_ahead(const struct job *job)
+static void clear_pages_ahead(const struct packed_section *job)
 {
     char *start = (char *)job->bytes + -(uintptr_t)job->bytes % HUGE_PAGE;
     size_t size = MIN(job->size, USUAL_GROWTH * cursor_left(&job->packed));
@@ -174,16 +174,16 @@ static bool unpack_all(struct packed_sections *sections, bool deferred)
     bool sound = true;
 
     for (unsigned i = 0; i < sections->jobs->len; i++)
-        if (g_array_index(sections->jobs, struct job, i).is_deferred == deferred)
-            g_ptr_array_add(chosen, &g_array_index(sections->jobs, struct job, i));
+        if (g_array_index(sections->jobs, struct packed_section, i).is_deferred == deferred)
+            g_ptr_array_add(chosen, &g_array_index(sections->jobs, struct packed_section, i));
 
     for (unsigned i = 0; i < chosen->len; i++) {
-        struct job *job = chosen->pdata[i];
+        struct packed_section *job = chosen->pdata[i];
         job->bytes = job->problem ? NULL : allocate(job->size + 1);
     }
 
     /* .debug_info is at least as large as the rest together. */
-    struct job *largest = chosen->len > 1 ? chosen->pdata[chosen->len - 1] : NULL;
+    struct packed_section *largest = chosen->len > 1 ? chosen->pdata[chosen->len - 1] : NULL;
     if (largest && largest->size > WORTH_A_THREAD)
         helper = g_thread_try_new("unpack", unpack, largest, NULL);
     if (helper && largest->bytes)
@@ -194,7 +194,7 @@ static bool unpack_all(struct packed_sections *sections, bool deferred)
         g_thread_join(helper);
 
     for (unsigned i = 0; i < chosen->len; i++) {
-        const struct job *job = chosen->pdata[i];
+        const struct packed_section *job = chosen->pdata[i];
         if (!job->problem)
             pl_set_section_contents(job->section, job->bytes, job->size);
         else if (sound)
@@ -209,7 +209,7 @@ struct packed_sections *pl_packed_sections_new(Elf *elf, const char *path)
     struct packed_sections *sections = g_new(struct packed_sections, 1);
 
     sections->path = g_strdup(path);
-    sections->jobs = g_array_new(FALSE, FALSE, sizeof(struct job));
+    sections->jobs = g_array_new(FALSE, FALSE, sizeof(struct packed_section));
     find_jobs(elf, sections->jobs);
     g_array_sort(sections->jobs, compare_sizes);
     unpack_all(sections, false);
@@ -221,7 +221,7 @@ void pl_packed_sections_free(struct packed_sections *sections)
     if (!sections)
         return;
     for (unsigned i = 0; i < sections->jobs->len; i++)
-        g_free(g_array_index(sections->jobs, struct job, i).bytes);
+        g_free(g_array_index(sections->jobs, struct packed_section, i).bytes);
     g_array_unref(sections->jobs);
     g_free(sections->path);
     g_free(sections);

@@ -40,13 +40,14 @@ uint64_t pl_frame_table_pointer(const struct frame_table *table, struct cursor *
 }
 
 /* An entry of either kind, after its length and its id. */
-struct entry {
+struct raw_frame_entry {
     struct cursor body;
     bool is_common;
     uint64_t common_offset;
 };
 
-static bool next_entry(const struct frame_table *table, struct cursor *section, struct entry *entry)
+static bool next_entry(const struct frame_table *table, struct cursor *section,
+                       struct raw_frame_entry *entry)
 {
     uint64_t length = cursor_u32(section);
     unsigned id_size = 4;
@@ -93,7 +94,7 @@ static bool read_common(uint64_t offset, struct frame_description *description,
                         struct augmentation *augmentation)
 {
     struct cursor section = cursor_from(description->table->bytes, offset);
-    struct entry entry;
+    struct raw_frame_entry entry;
 
     if (!next_entry(description->table, &section, &entry) || !entry.is_common)
         return false;
@@ -112,7 +113,7 @@ static bool read_common(uint64_t offset, struct frame_description *description,
     return !body->failed && (version == 1 || version == 3 || version == 4);
 }
 
-static bool read_description(const struct frame_table *table, struct entry *entry,
+static bool read_description(const struct frame_table *table, struct raw_frame_entry *entry,
                              struct frame_description *description)
 {
     struct augmentation augmentation;
@@ -139,7 +140,7 @@ struct frame_table *pl_frame_table_new(struct cursor bytes, uint64_t address, bo
 {
     struct frame_table *table = g_new(struct frame_table, 1);
     struct frame_description description;
-    struct entry entry;
+    struct raw_frame_entry entry;
 
     *table = (struct frame_table){bytes, address, is_eh_frame, word_size,
                                   g_array_new(FALSE, FALSE, sizeof(struct frame_entry))};
@@ -162,7 +163,7 @@ bool pl_frame_table_find(const struct frame_table *table, uint64_t address,
                          struct frame_description *description)
 {
     const struct frame_entry *found = sorted_floor(table->entries, address);
-    struct entry entry;
+    struct raw_frame_entry entry;
 
     if (!found || address >= found->end)
         return false;

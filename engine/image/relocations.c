@@ -3,7 +3,7 @@
 #include "arch/linking.h"
 #include "engine/base/sorted.h"
 
-struct relocation {
+struct dynamic_relocation {
     uint64_t address;
     int64_t addend;
     uint32_t type;
@@ -12,14 +12,14 @@ struct relocation {
     bool has_addend;
 };
 
-struct span {
+struct memory_span {
     uint64_t start, size;
 };
 
 struct relocations {
-    GArray *all;   /* struct relocation, in order */
-    GArray *fixed; /* struct span: memory that the program does not write */
-    GArray *got;   /* struct span */
+    GArray *all;   /* struct dynamic_relocation, in order */
+    GArray *fixed; /* struct memory_span: memory that the program does not write */
+    GArray *got;   /* struct memory_span */
 };
 
 static void add_listed(GArray *all, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
@@ -36,11 +36,11 @@ static void add_listed(GArray *all, Elf *elf, Elf_Scn *section, const GElf_Shdr 
          i++) {
         if (!has_addend)
             entry = (GElf_Rela){bare.r_offset, bare.r_info, 0};
-        struct relocation relocation = {
+        struct dynamic_relocation relocation = {
             entry.r_offset,           entry.r_addend,  GELF_R_TYPE(entry.r_info),
             GELF_R_SYM(entry.r_info), header->sh_link, has_addend};
         if (relocation.type && count < all->len)
-            g_array_index(all, struct relocation, count++) = relocation;
+            g_array_index(all, struct dynamic_relocation, count++) = relocation;
     }
     g_array_set_size(all, count);
 }
@@ -50,7 +50,7 @@ static void add_packed(GArray *all, const struct pl_image *image, const GElf_Shd
 {
     struct cursor bytes = pl_image_bytes(image, header->sh_addr);
     struct cursor entries = cursor_split(&bytes, header->sh_size);
-    struct relocation relocation = {.type = pl_arch_linking(image->arch)->relative};
+    struct dynamic_relocation relocation = {.type = pl_arch_linking(image->arch)->relative};
     uint64_t size = pl_image_address_size(image), next = 0;
 
     while (cursor_left(&entries) >= size) {
@@ -69,14 +69,14 @@ static void add_packed(GArray *all, const struct pl_image *image, const GElf_Shd
 
 static void add_span(GArray *spans, uint64_t start, uint64_t size)
 {
-    struct span span = {start, size};
+    struct memory_span span = {start, size};
     g_array_append_val(spans, span);
 }
 
 static bool within(const GArray *spans, uint64_t address)
 {
     for (unsigned i = 0; i < spans->len; i++) {
-        const struct span *span = &g_array_index(spans, struct span, i);
+        const struct memory_span *span = &g_array_index(spans, struct memory_span, i);
         if (address - span->start < span->size)
             return true;
     }
@@ -90,9 +90,9 @@ static void *relocations_load(struct pl_image *image)
     GElf_Shdr header;
     GElf_Phdr segment;
 
-    self->all = g_array_new(FALSE, FALSE, sizeof(struct relocation));
-    self->fixed = g_array_new(FALSE, FALSE, sizeof(struct span));
-    self->got = g_array_new(FALSE, FALSE, sizeof(struct span));
+    self->all = g_array_new(FALSE, FALSE, sizeof(struct dynamic_relocation));
+    self->fixed = g_array_new(FALSE, FALSE, sizeof(struct memory_span));
+    self->got = g_array_new(FALSE, FALSE, sizeof(struct memory_span));
     for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
         if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
             continue;
@@ -129,7 +129,7 @@ static bool is_listed(const uint16_t *types, uint32_t type)
     return *types;
 }
 
-static void name_word(struct word *word, Elf *elf, const struct relocation *relocation)
+static void name_word(struct word *word, Elf *elf, const struct dynamic_relocation *relocation)
 {
     Elf_Scn *table = elf_getscn(elf, relocation->symbol_table);
     GElf_Shdr header;
@@ -149,7 +149,7 @@ struct word pl_image_word(struct pl_image *image, uint64_t address)
     static const struct image_part part = {relocations_load, relocations_free};
     const struct relocations *self = pl_image_shared_part(image, &part);
     const struct pl_linking *linking = pl_arch_linking(image->arch);
-    const struct relocation *relocation = sorted_floor(self->all, address);
+    const struct dynamic_relocation *relocation = sorted_floor(self->all, address);
     struct cursor bytes = pl_image_bytes(image, address);
     bool in_got = within(self->got, address);
     struct word word = {.value = cursor_number(&bytes, pl_image_address_size(image)),

@@ -25,7 +25,7 @@ enum record_type {
     RECORD_UNWINDING,
 };
 
-struct reader {
+struct dump_reader {
     struct jit_dump *dump;
     uint64_t address_mask, mode_mask;
     GHashTable *lines; /* the address of code that is yet to be loaded, to a struct cursor */
@@ -34,7 +34,7 @@ struct reader {
     bool frames_mapped;
 };
 
-static void place(struct reader *reader, uint64_t time, uint32_t pid, uint64_t address,
+static void place(struct dump_reader *reader, uint64_t time, uint32_t pid, uint64_t address,
                   struct jit_code *code)
 {
     struct placement placement = {time, address & reader->address_mask, pid, code};
@@ -58,7 +58,7 @@ static const uint8_t *find_bytes(struct cursor rest, uint64_t size)
     return zeros_after && !zeros_before ? rest.at : rest.end - size;
 }
 
-static void read_load(struct reader *reader, uint64_t time, struct cursor *body)
+static void read_load(struct dump_reader *reader, uint64_t time, struct cursor *body)
 {
     struct jit_dump *dump = reader->dump;
     struct jit_code code = {.target = &dump->target,
@@ -93,7 +93,7 @@ static void read_load(struct reader *reader, uint64_t time, struct cursor *body)
     place(reader, time, pid, code.address, kept);
 }
 
-static void read_move(struct reader *reader, uint64_t time, struct cursor *body)
+static void read_move(struct dump_reader *reader, uint64_t time, struct cursor *body)
 {
     uint32_t pid = cursor_u32(body);
 
@@ -106,7 +106,7 @@ static void read_move(struct reader *reader, uint64_t time, struct cursor *body)
         place(reader, time, pid, address, code);
 }
 
-static void read_debug(struct reader *reader, struct cursor *body)
+static void read_debug(struct dump_reader *reader, struct cursor *body)
 {
     uint64_t address = cursor_u64(body) & reader->address_mask;
 
@@ -114,7 +114,7 @@ static void read_debug(struct reader *reader, struct cursor *body)
 }
 
 /* The specification puts the index before the frames; perf, and so every runtime, after them. */
-static void read_unwinding(struct reader *reader, struct cursor *body)
+static void read_unwinding(struct dump_reader *reader, struct cursor *body)
 {
     uint64_t size = cursor_u64(body), index_size = cursor_u64(body);
 
@@ -130,7 +130,8 @@ static void read_unwinding(struct reader *reader, struct cursor *body)
     reader->frames = cursor_split(&data, size - index_size);
 }
 
-static void read_record(struct reader *reader, uint32_t type, uint64_t time, struct cursor *body)
+static void read_record(struct dump_reader *reader, uint32_t type, uint64_t time,
+                        struct cursor *body)
 {
     if (type == RECORD_LOAD)
         read_load(reader, time, body);
@@ -143,7 +144,7 @@ static void read_record(struct reader *reader, uint32_t type, uint64_t time, str
 }
 
 /* A forked child may close a dump that its parent goes on writing. */
-static void read_records(struct reader *reader, struct cursor file)
+static void read_records(struct dump_reader *reader, struct cursor file)
 {
     const uint8_t *start = g_bytes_get_data(reader->dump->contents, NULL);
     size_t damaged = 0, first_damaged = 0;
@@ -173,7 +174,7 @@ static void read_records(struct reader *reader, struct cursor file)
 
 /* A dump has the bias if no line lies in the bytes that it skips, and some line shows it: one at
  * just that offset, or one past the end of its code. */
-static unsigned find_line_bias(const struct reader *reader)
+static unsigned find_line_bias(const struct dump_reader *reader)
 {
     const GPtrArray *codes = reader->dump->codes;
     bool shown = false;
@@ -194,7 +195,7 @@ static unsigned find_line_bias(const struct reader *reader)
     return shown ? LEGACY_LINE_BIAS : 0;
 }
 
-static void set_target(struct reader *reader, uint16_t machine, bool big_endian)
+static void set_target(struct dump_reader *reader, uint16_t machine, bool big_endian)
 {
     const struct pl_arch *arch = pl_arch_by_elf(machine, 8, big_endian);
 
@@ -205,7 +206,7 @@ static void set_target(struct reader *reader, uint16_t machine, bool big_endian)
     reader->address_mask = (arch ? pl_word_mask(arch) : UINT64_MAX) & ~reader->mode_mask;
 }
 
-static bool read_header(struct reader *reader, struct cursor *file, struct pl_error *error)
+static bool read_header(struct dump_reader *reader, struct cursor *file, struct pl_error *error)
 {
     struct jit_dump *dump = reader->dump;
     uint32_t magic = cursor_u32(file);
@@ -249,7 +250,7 @@ struct jit_dump *pl_jit_dump_read(const char *path, GBytes *contents, struct pl_
     struct jit_dump *dump = g_new(struct jit_dump, 1);
     g_autoptr(GHashTable) lines = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) by_index = g_hash_table_new(NULL, NULL);
-    struct reader reader = {.dump = dump, .lines = lines, .by_index = by_index};
+    struct dump_reader reader = {.dump = dump, .lines = lines, .by_index = by_index};
     struct cursor file =
         cursor_over(g_bytes_get_data(contents, NULL), g_bytes_get_size(contents), false);
 

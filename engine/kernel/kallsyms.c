@@ -11,7 +11,7 @@ enum {
     MAX_FUNCTION_SIZE = 1 << 20,
 };
 
-struct entry {
+struct kallsyms_entry {
     uint64_t address;
     const char *name;
     const char *module; /* NULL for the kernel proper */
@@ -24,7 +24,7 @@ struct kallsyms {
 };
 
 /* "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
-static bool parse_line(char *line, struct entry *entry)
+static bool parse_line(char *line, struct kallsyms_entry *entry)
 {
     char *at = line;
 
@@ -52,9 +52,9 @@ struct kallsyms *pl_kallsyms_open(const char *path, struct pl_error *error)
     if (!text)
         return NULL;
     struct kallsyms *list = g_new(struct kallsyms, 1);
-    *list = (struct kallsyms){text, g_array_new(FALSE, FALSE, sizeof(struct entry))};
+    *list = (struct kallsyms){text, g_array_new(FALSE, FALSE, sizeof(struct kallsyms_entry))};
     for (char *line = text, *end; line < text + size; line = end + 1) {
-        struct entry entry;
+        struct kallsyms_entry entry;
         end = strchrnul(line, '\n');
         *end = '\0';
         if (!parse_line(line, &entry))
@@ -85,7 +85,8 @@ void pl_kallsyms_close(struct kallsyms *list)
 uint64_t pl_kallsyms_address(const struct kallsyms *list, const char *name)
 {
     for (unsigned i = 0; i < list->entries->len; i++) {
-        const struct entry *entry = &g_array_index(list->entries, struct entry, i);
+        const struct kallsyms_entry *entry =
+            &g_array_index(list->entries, struct kallsyms_entry, i);
         if (!entry->module && strcmp(entry->name, name) == 0)
             return entry->address;
     }
@@ -95,7 +96,8 @@ uint64_t pl_kallsyms_address(const struct kallsyms *list, const char *name)
 struct pl_image *pl_kallsyms_image(const struct kallsyms *list, const char *module, uint64_t start,
                                    uint64_t end, const char *image_name)
 {
-    const struct entry *entries = (const struct entry *)list->entries->data, *best = NULL;
+    const struct kallsyms_entry *entries = (const struct kallsyms_entry *)list->entries->data,
+                                *best = NULL;
     unsigned count = list->entries->len;
     struct elf_writer symbols;
 

@@ -29,7 +29,7 @@ struct symbol_source {
     uint64_t slide; /* from its addresses to the recorded ones */
 };
 
-struct module {
+struct kernel_module {
     struct kernel *kernel;
     char *name, *path;
     struct mapping mapping;
@@ -55,7 +55,7 @@ struct kernel {
 
 static void module_free(void *data)
 {
-    struct module *module = data;
+    struct kernel_module *module = data;
 
     g_free(module->name);
     g_free(module->path);
@@ -204,7 +204,7 @@ static void open_kernel_proper(struct kernel *kernel)
 /* Modules move apart from the kernel, so only a list of the recorded boot can place them. */
 static struct pl_image *open_module(void *data)
 {
-    const struct module *module = data;
+    const struct kernel_module *module = data;
     const struct mapping *mapping = &module->mapping;
     struct pl_image *image = NULL;
 
@@ -237,9 +237,9 @@ static void map_module(struct kernel *kernel, struct mapping mapping, const char
     /* perf gives a module's path only if it has recorded its build id. */
     mapping.dso = pl_dso_get(kernel->dsos, build_id ? path : name, build_id);
     if (!mapping.dso->make_image) {
-        struct module *module = g_new(struct module, 1);
-        *module =
-            (struct module){kernel, g_steal_pointer(&name), g_strndup(path, PATH_MAX), mapping};
+        struct kernel_module *module = g_new(struct kernel_module, 1);
+        *module = (struct kernel_module){kernel, g_steal_pointer(&name), g_strndup(path, PATH_MAX),
+                                         mapping};
         g_ptr_array_add(kernel->modules, module);
         mapping.dso->make_image = open_module;
         mapping.dso->source = module;

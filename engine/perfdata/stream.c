@@ -34,7 +34,7 @@ struct record_stream {
     bool quiet, ended, has_trace;
 };
 
-enum outcome {
+enum read_outcome {
     GOT_RECORD,
     NEEDS_MORE,
     DAMAGED,
@@ -88,7 +88,7 @@ uint32_t pl_record_stream_peek(struct record_stream *stream)
 }
 
 /* Takes nothing unless a whole record is there. */
-static inline enum outcome take_record(struct cursor *bytes, struct perf_record *record)
+static inline enum read_outcome take_record(struct cursor *bytes, struct perf_record *record)
 {
     if (cursor_left(bytes) < HEADER_SIZE)
         return NEEDS_MORE;
@@ -109,8 +109,8 @@ static inline enum outcome take_record(struct cursor *bytes, struct perf_record 
     return GOT_RECORD;
 }
 
-static enum outcome take_stored(struct record_stream *stream, struct perf_record *record,
-                                struct pl_error *error)
+static enum read_outcome take_stored(struct record_stream *stream, struct perf_record *record,
+                                     struct pl_error *error)
 {
     struct source *source = &stream->source;
 
@@ -118,7 +118,7 @@ static enum outcome take_stored(struct record_stream *stream, struct perf_record
     stream->offset = source_offset(source);
     record->is_mapped = source->mapping != NULL;
     for (;;) {
-        enum outcome outcome = take_record(&source->unread, record);
+        enum read_outcome outcome = take_record(&source->unread, record);
         size_t left = cursor_left(&source->unread);
         if (outcome != NEEDS_MORE)
             return outcome;
@@ -157,11 +157,11 @@ static bool is_compressed(const struct perf_record *record)
     return record->type == PERF_RECORD_COMPRESSED || record->type == PERF_RECORD_COMPRESSED2;
 }
 
-static enum outcome take_unpacked(struct record_stream *stream, struct perf_record *record,
-                                  struct pl_error *error)
+static enum read_outcome take_unpacked(struct record_stream *stream, struct perf_record *record,
+                                       struct pl_error *error)
 {
     struct unpacker *unpacker = stream->unpacker;
-    enum outcome outcome;
+    enum read_outcome outcome;
 
     while ((outcome = take_record(&unpacker->unread, record)) == NEEDS_MORE && !unpacker->drained)
         if (!unpack_more(stream, error))
@@ -173,7 +173,8 @@ static enum outcome take_unpacked(struct record_stream *stream, struct perf_reco
     return is_compressed(record) ? DAMAGED : GOT_RECORD;
 }
 
-static enum outcome start_unpacking(struct record_stream *stream, const struct perf_record *record)
+static enum read_outcome start_unpacking(struct record_stream *stream,
+                                         const struct perf_record *record)
 {
     struct cursor packed = record->body;
 
@@ -193,8 +194,8 @@ static enum outcome start_unpacking(struct record_stream *stream, const struct p
 }
 
 /* Two kinds of record are followed by bytes that their size does not count. */
-static enum outcome skip_payload(struct record_stream *stream, struct perf_record *record,
-                                 struct pl_error *error)
+static enum read_outcome skip_payload(struct record_stream *stream, struct perf_record *record,
+                                      struct pl_error *error)
 {
     bool is_trace = record->type == PERF_RECORD_AUXTRACE, whole;
     uint64_t size = is_trace ? cursor_u64(&record->body) : cursor_u32(&record->body);
@@ -210,10 +211,10 @@ static enum outcome skip_payload(struct record_stream *stream, struct perf_recor
     return whole ? GOT_RECORD : NEEDS_MORE;
 }
 
-static enum outcome take_next(struct record_stream *stream, struct perf_record *record,
-                              struct pl_error *error)
+static enum read_outcome take_next(struct record_stream *stream, struct perf_record *record,
+                                   struct pl_error *error)
 {
-    enum outcome outcome;
+    enum read_outcome outcome;
 
     do {
         if (stream->unpacker && (outcome = take_unpacked(stream, record, error)) != NEEDS_MORE)
@@ -234,7 +235,7 @@ static enum outcome take_next(struct record_stream *stream, struct perf_record *
 bool pl_record_stream_next(struct record_stream *stream, struct perf_record *record,
                            struct pl_error *error)
 {
-    enum outcome outcome = stream->ended ? NEEDS_MORE : take_next(stream, record, error);
+    enum read_outcome outcome = stream->ended ? NEEDS_MORE : take_next(stream, record, error);
 
     if (outcome == GOT_RECORD)
         return true;

@@ -26,7 +26,7 @@ struct saved_image {
     uint64_t tables_address; /* 0 if they are not to be mapped */
 };
 
-struct extent {
+struct code_extent {
     uint64_t start, furthest_end; /* of this placement and those that start before it */
 };
 
@@ -35,7 +35,7 @@ struct injector {
     struct pl_recording *recording;
     GHashTable *images;  /* struct saved_image */
     GHashTable *paths;   /* owns theirs */
-    GHashTable *extents; /* for each dump, a sorted GArray of struct extent */
+    GHashTable *extents; /* for each dump, a sorted GArray of struct code_extent */
     GArray *mappings;
     struct pl_error *error;
     bool failed;
@@ -54,17 +54,17 @@ static gboolean image_equal(const void *left, const void *right)
 
 static GArray *find_extents(const struct jit_dump *dump)
 {
-    GArray *extents = g_array_new(FALSE, FALSE, sizeof(struct extent));
+    GArray *extents = g_array_new(FALSE, FALSE, sizeof(struct code_extent));
 
     for (unsigned i = 0; i < dump->placements->len; i++) {
         struct mapping mapping =
             pl_placement_mapping(&g_array_index(dump->placements, struct placement, i));
-        struct extent extent = {mapping.start, mapping.end};
+        struct code_extent extent = {mapping.start, mapping.end};
         g_array_append_val(extents, extent);
     }
     g_array_sort(extents, compare_addresses);
 
-    struct extent *all = (struct extent *)extents->data;
+    struct code_extent *all = (struct code_extent *)extents->data;
     for (unsigned i = 1; i < extents->len; i++)
         all[i].furthest_end = MAX(all[i].furthest_end, all[i - 1].furthest_end);
     return extents;
@@ -81,7 +81,7 @@ static bool is_vacant(struct injector *injector, const struct space *space,
         extents = find_extents(dump);
         g_hash_table_insert(injector->extents, (void *)dump, extents);
     }
-    const struct extent *last = sorted_floor(extents, start + size - 1);
+    const struct code_extent *last = sorted_floor(extents, start + size - 1);
     return start <= limit - size && (!last || last->furthest_end <= start) &&
            !pl_space_has_file(space, start, start + size);
 }

@@ -199,7 +199,7 @@ static void note_precision(const struct pl_recording *recording, const struct pe
 static bool begin_sample(struct pl_recording *recording)
 {
     struct perf_sample *sample = &recording->sample;
-    const struct thread *thread =
+    const struct recorded_thread *thread =
         pl_tasks_thread(recording->tasks, (struct task_id){sample->public.pid, sample->public.tid});
 
     sample->public.comm = thread->comm;

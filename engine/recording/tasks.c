@@ -28,7 +28,7 @@ struct tasks *pl_tasks_new(void)
     return tasks;
 }
 
-static void leave_process(struct tasks *tasks, struct thread *thread)
+static void leave_process(struct tasks *tasks, struct recorded_thread *thread)
 {
     struct process *process = g_steal_pointer(&thread->process);
 
@@ -100,28 +100,28 @@ static struct process *process_of(struct tasks *tasks, int32_t pid)
 }
 
 /* Takes the tid from any thread that had it. comm may be NULL. */
-static struct thread *start_thread(struct tasks *tasks, int32_t tid, struct process *process,
-                                   const char *comm)
+static struct recorded_thread *start_thread(struct tasks *tasks, int32_t tid,
+                                            struct process *process, const char *comm)
 {
-    struct thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
+    struct recorded_thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
     g_autofree char *number = comm ? NULL : g_strdup_printf(":%d", tid);
 
     if (!thread) {
-        thread = g_new0(struct thread, 1);
+        thread = g_new0(struct recorded_thread, 1);
         g_hash_table_insert(tasks->threads, GINT_TO_POINTER(tid), thread);
     }
     process->thread_count++;
     leave_process(tasks, thread);
-    *thread = (struct thread){.tid = tid,
-                              .process = process,
-                              .comm = comm ? comm : intern(tasks, number),
-                              .is_named = comm != NULL};
+    *thread = (struct recorded_thread){.tid = tid,
+                                       .process = process,
+                                       .comm = comm ? comm : intern(tasks, number),
+                                       .is_named = comm != NULL};
     return thread;
 }
 
-struct thread *pl_tasks_thread(struct tasks *tasks, struct task_id id)
+struct recorded_thread *pl_tasks_thread(struct tasks *tasks, struct task_id id)
 {
-    struct thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(id.tid));
+    struct recorded_thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(id.tid));
 
     if (thread && thread->process->pid == id.pid)
         return thread;
@@ -140,7 +140,7 @@ struct space *pl_tasks_map(struct tasks *tasks, struct task_id id, struct mappin
 
 void pl_tasks_name(struct tasks *tasks, struct task_id id, const char *comm)
 {
-    struct thread *thread = pl_tasks_thread(tasks, id);
+    struct recorded_thread *thread = pl_tasks_thread(tasks, id);
 
     thread->comm = intern(tasks, comm);
     thread->is_named = true;
@@ -155,7 +155,7 @@ void pl_tasks_exec(struct tasks *tasks, struct task_id id)
 void pl_tasks_fork(struct tasks *tasks, struct task_id child, struct task_id parent,
                    bool inherits_mappings)
 {
-    const struct thread *forker = pl_tasks_thread(tasks, parent);
+    const struct recorded_thread *forker = pl_tasks_thread(tasks, parent);
     struct process *process =
         child.pid == child.tid && child.pid != parent.pid
             ? start_process(tasks, child.pid, inherits_mappings ? forker->process : NULL)
@@ -166,14 +166,14 @@ void pl_tasks_fork(struct tasks *tasks, struct task_id child, struct task_id par
 
 void pl_tasks_exit(struct tasks *tasks, struct task_id id)
 {
-    struct thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(id.tid));
+    struct recorded_thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(id.tid));
 
     if (!thread || thread->exit_number)
         return;
     thread->exit_number = ++tasks->exit_count;
 
     int32_t *slot = &tasks->exits[thread->exit_number % REMEMBERED_EXITS];
-    struct thread *oldest = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(*slot));
+    struct recorded_thread *oldest = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(*slot));
     if (oldest && oldest->exit_number &&
         oldest->exit_number + REMEMBERED_EXITS == thread->exit_number) {
         leave_process(tasks, oldest);

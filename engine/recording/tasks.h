@@ -15,7 +15,7 @@ struct process {
     size_t mapping_count; /* when it was last counted */
 };
 
-struct thread {
+struct recorded_thread {
     int32_t tid;
     struct process *process;
     /* Lives as long as the tasks do. A thread that was never named is ":TID", as in perf. */
@@ -35,7 +35,7 @@ void pl_tasks_free(struct tasks *tasks);
 size_t pl_tasks_size(const struct tasks *tasks);
 
 /* A process that was never described has an empty space. The result lasts until the next call. */
-struct thread *pl_tasks_thread(struct tasks *tasks, struct task_id id);
+struct recorded_thread *pl_tasks_thread(struct tasks *tasks, struct task_id id);
 
 /* Returns the space that the mapping is now in. */
 struct space *pl_tasks_map(struct tasks *tasks, struct task_id id, struct mapping mapping);

@@ -9,7 +9,7 @@ enum {
     MAX_NESTING = 16, /* ELF files in a member's data that may lie before its code */
 };
 
-struct member {
+struct archive_member {
     uint64_t start;
     bool opened;
     struct pl_image *image;
@@ -25,7 +25,7 @@ struct archive {
 
 static void member_clear(void *member)
 {
-    pl_image_close(((struct member *)member)->image);
+    pl_image_close(((struct archive_member *)member)->image);
 }
 
 struct archive *pl_archive_open(const char *path, const char *sysroot)
@@ -37,7 +37,7 @@ struct archive *pl_archive_open(const char *path, const char *sysroot)
         return NULL;
     struct archive *archive = g_new(struct archive, 1);
     *archive = (struct archive){g_strdup(path), sysroot, contents, SMALLEST_PAGE,
-                                g_array_new(FALSE, FALSE, sizeof(struct member))};
+                                g_array_new(FALSE, FALSE, sizeof(struct archive_member))};
     g_array_set_clear_func(archive->members, member_clear);
     return archive;
 }
@@ -60,10 +60,11 @@ static void search_up_to(struct archive *archive, uint64_t offset)
     for (; archive->searched <= offset && archive->searched + SELFMAG <= size;
          archive->searched += SMALLEST_PAGE)
         if (memcmp(bytes + archive->searched, ELFMAG, SELFMAG) == 0)
-            g_array_append_vals(archive->members, &(struct member){.start = archive->searched}, 1);
+            g_array_append_vals(archive->members,
+                                &(struct archive_member){.start = archive->searched}, 1);
 }
 
-static struct pl_image *image_of(const struct archive *archive, struct member *member)
+static struct pl_image *image_of(const struct archive *archive, struct archive_member *member)
 {
     struct pl_error ignored;
 
@@ -82,7 +83,7 @@ struct pl_image *pl_archive_member(struct archive *archive, uint64_t offset, uin
 
     unsigned count = sorted_count_up_to(archive->members, offset);
     for (unsigned i = count; i-- > count - MIN(count, MAX_NESTING);) {
-        struct member *member = &g_array_index(archive->members, struct member, i);
+        struct archive_member *member = &g_array_index(archive->members, struct archive_member, i);
         struct pl_image *image = image_of(archive, member);
         if (image && pl_image_address_of_offset(image, offset - member->start, address))
             return image;

@@ -5,7 +5,7 @@
 #include <dwarf.h>
 
 /* A folder or a file. */
-struct entry {
+struct path_entry {
     const char *name;
     uint64_t folder;
     char *path; /* made on first use */
@@ -20,11 +20,11 @@ struct sequence {
 
 struct line_table {
     const char *unit_folder;
-    GArray *folders, *files; /* of struct entry, by the numbers that the table uses */
+    GArray *folders, *files; /* of struct path_entry, by the numbers that the table uses */
     GArray *sequences;
 };
 
-struct reader {
+struct line_reader {
     const struct line_sections *sections;
     struct line_table *table;
     unsigned version, offset_size;
@@ -38,7 +38,7 @@ struct reader {
     struct line_origin origin;
 };
 
-static uint64_t read_offset(const struct reader *reader, struct cursor *bytes)
+static uint64_t read_offset(const struct line_reader *reader, struct cursor *bytes)
 {
     return reader->offset_size == 8 ? cursor_u64(bytes) : cursor_u32(bytes);
 }
@@ -51,7 +51,7 @@ static const char *string_at(struct cursor strings, uint64_t offset)
 }
 
 /* Reads a value that is a string or a number, or else skips it. Each takes at least a byte. */
-static const char *read_form(const struct reader *reader, struct cursor *header, uint64_t form,
+static const char *read_form(const struct line_reader *reader, struct cursor *header, uint64_t form,
                              uint64_t *number)
 {
     switch (form) {
@@ -88,7 +88,7 @@ static const char *read_form(const struct reader *reader, struct cursor *header,
     return NULL;
 }
 
-static void read_described_entries(const struct reader *reader, struct cursor *header,
+static void read_described_entries(const struct line_reader *reader, struct cursor *header,
                                    GArray *entries)
 {
     uint64_t contents[UINT8_MAX], forms[UINT8_MAX];
@@ -99,7 +99,7 @@ static void read_described_entries(const struct reader *reader, struct cursor *h
         forms[i] = cursor_uleb(header);
     }
     for (uint64_t left = cursor_uleb(header); left && columns && !header->failed; left--) {
-        struct entry entry = {0};
+        struct path_entry entry = {0};
         for (unsigned i = 0; i < columns; i++) {
             uint64_t number = 0;
             const char *string = read_form(reader, header, forms[i], &number);
@@ -114,7 +114,7 @@ static void read_described_entries(const struct reader *reader, struct cursor *h
 
 static void read_old_file(struct line_table *table, struct cursor *bytes, const char *name)
 {
-    struct entry entry = {.name = name, .folder = cursor_uleb(bytes)};
+    struct path_entry entry = {.name = name, .folder = cursor_uleb(bytes)};
 
     cursor_uleb(bytes); /* time */
     cursor_uleb(bytes); /* size */
@@ -131,7 +131,7 @@ static bool read_name(struct cursor *header, const char **name)
 /* Before version 5, folder 0 is the unit's and there is no file 0. */
 static void read_old_entries(struct line_table *table, struct cursor *header)
 {
-    struct entry entry = {.name = table->unit_folder};
+    struct path_entry entry = {.name = table->unit_folder};
 
     do
         g_array_append_val(table->folders, entry);
@@ -142,7 +142,7 @@ static void read_old_entries(struct line_table *table, struct cursor *header)
 }
 
 /* Returns the program that follows. */
-static struct cursor read_header(struct reader *reader, uint64_t offset)
+static struct cursor read_header(struct line_reader *reader, uint64_t offset)
 {
     struct cursor rest = cursor_from(reader->sections->programs, offset);
     uint64_t size = cursor_u32(&rest);
@@ -176,7 +176,7 @@ static struct cursor read_header(struct reader *reader, uint64_t offset)
 }
 
 /* Of several rows for an address, the last is the one that holds for its instruction. */
-static inline void add_row(struct reader *reader)
+static inline void add_row(struct line_reader *reader)
 {
     if (reader->row_count == reader->room)
         reader->rows = g_renew(struct line_row, reader->rows, reader->room *= 2);
@@ -191,13 +191,13 @@ static inline void add_row(struct reader *reader)
     reader->state.discriminator = 0;
 }
 
-static void start_sequence(struct reader *reader)
+static void start_sequence(struct line_reader *reader)
 {
     reader->state = (struct line_row){.file = 1, .line = 1};
     reader->row_count = 0;
 }
 
-static void end_sequence(struct reader *reader)
+static void end_sequence(struct line_reader *reader)
 {
     struct sequence sequence = {.start = reader->row_count ? reader->rows[0].address : UINT64_MAX,
                                 .end = reader->state.address,
@@ -211,7 +211,7 @@ static void end_sequence(struct reader *reader)
     start_sequence(reader);
 }
 
-static void run_extended(struct reader *reader, struct cursor operands)
+static void run_extended(struct line_reader *reader, struct cursor operands)
 {
     switch (cursor_u8(&operands)) {
     case DW_LNE_end_sequence:
@@ -233,13 +233,13 @@ static void run_extended(struct reader *reader, struct cursor operands)
     }
 }
 
-static uint64_t special_advance(const struct reader *reader, uint8_t opcode)
+static uint64_t special_advance(const struct line_reader *reader, uint8_t opcode)
 {
     return (uint64_t)((opcode - reader->opcode_base) / reader->line_range) *
            reader->instruction_size;
 }
 
-static void run_standard(struct reader *reader, struct cursor *program, uint8_t opcode)
+static void run_standard(struct line_reader *reader, struct cursor *program, uint8_t opcode)
 {
     struct line_row *state = &reader->state;
 
@@ -271,7 +271,7 @@ static void run_standard(struct reader *reader, struct cursor *program, uint8_t 
     }
 }
 
-static void run_program(struct reader *reader, struct cursor *program)
+static void run_program(struct line_reader *reader, struct cursor *program)
 {
     reader->rows = g_new0(struct line_row, reader->room = 256);
     start_sequence(reader);
@@ -296,10 +296,10 @@ struct line_table *pl_line_table_new(const struct line_sections *sections, uint6
                                      const char *folder, bool *damaged)
 {
     struct line_table *table = g_new(struct line_table, 1);
-    struct reader reader = {.sections = sections, .table = table};
+    struct line_reader reader = {.sections = sections, .table = table};
 
-    *table = (struct line_table){folder, g_array_new(FALSE, TRUE, sizeof(struct entry)),
-                                 g_array_new(FALSE, TRUE, sizeof(struct entry)),
+    *table = (struct line_table){folder, g_array_new(FALSE, TRUE, sizeof(struct path_entry)),
+                                 g_array_new(FALSE, TRUE, sizeof(struct path_entry)),
                                  g_array_new(FALSE, FALSE, sizeof(struct sequence))};
     struct cursor program = read_header(&reader, offset);
     run_program(&reader, &program);
@@ -313,7 +313,7 @@ void pl_line_table_free(struct line_table *table)
     for (unsigned i = 0; i < table->sequences->len; i++)
         g_free(g_array_index(table->sequences, struct sequence, i).rows);
     for (unsigned i = 0; i < table->files->len; i++)
-        g_free(g_array_index(table->files, struct entry, i).path);
+        g_free(g_array_index(table->files, struct path_entry, i).path);
     g_array_unref(table->sequences);
     g_array_unref(table->files);
     g_array_unref(table->folders);
@@ -343,14 +343,14 @@ const struct line_row *pl_line_table_row(const struct line_table *table, uint64_
     return address < best->end && count ? &best->rows[count - 1] : NULL;
 }
 
-static char *make_path(const struct line_table *table, const struct entry *file)
+static char *make_path(const struct line_table *table, const struct path_entry *file)
 {
     const char *folder = NULL, *top = table->unit_folder;
 
     if (file->name[0] == '/')
         return g_strdup(file->name);
     if (file->folder < table->folders->len)
-        folder = g_array_index(table->folders, struct entry, file->folder).name;
+        folder = g_array_index(table->folders, struct path_entry, file->folder).name;
     /* The unit's own folder is relative too in a reproducible build, but not to itself. */
     if (!top || (folder && (folder[0] == '/' || file->folder == 0 || strcmp(folder, top) == 0)))
         top = "";
@@ -362,7 +362,7 @@ const char *pl_line_table_path(struct line_table *table, uint64_t file)
     if (file >= table->files->len)
         return NULL;
 
-    struct entry *entry = &g_array_index(table->files, struct entry, file);
+    struct path_entry *entry = &g_array_index(table->files, struct path_entry, file);
     if (entry->name && !entry->path)
         entry->path = make_path(table, entry);
     return entry->path;

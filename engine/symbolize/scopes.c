@@ -12,7 +12,7 @@ enum {
 };
 
 /* A range of addresses that belongs to a unit or a scope. */
-struct span {
+struct scope_span {
     uint64_t start, end;
     unsigned depth;
     void *owner;
@@ -32,7 +32,7 @@ uint64_t pl_lowest_code_address(const struct pl_image *image)
     return image->segments->len && first->p_vaddr == 0 && first->p_offset != 0 ? 0 : 2;
 }
 
-static void add_span(const struct pl_image *image, GArray *spans, struct span span)
+static void add_span(const struct pl_image *image, GArray *spans, struct scope_span span)
 {
     uint64_t mode_mask = image->arch ? image->arch->mode_mask : 0;
 
@@ -51,31 +51,32 @@ static bool add_spans(const struct pl_image *image, GArray *spans, Dwarf_Die *di
     Dwarf_Addr base, start, end;
 
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        add_span(image, spans, (struct span){start, end, depth, owner});
+        add_span(image, spans, (struct scope_span){start, end, depth, owner});
     return spans->len > before;
 }
 
 static int compare_depths(const void *left, const void *right)
 {
-    const struct span *a = left, *b = right;
+    const struct scope_span *a = left, *b = right;
     return (int)a->depth - (int)b->depth;
 }
 
 /* Turns nested spans, which it frees, into disjoint ones, each owned by the innermost. */
 static GArray *flatten(GArray *nested)
 {
-    GArray *flat = g_array_sized_new(FALSE, FALSE, sizeof(struct span), nested->len);
+    GArray *flat = g_array_sized_new(FALSE, FALSE, sizeof(struct scope_span), nested->len);
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     uint64_t done = 0;
 
     pl_sort_by_address(nested, compare_depths);
     for (unsigned i = 0; i <= nested->len; i++) {
-        struct span *next = i < nested->len ? &g_array_index(nested, struct span, i) : NULL;
+        struct scope_span *next =
+            i < nested->len ? &g_array_index(nested, struct scope_span, i) : NULL;
         uint64_t until = next ? next->start : UINT64_MAX;
 
         while (open->len && done < until) {
-            const struct span *top = open->pdata[open->len - 1];
-            struct span piece = {done, MIN(top->end, until), 0, top->owner};
+            const struct scope_span *top = open->pdata[open->len - 1];
+            struct scope_span piece = {done, MIN(top->end, until), 0, top->owner};
             if (piece.start < piece.end) {
                 g_array_append_val(flat, piece);
                 done = piece.end;
@@ -92,7 +93,7 @@ static GArray *flatten(GArray *nested)
 
 static void *owner_at(const GArray *spans, uint64_t address)
 {
-    const struct span *span = sorted_floor(spans, address);
+    const struct scope_span *span = sorted_floor(spans, address);
     return span && address < span->end ? span->owner : NULL;
 }
 
@@ -142,7 +143,7 @@ static void add_range_set(const struct pl_image *image, GArray *spans, struct cu
 
     while (cursor_left(&set)) {
         uint64_t start = cursor_number(&set, size), length = cursor_number(&set, size);
-        add_span(image, spans, (struct span){start, start + length, 0, unit});
+        add_span(image, spans, (struct scope_span){start, start + length, 0, unit});
     }
 }
 
@@ -173,7 +174,7 @@ static void index_units(struct pl_image *image, struct unit_index *index, GArray
 static void *index_make(struct pl_image *image)
 {
     struct unit_index *index = g_new0(struct unit_index, 1);
-    GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+    GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct scope_span));
 
     index->dwarf = pl_image_dwarf(image);
     index->units = g_ptr_array_new_with_free_func(unit_free);
@@ -199,14 +200,14 @@ enum quarry {
     INLINED_FUNCTIONS, /* and whatever else is inside a function */
 };
 
-struct walk {
+struct scope_walk {
     const struct pl_image *image;
     struct unit *unit;
     enum quarry quarry;
     GArray *spans;
 };
 
-static bool may_hold_code(const struct walk *walk, int tag)
+static bool may_hold_code(const struct scope_walk *walk, int tag)
 {
     switch (tag) {
     case DW_TAG_namespace:
@@ -229,8 +230,8 @@ static bool may_hold_code(const struct walk *walk, int tag)
 }
 
 /* NULL if it has no code. Most are declarations, which their abbreviation tells quickly. */
-static const struct scope *add_scope(struct walk *walk, Dwarf_Die *die, const struct scope *caller,
-                                     unsigned depth)
+static const struct scope *add_scope(struct scope_walk *walk, Dwarf_Die *die,
+                                     const struct scope *caller, unsigned depth)
 {
     if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
         return NULL;
@@ -248,8 +249,8 @@ static const struct scope *add_scope(struct walk *walk, Dwarf_Die *die, const st
  * Visits the children of parent. Returns the address of the null entry that ends them, or NULL if
  * that is not known; going on from there saves libdw from walking them again to find a sibling.
  */
-static uint8_t *walk_children(struct walk *walk, Dwarf_Die *parent, const struct scope *caller,
-                              unsigned depth)
+static uint8_t *walk_children(struct scope_walk *walk, Dwarf_Die *parent,
+                              const struct scope *caller, unsigned depth)
 {
     Dwarf_Die die, next;
 
@@ -284,7 +285,7 @@ static void drop_folded(GArray *spans)
 {
     g_autoptr(GHashTable) by_start = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) dropped = g_hash_table_new(NULL, NULL);
-    struct span *all = (struct span *)spans->data;
+    struct scope_span *all = (struct scope_span *)spans->data;
     unsigned kept = 0;
 
     for (unsigned i = spans->len; i-- > 0;) {
@@ -305,7 +306,8 @@ static void drop_folded(GArray *spans)
 static GArray *find_spans(struct pl_image *image, struct unit *unit, enum quarry quarry,
                           struct scope *function)
 {
-    struct walk walk = {image, unit, quarry, g_array_new(FALSE, FALSE, sizeof(struct span))};
+    struct scope_walk walk = {image, unit, quarry,
+                              g_array_new(FALSE, FALSE, sizeof(struct scope_span))};
 
     walk_children(&walk, function ? &function->die : &unit->root, function, 0);
     if (!function)
@@ -351,7 +353,7 @@ static void open_unit(struct pl_image *image, struct unit *unit)
 /* A few bytes after a function, which no symbol covers, are there to align the next. */
 static bool is_padding(struct pl_image *image, const GArray *functions, uint64_t address)
 {
-    const struct span *before = sorted_floor(functions, address);
+    const struct scope_span *before = sorted_floor(functions, address);
 
     return before && (before->end - 1) / FUNCTION_ALIGNMENT == address / FUNCTION_ALIGNMENT &&
            !pl_symbol_at(pl_image_symbols(image)->code, address);

@@ -17,7 +17,7 @@ enum {
     RECORD_ARGUMENT = 1,
 };
 
-struct record {
+struct xray_record {
     uint16_t type;
     uint8_t kind; /* an enum pl_sled_kind */
     uint32_t id, tid, pid;
@@ -29,7 +29,7 @@ struct open_call {
     uint64_t start, callee_ticks;
 };
 
-struct thread {
+struct xray_thread {
     uint32_t pid, tid;
     uint64_t now;
     GArray *calls;      /* struct open_call, outermost first */
@@ -46,17 +46,17 @@ struct pl_xray_log {
 
     GPtrArray *threads;
     GHashTable *threads_by_id;
-    struct thread *leaving; /* it has met an exit of leaving_id, and not yet ended that call */
+    struct xray_thread *leaving; /* it has met an exit of leaving_id, and not yet ended that call */
     uint32_t leaving_id;
     unsigned ended_threads;
     size_t stray_exits;
     struct pl_xray_call call;
 };
 
-static struct record read_record(struct cursor *records, unsigned version)
+static struct xray_record read_record(struct cursor *records, unsigned version)
 {
     struct cursor bytes = cursor_split(records, RECORD_SIZE);
-    struct record record;
+    struct xray_record record;
 
     record.type = cursor_u16(&bytes);
     cursor_u8(&bytes); /* the processor */
@@ -95,7 +95,7 @@ static bool check_records(struct pl_xray_log *log, struct pl_error *error)
     log->records.end -= spare;
     log->start = UINT64_MAX;
     for (struct cursor rest = log->records; cursor_left(&rest); offset += RECORD_SIZE) {
-        struct record record = read_record(&rest, log->version);
+        struct xray_record record = read_record(&rest, log->version);
         if (record.type == RECORD_ARGUMENT)
             continue;
         if (record.type != RECORD_FUNCTION || record.kind > PL_SLED_ENTRY_WITH_ARGUMENT)
@@ -112,7 +112,7 @@ static bool check_records(struct pl_xray_log *log, struct pl_error *error)
 
 static void thread_free(void *data)
 {
-    struct thread *thread = data;
+    struct xray_thread *thread = data;
 
     g_array_unref(thread->calls);
     g_hash_table_unref(thread->depths);
@@ -121,13 +121,13 @@ static void thread_free(void *data)
 
 static guint thread_hash(const void *key)
 {
-    const struct thread *thread = key;
+    const struct xray_thread *thread = key;
     return thread->tid * 0x9e3779b1U + thread->pid;
 }
 
 static gboolean thread_equal(const void *left, const void *right)
 {
-    const struct thread *a = left, *b = right;
+    const struct xray_thread *a = left, *b = right;
     return a->pid == b->pid && a->tid == b->tid;
 }
 
@@ -180,10 +180,10 @@ uint32_t pl_xray_log_last_function(const struct pl_xray_log *log, unsigned objec
     return object < PL_XRAY_OBJECT_COUNT ? log->last_ids[object] : 0;
 }
 
-static struct thread *thread_of(struct pl_xray_log *log, const struct record *record)
+static struct xray_thread *thread_of(struct pl_xray_log *log, const struct xray_record *record)
 {
-    struct thread key = {.pid = record->pid, .tid = record->tid};
-    struct thread *thread = g_hash_table_lookup(log->threads_by_id, &key);
+    struct xray_thread key = {.pid = record->pid, .tid = record->tid};
+    struct xray_thread *thread = g_hash_table_lookup(log->threads_by_id, &key);
 
     if (thread)
         return thread;
@@ -195,19 +195,19 @@ static struct thread *thread_of(struct pl_xray_log *log, const struct record *re
     return thread;
 }
 
-static size_t depth_of(const struct thread *thread, uint32_t id)
+static size_t depth_of(const struct xray_thread *thread, uint32_t id)
 {
     return GPOINTER_TO_SIZE(g_hash_table_lookup(thread->depths, GUINT_TO_POINTER(id)));
 }
 
-static void set_depth(struct thread *thread, uint32_t id, size_t depth)
+static void set_depth(struct xray_thread *thread, uint32_t id, size_t depth)
 {
     g_hash_table_insert(thread->depths, GUINT_TO_POINTER(id), GSIZE_TO_POINTER(depth));
 }
 
-static void follow(struct pl_xray_log *log, const struct record *record)
+static void follow(struct pl_xray_log *log, const struct xray_record *record)
 {
-    struct thread *thread = thread_of(log, record);
+    struct xray_thread *thread = thread_of(log, record);
     size_t depth = depth_of(thread, record->id);
 
     /* A thread that changes processor may find the counter a little behind. */
@@ -224,7 +224,7 @@ static void follow(struct pl_xray_log *log, const struct record *record)
     }
 }
 
-static const struct pl_xray_call *end_innermost(struct pl_xray_log *log, struct thread *thread)
+static const struct pl_xray_call *end_innermost(struct pl_xray_log *log, struct xray_thread *thread)
 {
     GArray *calls = thread->calls;
     struct open_call open = g_array_index(calls, struct open_call, calls->len - 1);
@@ -252,14 +252,14 @@ static const struct pl_xray_call *end_innermost(struct pl_xray_log *log, struct 
 const struct pl_xray_call *pl_xray_log_next(struct pl_xray_log *log)
 {
     while (!log->leaving && cursor_left(&log->records)) {
-        struct record record = read_record(&log->records, log->version);
+        struct xray_record record = read_record(&log->records, log->version);
         if (record.type == RECORD_FUNCTION)
             follow(log, &record);
     }
     if (log->leaving)
         return end_innermost(log, log->leaving);
     for (; log->ended_threads < log->threads->len; log->ended_threads++) {
-        struct thread *thread = log->threads->pdata[log->ended_threads];
+        struct xray_thread *thread = log->threads->pdata[log->ended_threads];
         if (thread->calls->len)
             return end_innermost(log, thread);
     }

@@ -7,7 +7,7 @@
  */
 #define DEBIAN_RUSTC "/usr/bin/rustc"
 
-struct answer {
+struct compiler_answer {
     GOnce once;
     const char *const *argv;
     char *problem;
@@ -15,7 +15,7 @@ struct answer {
 
 static void *ask(void *data)
 {
-    struct answer *answer = data;
+    struct compiler_answer *answer = data;
     struct pl_error error;
     char *text = ask_process(answer->argv, &error);
 
@@ -32,9 +32,9 @@ const char *ask_compiler(const char *const *argv, struct pl_error *error)
     g_mutex_lock(&lock);
     if (!answers)
         answers = g_hash_table_new(g_str_hash, g_str_equal);
-    struct answer *answer = g_hash_table_lookup(answers, command);
+    struct compiler_answer *answer = g_hash_table_lookup(answers, command);
     if (!answer) {
-        answer = g_new0(struct answer, 1);
+        answer = g_new0(struct compiler_answer, 1);
         answer->argv = argv; /* this thread does not return before it has been used */
         g_hash_table_insert(answers, g_steal_pointer(&command), answer);
     }

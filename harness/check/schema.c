@@ -199,7 +199,7 @@ static GStrv parse_toolchain(const char *text, struct pl_error *error)
     return parse_names(text, spell_toolchain_part, "compiler, libc or both", error);
 }
 
-const struct key fixture_keys[] = {
+const struct schema_key fixture_keys[] = {
     {.name = "version", parse_version},
     {.name = "description", parse_text},
     {.name = "architectures", parse_architectures},
@@ -220,7 +220,7 @@ const struct key fixture_keys[] = {
     {0},
 };
 
-const struct key library_keys[] = {
+const struct schema_key library_keys[] = {
     {.name = "sources", parse_sources, .required = true},
     {.name = "cflags", parse_words, .qualified = true},
     {.name = "ldflags", parse_words, .qualified = true},
@@ -228,7 +228,7 @@ const struct key library_keys[] = {
     {0},
 };
 
-const struct key check_keys[] = {
+const struct schema_key check_keys[] = {
     {.name = "kind", parse_text},
     {.name = "every", parse_count},
     {.name = "probe", parse_symbols},
@@ -244,19 +244,19 @@ const struct key check_keys[] = {
     {0},
 };
 
-static GArray *all_keys(const struct key *keys, const struct setting *settings)
+static GArray *all_keys(const struct schema_key *keys, const struct setting *settings)
 {
     static value_parser *const parsers[] = {
         [SETTING_TEXT] = parse_text,       [SETTING_LIST] = parse_symbols,
         [SETTING_NUMBER] = parse_number,   [SETTING_PERCENT] = parse_percent,
         [SETTING_BOOLEAN] = parse_boolean,
     };
-    GArray *all = g_array_new(TRUE, TRUE, sizeof(struct key));
+    GArray *all = g_array_new(TRUE, TRUE, sizeof(struct schema_key));
 
     for (; keys->name; keys++)
         g_array_append_vals(all, keys, 1);
     for (; settings && settings->key; settings++) {
-        struct key key = {settings->key, parsers[settings->type], false, settings->required};
+        struct schema_key key = {settings->key, parsers[settings->type], false, settings->required};
         g_array_append_val(all, key);
     }
     return all;
@@ -284,7 +284,8 @@ char *with_usual_qualifiers(const char *name)
     return g_string_free(usual, FALSE);
 }
 
-static const struct key *find_key(const struct key *keys, const char *name, struct pl_error *error)
+static const struct schema_key *find_key(const struct schema_key *keys, const char *name,
+                                         struct pl_error *error)
 {
     g_auto(GStrv) words = g_strsplit(name, ".", -1);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -309,11 +310,11 @@ static const struct key *find_key(const struct key *keys, const char *name, stru
     return NULL;
 }
 
-static bool read_key(const struct ini_entry *entry, const struct key *keys, struct section *section,
-                     struct pl_error *error)
+static bool read_key(const struct ini_entry *entry, const struct schema_key *keys,
+                     struct section *section, struct pl_error *error)
 {
     g_autofree char *name = with_usual_qualifiers(entry->key);
-    const struct key *key = find_key(keys, name, error);
+    const struct schema_key *key = find_key(keys, name, error);
     const char *text = entry->value;
 
     if (!key)
@@ -329,12 +330,12 @@ static bool read_key(const struct ini_entry *entry, const struct key *keys, stru
     return true;
 }
 
-bool schema_read(const struct ini_group *group, const struct key *keys,
+bool schema_read(const struct ini_group *group, const struct schema_key *keys,
                  const struct setting *settings, struct section *section, struct pl_error *error)
 {
     g_autoptr(GArray) all = all_keys(keys, settings);
 
-    keys = (const struct key *)all->data;
+    keys = (const struct schema_key *)all->data;
     for (unsigned i = 0; i < group->entries->len; i++) {
         const struct ini_entry *entry = &g_array_index(group->entries, struct ini_entry, i);
         if (!read_key(entry, keys, section, error))

@@ -8,18 +8,18 @@
 /* A parser splits a value into items, or returns NULL after saying what it takes. */
 typedef GStrv value_parser(const char *text, struct pl_error *error);
 
-struct key {
+struct schema_key {
     const char *name;
     value_parser *parse;
     bool qualified; /* may end in an architecture, a compiler, or both */
     bool required;
 };
 
-extern const struct key fixture_keys[], library_keys[], check_keys[];
+extern const struct schema_key fixture_keys[], library_keys[], check_keys[];
 
 /* Reads a group into a section. Refuses a key that is unknown, repeated or missing, and a value of
  * the wrong kind. settings, which may be NULL, are further keys. */
-bool schema_read(const struct ini_group *group, const struct key *keys,
+bool schema_read(const struct ini_group *group, const struct schema_key *keys,
                  const struct setting *settings, struct section *section, struct pl_error *error);
 
 /* A key or a golden's name, with its architecture and compiler spelled as results spell them:

@@ -12,9 +12,9 @@ enum {
     UNSET = INT_MIN,
 };
 
-struct job {
+struct annotate_job {
     struct annotate_options options;
-    struct profile profile;
+    struct annotate_profile profile;
     const char *input_name;
     GPtrArray *chosen; /* struct subject */
     GHashTable *is_chosen;
@@ -26,7 +26,7 @@ struct job {
 
 static void choose(void *data, const struct pl_function *function)
 {
-    struct job *job = data;
+    struct annotate_job *job = data;
     struct subject *subject = profile_subject(&job->profile, job->image, function);
 
     job->matches++;
@@ -37,7 +37,7 @@ static void choose(void *data, const struct pl_function *function)
 }
 
 /* Stubs that lie among ordinary code are known only where they were sampled. */
-static void choose_sampled(struct job *job, const char *name)
+static void choose_sampled(struct annotate_job *job, const char *name)
 {
     GHashTableIter iterator;
     void *key;
@@ -51,7 +51,7 @@ static void choose_sampled(struct job *job, const char *name)
     }
 }
 
-static bool choose_by_name(struct job *job, const char *name)
+static bool choose_by_name(struct annotate_job *job, const char *name)
 {
     unsigned first = job->chosen->len;
     struct pl_function function;
@@ -78,7 +78,7 @@ static bool choose_by_name(struct job *job, const char *name)
     return job->matches;
 }
 
-static void choose_hottest(struct job *job)
+static void choose_hottest(struct annotate_job *job)
 {
     int top = job->top != UNSET ? job->top : job->options.json ? 0 : DEFAULT_TOP;
 
@@ -95,7 +95,7 @@ static void choose_hottest(struct job *job)
 }
 
 /* Returns how many could not be annotated. */
-static unsigned print_chosen(const struct job *job, json_t *for_page)
+static unsigned print_chosen(const struct annotate_job *job, json_t *for_page)
 {
     unsigned failures = 0;
 
@@ -117,7 +117,7 @@ static unsigned print_chosen(const struct job *job, json_t *for_page)
     return failures;
 }
 
-static enum exit_status annotate(struct job *job, char **names, struct pl_image *binary)
+static enum exit_status annotate(struct annotate_job *job, char **names, struct pl_image *binary)
 {
     bool found = true;
 
@@ -141,8 +141,8 @@ static enum exit_status annotate(struct job *job, char **names, struct pl_image 
                                                                           : fail_with(&error);
 }
 
-static enum exit_status annotate_binary(struct job *job, const char *path, const char *sysroot,
-                                        char **names)
+static enum exit_status annotate_binary(struct annotate_job *job, const char *path,
+                                        const char *sysroot, char **names)
 {
     struct pl_error error;
     struct pl_image *image = pl_image_open(path, sysroot, &error);
@@ -160,8 +160,8 @@ static enum exit_status annotate_binary(struct job *job, const char *path, const
     return status;
 }
 
-static enum exit_status annotate_recording(struct job *job, const Input *input, const char *event,
-                                           char **names)
+static enum exit_status annotate_recording(struct annotate_job *job, const Input *input,
+                                           const char *event, char **names)
 {
     struct pl_error error;
     struct pl_recording *recording = input_open(input, &error);
@@ -184,7 +184,7 @@ static enum exit_status annotate_recording(struct job *job, const Input *input, 
 
 static enum exit_status run(const struct command *command, char **arguments)
 {
-    struct job job = {.top = UNSET};
+    struct annotate_job job = {.top = UNSET};
     g_auto(Input) input = {0};
     g_autofree char *binary = NULL;
     g_autofree char *event = NULL;

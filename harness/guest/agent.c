@@ -35,7 +35,7 @@ enum {
     MAX_CALLS = 64, /* at one time; a thread that finds them all taken gives no sample */
 };
 
-struct call {
+struct agent_call {
     atomic_bool is_taken;
     volatile struct agent_orders orders;
     sigjmp_buf escape;
@@ -43,7 +43,7 @@ struct call {
     char spare_stack[32768]; /* on which to survive the overflow of the thread's own */
 };
 
-struct extent {
+struct guest_extent {
     uintptr_t start, end;
 };
 
@@ -54,16 +54,16 @@ static struct sigaction programs[NSIG]; /* the actions that ours stand in for */
 static atomic_int guards;
 
 static __typeof__(plumbline_unwind) *unwind;
-static struct extent unwinder_code, agent_code;
-static struct call calls[MAX_CALLS];
-static __thread struct call *volatile running __attribute__((tls_model("initial-exec")));
+static struct guest_extent unwinder_code, agent_code;
+static struct agent_call calls[MAX_CALLS];
+static __thread struct agent_call *volatile running __attribute__((tls_model("initial-exec")));
 
 static void tell(const struct agent_message *message)
 {
     syscall(SYS_write, AGENT_DESCRIPTOR, message, sizeof(*message));
 }
 
-static bool holds(struct extent extent, uintptr_t address)
+static bool holds(struct guest_extent extent, uintptr_t address)
 {
     return address >= extent.start && address < extent.end;
 }
@@ -142,7 +142,7 @@ static size_t count_own(const uintptr_t *addresses, size_t count, uintptr_t pc,
     return first < count ? first : own;
 }
 
-static size_t call_unwinder(struct call *call, void *ucontext)
+static size_t call_unwinder(struct agent_call *call, void *ucontext)
 {
     if (sigsetjmp(call->escape, 0))
         return 0;
@@ -153,7 +153,7 @@ static size_t call_unwinder(struct call *call, void *ucontext)
     return call->orders.fate ? 0 : count;
 }
 
-static void take_sample(struct call *call, void *ucontext, uintptr_t trampoline)
+static void take_sample(struct agent_call *call, void *ucontext, uintptr_t trampoline)
 {
     stack_t spare = {.ss_sp = call->spare_stack, .ss_size = sizeof(call->spare_stack)}, old;
     bool has_spare = sigaltstack(&spare, &old) == 0;
@@ -184,7 +184,7 @@ static HANDLER void on_signal(int signal, siginfo_t *info, void *ucontext)
     if (is_inside)
         return;
     is_inside = true;
-    for (struct call *call = calls; call < calls + MAX_CALLS; call++)
+    for (struct agent_call *call = calls; call < calls + MAX_CALLS; call++)
         if (!atomic_exchange(&call->is_taken, true)) {
             take_sample(call, ucontext, (uintptr_t)__builtin_return_address(0));
             call->is_taken = false;
@@ -198,12 +198,12 @@ static HANDLER void on_signal(int signal, siginfo_t *info, void *ucontext)
 /* Widens an extent that starts at some function to the whole of that function's segment. */
 static int widen(struct dl_phdr_info *object, size_t size, void *data)
 {
-    struct extent *extent = data;
+    struct guest_extent *extent = data;
 
     (void)size;
     for (int i = 0; i < object->dlpi_phnum; i++) {
         uintptr_t start = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr;
-        struct extent segment = {start, start + object->dlpi_phdr[i].p_memsz};
+        struct guest_extent segment = {start, start + object->dlpi_phdr[i].p_memsz};
         if (object->dlpi_phdr[i].p_type == PT_LOAD && holds(segment, extent->start)) {
             *extent = segment;
             return 1;

@@ -3,14 +3,14 @@
 
 #include <unwind.h>
 
-struct walk {
+struct libgcc_walk {
     uintptr_t *next, *end;
 };
 
 /* Past the outermost frame, libgcc makes one more call, with an address of 0. */
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *data)
 {
-    struct walk *walk = data;
+    struct libgcc_walk *walk = data;
 
     if (walk->next == walk->end || !_Unwind_GetIP(context))
         return _URC_END_OF_STACK;
@@ -20,7 +20,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *data
 
 size_t plumbline_unwind(void *ucontext, uintptr_t *addresses, size_t capacity)
 {
-    struct walk walk = {addresses, addresses + capacity};
+    struct libgcc_walk walk = {addresses, addresses + capacity};
 
     (void)ucontext;
     _Unwind_Backtrace(add_frame, &walk);

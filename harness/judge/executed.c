@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-struct mapping {
+struct executed_mapping {
     uint64_t address, size, offset;
     const char *path;
 };
@@ -37,7 +37,8 @@ static struct spot *spot_at(struct execution *self, const char *path, uint64_t a
 static struct spot *spot_of_pc(struct execution *self, const GArray *mappings, uint64_t pc)
 {
     for (unsigned i = mappings->len; i-- > 0;) {
-        const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
+        const struct executed_mapping *mapping =
+            &g_array_index(mappings, struct executed_mapping, i);
         uint64_t address;
 
         if (pc - mapping->address >= mapping->size)
@@ -54,15 +55,16 @@ static struct spot *spot_of_pc(struct execution *self, const GArray *mappings, u
 static bool read_truth(struct execution *self, const char *path, struct pl_error *error)
 {
     g_autoptr(TruthReader) reader = truth_open(path, error);
-    g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
+    g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(struct executed_mapping));
     struct truth_record record;
 
     while (reader && truth_next(reader, &record, error)) {
         if (record.kind == TRUTH_END)
             return true;
         if (record.kind == TRUTH_MAP) {
-            struct mapping mapping = {record.address, record.size, record.offset,
-                                      g_string_chunk_insert_const(self->paths, record.text)};
+            struct executed_mapping mapping = {
+                record.address, record.size, record.offset,
+                g_string_chunk_insert_const(self->paths, record.text)};
             g_array_append_val(mappings, mapping);
         } else if (record.kind == TRUTH_SAMPLE) {
             struct step step = {spot_of_pc(self, mappings, record.frames[0].address), record.tid};

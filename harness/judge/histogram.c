@@ -8,11 +8,12 @@ enum {
     MAX_SHOWN = 20,
 };
 
-struct tally {
+struct histogram_tally {
     uint64_t instructions, samples, wrong;
 };
 
-static void check_spot(const struct spot *spot, struct tally *tally, struct verdict *verdict)
+static void check_spot(const struct spot *spot, struct histogram_tally *tally,
+                       struct verdict *verdict)
 {
     uint64_t given = member_count(spot->instruction, "samples");
 
@@ -61,7 +62,8 @@ static void word_inlines(const json_t *function, GString *out)
 }
 
 static void check_function(const struct trial *trial, const struct execution *execution,
-                           const json_t *function, struct tally *tally, struct verdict *verdict)
+                           const json_t *function, struct histogram_tally *tally,
+                           struct verdict *verdict)
 {
     g_autofree char *title = function_title(function);
     const struct spot *before = NULL;
@@ -90,7 +92,7 @@ static void check_function(const struct trial *trial, const struct execution *ex
 static void run(const struct trial *trial, struct verdict *verdict)
 {
     g_auto(Execution) execution = {0};
-    struct tally tally = {0};
+    struct histogram_tally tally = {0};
     const json_t *function;
     size_t index;
 

@@ -3,12 +3,12 @@
 
 #include <inttypes.h>
 
-struct thread {
+struct jumping_thread {
     const struct spot *last;
     GPtrArray *calls; /* the spots of the listed calls that have not returned */
 };
 
-struct walk {
+struct jump_walk {
     const struct trial *trial;
     struct verdict *verdict;
     GHashTable *sources; /* a spot to the set of those that jumped to it */
@@ -50,7 +50,7 @@ static bool has_edge(const struct spot *from, const struct spot *to, const char 
     return false;
 }
 
-static void report(struct walk *walk, const struct spot *from, const struct spot *to)
+static void report(struct jump_walk *walk, const struct spot *from, const struct spot *to)
 {
     g_autofree char *source = from && from->function ? spot_name(from) : g_strdup("elsewhere");
     g_autofree char *target = to && to->function ? spot_name(to) : g_strdup("elsewhere");
@@ -62,7 +62,7 @@ static void report(struct walk *walk, const struct spot *from, const struct spot
         g_string_append(walk->verdict->details, line);
 }
 
-static void note_jump(struct walk *walk, const struct spot *from, const struct spot *to)
+static void note_jump(struct jump_walk *walk, const struct spot *from, const struct spot *to)
 {
     GHashTable *sources = g_hash_table_lookup(walk->sources, to);
 
@@ -75,7 +75,7 @@ static void note_jump(struct walk *walk, const struct spot *from, const struct s
 
 /* Control comes to a function after a call of its own, at that call's landing pad, at its entry, by
  * a jump from another, or by a return from a call that was made before the first sample. */
-static void arrive(struct walk *walk, struct thread *thread, const struct spot *to)
+static void arrive(struct jump_walk *walk, struct jumping_thread *thread, const struct spot *to)
 {
     for (unsigned i = thread->calls->len; i-- > 0;) {
         const struct spot *call = thread->calls->pdata[i];
@@ -104,7 +104,7 @@ static void arrive(struct walk *walk, struct thread *thread, const struct spot *
         report(walk, from, to);
 }
 
-static void take_step(struct walk *walk, struct thread *thread, const struct spot *to)
+static void take_step(struct jump_walk *walk, struct jumping_thread *thread, const struct spot *to)
 {
     const struct spot *from = thread->last;
     bool from_listed = from && from->block, to_listed = to && to->block;
@@ -134,22 +134,22 @@ static void take_step(struct walk *walk, struct thread *thread, const struct spo
 
 static void thread_free(void *pointer)
 {
-    struct thread *thread = pointer;
+    struct jumping_thread *thread = pointer;
 
     g_ptr_array_unref(thread->calls);
     g_free(thread);
 }
 
-static void walk_steps(struct walk *walk, const GArray *steps)
+static void walk_steps(struct jump_walk *walk, const GArray *steps)
 {
     g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
 
     for (unsigned i = 0; i < steps->len; i++) {
         const struct step *step = &g_array_index(steps, struct step, i);
-        struct thread *thread = g_hash_table_lookup(threads, GINT_TO_POINTER(step->tid));
+        struct jumping_thread *thread = g_hash_table_lookup(threads, GINT_TO_POINTER(step->tid));
 
         if (!thread) {
-            thread = g_new0(struct thread, 1);
+            thread = g_new0(struct jumping_thread, 1);
             thread->calls = g_ptr_array_new();
             g_hash_table_insert(threads, GINT_TO_POINTER(step->tid), thread);
         }
@@ -159,7 +159,8 @@ static void walk_steps(struct walk *walk, const GArray *steps)
 }
 
 /* A jump to the next instruction cannot be told from a fall-through, so it is taken on trust. */
-static void check_sources(struct walk *walk, const struct spot *spot, const struct spot *before)
+static void check_sources(struct jump_walk *walk, const struct spot *spot,
+                          const struct spot *before)
 {
     GHashTable *sources = g_hash_table_lookup(walk->sources, spot);
     uint64_t seen = sources ? g_hash_table_size(sources) : 0;
@@ -180,7 +181,7 @@ static void check_sources(struct walk *walk, const struct spot *spot, const stru
                                given - tables, tables);
 }
 
-static void check_function(struct walk *walk, const struct execution *execution,
+static void check_function(struct jump_walk *walk, const struct execution *execution,
                            const json_t *function)
 {
     g_autofree char *title = function_title(function);
@@ -220,7 +221,7 @@ static void run(const struct trial *trial, struct verdict *verdict)
     g_auto(Execution) execution = {0};
     g_autoptr(GHashTable) sources =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    struct walk walk = {.trial = trial, .verdict = verdict, .sources = sources};
+    struct jump_walk walk = {.trial = trial, .verdict = verdict, .sources = sources};
     const json_t *function;
     size_t index;
 

@@ -7,7 +7,7 @@ enum {
     MAX_NESTING = 16
 };
 
-struct member {
+struct stated_member {
     const char *name; /* empty for a base class */
     const char *type; /* or the kind of a scalar, or "bits" */
     uint64_t offset, size, element_size;
@@ -19,7 +19,7 @@ struct object {
 };
 
 struct objects {
-    GHashTable *types; /* an interned name, to a GArray of struct member */
+    GHashTable *types; /* an interned name, to a GArray of struct stated_member */
     GArray *live;      /* struct object, oldest first */
     TypeSpellings *spellings;
 };
@@ -54,7 +54,7 @@ static bool parse(const char *text, uint64_t lowest, uint64_t *number)
 
 static bool note_member(struct objects *objects, char **fields)
 {
-    struct member member = {g_intern_string(fields[2]), g_intern_string(fields[3]), 0, 0, 0};
+    struct stated_member member = {g_intern_string(fields[2]), g_intern_string(fields[3]), 0, 0, 0};
     const char *type = g_intern_string(fields[1]);
 
     if (!parse(fields[4], 0, &member.offset) || !parse(fields[5], 0, &member.size) ||
@@ -62,7 +62,7 @@ static bool note_member(struct objects *objects, char **fields)
         return false;
     if (!g_hash_table_contains(objects->types, type))
         g_hash_table_insert(objects->types, (char *)type,
-                            g_array_new(FALSE, FALSE, sizeof(struct member)));
+                            g_array_new(FALSE, FALSE, sizeof(struct stated_member)));
     g_array_append_val(g_hash_table_lookup(objects->types, type), member);
     return true;
 }
@@ -120,13 +120,15 @@ bool objects_touch(const struct objects *objects, uint64_t address, uint64_t siz
 }
 
 /* The next member from *index on that the touch overlaps, with the touch as it falls in that. */
-static const struct member *next_touched(const struct objects *objects, const struct touch *touch,
-                                         unsigned *index, struct touch *inner)
+static const struct stated_member *next_touched(const struct objects *objects,
+                                                const struct touch *touch, unsigned *index,
+                                                struct touch *inner)
 {
     const GArray *members = g_hash_table_lookup(objects->types, touch->type);
 
     while (members && *index < members->len) {
-        const struct member *member = &g_array_index(members, struct member, (*index)++);
+        const struct stated_member *member =
+            &g_array_index(members, struct stated_member, (*index)++);
         uint64_t first = MAX(touch->offset, member->offset) - member->offset;
 
         if (touch->offset + touch->size <= member->offset ||
@@ -143,7 +145,7 @@ static const struct member *next_touched(const struct objects *objects, const st
 static bool offset_agrees(const struct objects *objects, const struct touch *touch, uint64_t offset,
                           unsigned depth)
 {
-    const struct member *member;
+    const struct stated_member *member;
     struct touch inner;
 
     if (offset == touch->offset)
@@ -173,7 +175,7 @@ static const char *past_member(const char *path, size_t length)
 static bool path_agrees(const struct objects *objects, const struct touch *touch, const char *path,
                         unsigned depth)
 {
-    const struct member *member;
+    const struct stated_member *member;
     struct touch inner;
     bool is_described = false;
 
@@ -232,7 +234,7 @@ char *objects_member(const struct objects *objects, const struct touch *touch, u
     *offset = 0;
     for (unsigned depth = 0; depth < MAX_NESTING; depth++, outer = inner) {
         unsigned index = 0;
-        const struct member *member = next_touched(objects, &outer, &index, &inner);
+        const struct stated_member *member = next_touched(objects, &outer, &index, &inner);
 
         if (!member)
             break;

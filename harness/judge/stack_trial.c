@@ -90,14 +90,14 @@ static void append_wordings(GString *out, GHashTable *wordings, bool with_counts
     }
 }
 
-struct tally {
+struct stack_tally {
     unsigned counts[STACK_SCORE_COUNT];
     GString *examples[STACK_SCORE_COUNT];
     const char *problems[STACK_SCORE_COUNT];
     uint64_t times[STACK_SCORE_COUNT]; /* of the first example */
 };
 
-static void count_stack(struct tally *tally, const struct stack_case *stack)
+static void count_stack(struct stack_tally *tally, const struct stack_case *stack)
 {
     GString *examples = tally->examples[stack->score];
 
@@ -121,7 +121,8 @@ static void keep_core(const struct trial *trial, uint64_t time, GString *details
                            command ?: error.message);
 }
 
-static void weigh(const struct trial *trial, const struct tally *tally, struct verdict *verdict)
+static void weigh(const struct trial *trial, const struct stack_tally *tally,
+                  struct verdict *verdict)
 {
     const unsigned *counts = tally->counts;
     unsigned total = counts[STACK_EXACT] + counts[STACK_TRUNCATED] + counts[STACK_WRONG];
@@ -164,7 +165,7 @@ static bool judge_stacks(const struct trial *trial, struct stack_reader *reader,
     g_autoptr(GHashTable) wordings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     bool has_golden = trial_number(trial, "golden", true), read;
     const struct stack_case *stack;
-    struct tally tally = {0};
+    struct stack_tally tally = {0};
 
     for (int score = 0; score < STACK_SCORE_COUNT; score++)
         tally.examples[score] = g_string_new(NULL);

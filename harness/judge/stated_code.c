@@ -4,7 +4,7 @@
 #include "harness/support/process.h"
 #include "harness/support/text.h"
 
-enum word {
+enum stated_word {
     WORD_ADDRESS = 1,
     WORD_SIZE,
     WORD_NAME,

@@ -14,7 +14,7 @@ enum standing {
     DISPUTED,
 };
 
-struct comparison {
+struct truth_comparison {
     TrueObjects *derived;
     TypeSpellings *spellings;
     struct objects *announced;
@@ -23,7 +23,7 @@ struct comparison {
 };
 
 /* A fixture may announce only a part of a variable, such as the array within it. */
-static bool has_announced(const struct comparison *comparison, const struct extent *extent,
+static bool has_announced(const struct truth_comparison *comparison, const struct extent *extent,
                           const struct touch *announced)
 {
     static const char *const kinds[] = {
@@ -43,7 +43,7 @@ static bool has_announced(const struct comparison *comparison, const struct exte
     return false;
 }
 
-static void compare_touch(const struct comparison *comparison, const struct true_touch *touch)
+static void compare_touch(const struct truth_comparison *comparison, const struct true_touch *touch)
 {
     uint64_t address = touch->fact.spot.address;
     void *pc = GSIZE_TO_POINTER(touch->fact.pc);
@@ -70,7 +70,7 @@ static void compare_touch(const struct comparison *comparison, const struct true
     g_hash_table_insert(comparison->standings, pc, GUINT_TO_POINTER(MAX(before, standing)));
 }
 
-static bool compare_all(const struct comparison *comparison, TruthReader *truth,
+static bool compare_all(const struct truth_comparison *comparison, TruthReader *truth,
                         struct pl_error *error)
 {
     const GArray *touches = true_objects_touches(comparison->derived);
@@ -96,8 +96,8 @@ bool compare_truths(TrueObjects *objects, const char *truth, struct agreement *a
     g_autoptr(TruthReader) reader = truth_open(truth, error);
     g_autoptr(TypeSpellings) spellings = spellings_for(objects);
     g_autoptr(GHashTable) standings = g_hash_table_new(NULL, NULL);
-    struct comparison comparison = {objects, spellings, objects_new(true_objects_arch(objects)),
-                                    standings, details};
+    struct truth_comparison comparison = {
+        objects, spellings, objects_new(true_objects_arch(objects)), standings, details};
     bool compared = reader && compare_all(&comparison, reader, error);
     GHashTableIter each;
     void *standing;

@@ -10,14 +10,14 @@ static const char *const score_names[TYPE_SCORE_COUNT] = {"wrong", "unjudged", "
 static const char *const storage_names[STORAGE_COUNT] = {"global", "heap", "thread-local", "stack"};
 
 /* An instruction scores as its worst run that could be judged. */
-struct instruction {
+struct heard_instruction {
     enum type_score score;
     const struct true_touch *touch; /* the first of that run */
     json_t *access;                 /* the one that gave the score, or NULL */
     uint64_t offered, taken;        /* a bit for each alternative in its answer */
 };
 
-struct hearing {
+struct type_hearing_state {
     TrueObjects *objects;
     TypeSpellings *spellings;
     GPtrArray *answers;          /* arrays of accesses; instructions share those that are alike */
@@ -26,10 +26,10 @@ struct hearing {
 };
 
 /* The touches of one run of an instruction. */
-struct run {
+struct heard_run {
     const struct true_touch *touches;
     unsigned count;
-    struct instruction *instruction;
+    struct heard_instruction *instruction;
 };
 
 struct question type_question(const char *recording)
@@ -61,7 +61,8 @@ static json_t *accesses_of(const json_t *line)
     return all;
 }
 
-static bool read_answers(struct hearing *hearing, struct answer *answer, struct pl_error *error)
+static bool read_answers(struct type_hearing_state *hearing, struct answer *answer,
+                         struct pl_error *error)
 {
     json_t *line;
 
@@ -107,8 +108,9 @@ static bool goes_along(const json_t *access, const struct true_touch *touch)
     return !json_is_false(json_object_get(access, touch->fact.store ? "store" : "load"));
 }
 
-static enum type_score judge_claim(const struct hearing *hearing, const struct run *run,
-                                   const json_t *access, const json_t *alternative)
+static enum type_score judge_claim(const struct type_hearing_state *hearing,
+                                   const struct heard_run *run, const json_t *access,
+                                   const json_t *alternative)
 {
     struct type_claim claim = claim_of(access, alternative);
     enum type_score best = TYPE_WRONG;
@@ -125,8 +127,9 @@ static enum type_score judge_claim(const struct hearing *hearing, const struct r
 }
 
 /* An access may name alternatives, one of which is touched each time. */
-static enum type_score judge_access(const struct hearing *hearing, const struct run *run,
-                                    const json_t *access, unsigned *bit)
+static enum type_score judge_access(const struct type_hearing_state *hearing,
+                                    const struct heard_run *run, const json_t *access,
+                                    unsigned *bit)
 {
     const json_t *alternatives = json_object_get(access, "alternatives");
     enum type_score best = TYPE_WRONG;
@@ -143,7 +146,8 @@ static enum type_score judge_access(const struct hearing *hearing, const struct 
     return best;
 }
 
-static const struct true_touch *typed_touch(const struct hearing *hearing, const struct run *run)
+static const struct true_touch *typed_touch(const struct type_hearing_state *hearing,
+                                            const struct heard_run *run)
 {
     struct true_object object;
 
@@ -153,7 +157,7 @@ static const struct true_touch *typed_touch(const struct hearing *hearing, const
     return NULL;
 }
 
-static void note_score(struct instruction *instruction, enum type_score score,
+static void note_score(struct heard_instruction *instruction, enum type_score score,
                        const struct true_touch *touch, json_t *access)
 {
     if (score == TYPE_UNJUDGED ||
@@ -164,7 +168,7 @@ static void note_score(struct instruction *instruction, enum type_score score,
     instruction->access = access;
 }
 
-static void hear_run(const struct hearing *hearing, const struct run *run)
+static void hear_run(const struct type_hearing_state *hearing, const struct heard_run *run)
 {
     const struct true_touch *first = run->touches;
     const json_t *accesses =
@@ -201,19 +205,19 @@ static gboolean same_place(const void *left, const void *right)
     return a->module == b->module && a->linked_pc == b->linked_pc;
 }
 
-static void hear_runs(const struct hearing *hearing)
+static void hear_runs(const struct type_hearing_state *hearing)
 {
     const GArray *touches = true_objects_touches(hearing->objects);
 
     for (unsigned i = 0; i < touches->len;) {
         const struct true_touch *first = &g_array_index(touches, struct true_touch, i);
-        struct run run = {first, 1, g_hash_table_lookup(hearing->instructions, first)};
+        struct heard_run run = {first, 1, g_hash_table_lookup(hearing->instructions, first)};
 
         while (i + run.count < touches->len && first[run.count].fact.continues)
             run.count++;
         if (!run.instruction) {
-            run.instruction = g_new(struct instruction, 1);
-            *run.instruction = (struct instruction){.score = TYPE_UNJUDGED, .touch = first};
+            run.instruction = g_new(struct heard_instruction, 1);
+            *run.instruction = (struct heard_instruction){.score = TYPE_UNJUDGED, .touch = first};
             g_hash_table_insert(hearing->instructions, (void *)first, run.instruction);
         }
         hear_run(hearing, &run);
@@ -221,7 +225,8 @@ static void hear_runs(const struct hearing *hearing)
     }
 }
 
-static char *describe_truth(const struct hearing *hearing, const struct true_touch *touch)
+static char *describe_truth(const struct type_hearing_state *hearing,
+                            const struct true_touch *touch)
 {
     const struct memory_spot *spot = &touch->fact.spot;
     struct true_object object = {0};
@@ -251,8 +256,8 @@ static char *describe_access(const json_t *access)
                            *claim.member ? " (" : "", claim.member, *claim.member ? ")" : "");
 }
 
-static json_t *fault_of(const struct hearing *hearing, DebugInfo *info,
-                        const struct instruction *instruction)
+static json_t *fault_of(const struct type_hearing_state *hearing, DebugInfo *info,
+                        const struct heard_instruction *instruction)
 {
     const struct true_touch *touch = instruction->touch;
     json_t *fault =
@@ -280,7 +285,7 @@ static json_t *counts_to_json(const unsigned counts[TYPE_SCORE_COUNT])
                      counts[TYPE_UNJUDGED]);
 }
 
-static json_t *sum_up(const struct hearing *hearing, json_t *faults)
+static json_t *sum_up(const struct type_hearing_state *hearing, json_t *faults)
 {
     unsigned counts[TYPE_SCORE_COUNT] = {0}, by_storage[STORAGE_COUNT][TYPE_SCORE_COUNT] = {0};
     g_autoptr(GPtrArray) found = g_ptr_array_new();
@@ -291,7 +296,7 @@ static json_t *sum_up(const struct hearing *hearing, json_t *faults)
 
     g_hash_table_iter_init(&each, hearing->instructions);
     while (g_hash_table_iter_next(&each, NULL, &value)) {
-        struct instruction *instruction = value;
+        struct heard_instruction *instruction = value;
 
         /* A list of every member would fit any touch. The samples may miss one of two, though. */
         if (instruction->score == TYPE_EXACT &&
@@ -320,7 +325,7 @@ json_t *hear_types(TrueObjects *objects, struct answer *answer, json_t *faults,
     g_autoptr(GHashTable) by_pc = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) instructions =
         g_hash_table_new_full(hash_place, same_place, NULL, g_free);
-    struct hearing hearing = {objects, spellings, answers, by_time, by_pc, instructions};
+    struct type_hearing_state hearing = {objects, spellings, answers, by_time, by_pc, instructions};
 
     if (!read_answers(&hearing, answer, error))
         return NULL;

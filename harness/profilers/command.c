@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* One run of the command. A text is NULL where the command has no use for it. */
-struct run {
+struct command_run {
     const struct profiler *profiler;
     const char *recording, *core, *cores, *program;
     const struct pl_arch *arch;
@@ -18,7 +18,7 @@ struct run {
 
 static gboolean expand(const GMatchInfo *match, GString *out, void *data)
 {
-    const struct run *run = data;
+    const struct command_run *run = data;
     g_autofree char *name = g_match_info_fetch(match, 1);
     const char *const values[][2] = {
         {"", run->recording},      {"core", run->core},       {"cores", run->cores},
@@ -31,7 +31,7 @@ static gboolean expand(const GMatchInfo *match, GString *out, void *data)
     return FALSE;
 }
 
-static enum reply run_command(struct run run, struct pl_error *error)
+static enum reply run_command(struct command_run run, struct pl_error *error)
 {
     bool has_out = strstr(run.profiler->command, "{out}");
     g_autofree char *printed = g_strconcat(run.result, has_out ? ".printed" : "", NULL);
@@ -54,7 +54,7 @@ static enum reply run_command(struct run run, struct pl_error *error)
     return REPLY_FAILED;
 }
 
-struct hearing {
+struct command_hearing {
     const struct pl_arch *arch;
     struct peer_profile *profile; /* NULL for JSON lines */
 };
@@ -83,16 +83,16 @@ static bool take_lines(const struct core_batch *batch, unsigned first, unsigned 
 
 static enum reply read_batch(const struct core_batch *batch, void *data, struct pl_error *error)
 {
-    const struct hearing *hearing = data;
+    const struct command_hearing *hearing = data;
     const struct profile_format *format = batch->profiler->format;
     bool one_by_one = strstr(batch->profiler->command, "{core}");
     unsigned count = one_by_one ? 1 : batch->count;
 
     for (unsigned first = 0; first < batch->count; first += count) {
-        enum reply reply =
-            run_command((struct run){batch->profiler, NULL, batch->paths[first], batch->folder,
-                                     batch->program, hearing->arch, batch->output},
-                        error);
+        enum reply reply = run_command(
+            (struct command_run){batch->profiler, NULL, batch->paths[first], batch->folder,
+                                 batch->program, hearing->arch, batch->output},
+            error);
         if (reply == REPLY_FAILED && one_by_one && !format && core_failure(batch, first, error))
             continue;
         if (reply != REPLY_ANSWERED)
@@ -118,8 +118,8 @@ static enum reply read_recording(const struct profiler *profiler, const struct q
             return REPLY_TROUBLE;
     }
     enum reply reply =
-        run_command((struct run){profiler, question->recording, NULL, NULL,
-                                 first ? sample_program(first) : "", question->arch, raw},
+        run_command((struct command_run){profiler, question->recording, NULL, NULL,
+                                         first ? sample_program(first) : "", question->arch, raw},
                     error);
     return reply != REPLY_ANSWERED || !profile ||
                    peer_profile_read(profile, profiler->format, raw, error)
@@ -161,10 +161,10 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
     g_autoptr(PeerProfile) profile = profiler->format ? peer_profile_new(question, error) : NULL;
     if (profiler->format && !profile)
         return REPLY_TROUBLE;
-    enum reply reply = reads_cores
-                           ? read_as_cores(profiler, question, raw, read_batch,
-                                           &(struct hearing){question->arch, profile}, error)
-                           : read_recording(profiler, question, profile, raw, error);
+    enum reply reply =
+        reads_cores ? read_as_cores(profiler, question, raw, read_batch,
+                                    &(struct command_hearing){question->arch, profile}, error)
+                    : read_recording(profiler, question, profile, raw, error);
     if (reply != REPLY_ANSWERED)
         return reply;
     if (asks_for_types && lacks_types(raw))

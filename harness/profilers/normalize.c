@@ -6,7 +6,7 @@
 #include "harness/support/text.h"
 #include "harness/truth/true_maps.h"
 
-struct entry {
+struct answer_entry {
     uint64_t time; /* 0 if it has none */
     long position;
 };
@@ -25,18 +25,18 @@ static uint64_t time_of(const json_t *line)
 
 static int by_time(const void *left, const void *right)
 {
-    const struct entry *a = left, *b = right;
+    const struct answer_entry *a = left, *b = right;
     return (a->time > b->time) - (a->time < b->time);
 }
 
 /* Only the places of the lines are held, as an answer may be far larger than memory. */
 static GArray *order_lines(struct answer *answer, struct pl_error *error)
 {
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct answer_entry));
     bool all_timed = true;
 
     for (json_t *line;;) {
-        struct entry entry = {.position = answer_tell(answer)};
+        struct answer_entry entry = {.position = answer_tell(answer)};
         if (!answer_next(answer, &line, error))
             return NULL;
         if (!line)
@@ -137,7 +137,7 @@ static bool write_lines(struct normalizer *normalizer, struct answer *answer, co
     if (!entries || !output_file_open(&file, path, error))
         return false;
     for (unsigned i = 0; i < entries->len; i++) {
-        const struct entry *entry = &g_array_index(entries, struct entry, i);
+        const struct answer_entry *entry = &g_array_index(entries, struct answer_entry, i);
         answer_seek(answer, entry->position);
         if (!answer_next(answer, &line, error) || !find_sample(normalizer, entry->time, error))
             return false;

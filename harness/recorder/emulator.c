@@ -20,7 +20,7 @@ enum {
 /* Longer than it takes to write out one buffer of events. */
 #define LONG_WAIT (50 * G_TIME_SPAN_MILLISECOND)
 
-struct run {
+struct emulator_run {
     const struct emulation *emulation;
     struct channel *channel;
     GPid pid;
@@ -68,7 +68,7 @@ static void prepare_child(void *data G_GNUC_UNUSED)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
-static bool spawn(struct run *run, int descriptor)
+static bool spawn(struct emulator_run *run, int descriptor)
 {
     const struct channel *channel = run->channel;
     g_auto(GStrv) environment = g_get_environ();
@@ -94,8 +94,8 @@ static bool spawn(struct run *run, int descriptor)
            pl_fail(run->error, "%s", problem->message);
 }
 
-static enum event_outcome hand_over(struct run *run, const struct event *event, size_t available,
-                                    GArray *probes)
+static enum event_outcome hand_over(struct emulator_run *run, const struct event *event,
+                                    size_t available, GArray *probes)
 {
     const char *program = run->emulation->program.path;
 
@@ -113,7 +113,7 @@ static enum event_outcome hand_over(struct run *run, const struct event *event, 
     return run->emulation->handle(run->emulation->data, event, probes, run->error);
 }
 
-static void drain(struct run *run)
+static void drain(struct emulator_run *run)
 {
     struct channel *channel = run->channel;
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -140,7 +140,7 @@ static void drain(struct run *run)
 }
 
 /* A program that has gone quiet asks for no drain, but may have reached a limit. */
-static void drain_unasked(struct run *run)
+static void drain_unasked(struct emulator_run *run)
 {
     pthread_mutex_t *lock = &run->channel->lock;
     int status = pthread_mutex_trylock(lock);
@@ -167,7 +167,7 @@ static void kill_children(void)
 }
 
 /* Returns whether any child is left. */
-static bool reap(const struct run *run, struct ending *ending)
+static bool reap(const struct emulator_run *run, struct ending *ending)
 {
     int status;
     pid_t pid;
@@ -179,7 +179,7 @@ static bool reap(const struct run *run, struct ending *ending)
     return pid == 0;
 }
 
-static void supervise(struct run *run, struct ending *ending)
+static void supervise(struct emulator_run *run, struct ending *ending)
 {
     unsigned timeout = run->emulation->timeout;
     gint64 deadline = timeout ? g_get_monotonic_time() + timeout * G_TIME_SPAN_SECOND : G_MAXINT64;
@@ -214,7 +214,7 @@ static void supervise(struct run *run, struct ending *ending)
 bool emulate(const struct emulation *emulation, struct ending *ending, struct pl_error *error)
 {
     int descriptor;
-    struct run run = {
+    struct emulator_run run = {
         .emulation = emulation,
         .channel = channel_open(emulation, &descriptor, error),
         .error = error,

@@ -10,7 +10,7 @@
 #include <gelf.h>
 #include <unistd.h>
 
-struct span {
+struct unit_span {
     uint64_t start, end;
     uint64_t reach; /* the highest end of this span and those before it */
     void *owner;
@@ -62,12 +62,12 @@ bool die_reference(Dwarf_Die *die, unsigned name, Dwarf_Die *result)
 
 static GArray *spans_new(void)
 {
-    return g_array_new(FALSE, FALSE, sizeof(struct span));
+    return g_array_new(FALSE, FALSE, sizeof(struct unit_span));
 }
 
 static int by_start(const void *left, const void *right)
 {
-    const struct span *a = left, *b = right;
+    const struct unit_span *a = left, *b = right;
     return (a->start > b->start) - (a->start < b->start);
 }
 
@@ -77,14 +77,14 @@ static void spans_sort(GArray *spans)
 
     g_array_sort(spans, by_start);
     for (unsigned i = 0; i < spans->len; i++) {
-        struct span *span = &g_array_index(spans, struct span, i);
+        struct unit_span *span = &g_array_index(spans, struct unit_span, i);
         span->reach = reach = MAX(reach, span->end);
     }
 }
 
 static GPtrArray *spans_owners(const GArray *spans, uint64_t address)
 {
-    const struct span *all = (const struct span *)spans->data;
+    const struct unit_span *all = (const struct unit_span *)spans->data;
     GPtrArray *owners = g_ptr_array_new();
     unsigned low = 0;
 
@@ -104,7 +104,7 @@ static GPtrArray *spans_owners(const GArray *spans, uint64_t address)
 static bool is_code(const struct debug_units *units, uint64_t address)
 {
     for (unsigned i = 0; i < units->code->len; i++) {
-        const struct span *section = &g_array_index(units->code, struct span, i);
+        const struct unit_span *section = &g_array_index(units->code, struct unit_span, i);
         if (address >= section->start && address < section->end)
             return true;
     }
@@ -122,9 +122,10 @@ static uint64_t add_ranges(const struct debug_units *units, Dwarf_Die *die, void
         if (start >= end)
             continue;
         if (is_code(units, start)) {
-            g_array_append_val(spans, ((struct span){start, end, 0, owner}));
+            g_array_append_val(spans, ((struct unit_span){start, end, 0, owner}));
             last = MAX(last, end);
-        } else if (units->code->len && start < g_array_index(units->code, struct span, 0).start) {
+        } else if (units->code->len &&
+                   start < g_array_index(units->code, struct unit_span, 0).start) {
             *discarded_end = MAX(*discarded_end, end);
         }
     }
@@ -195,9 +196,9 @@ static void index_units(struct debug_units *units)
 
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
-            g_array_append_val(
-                units->code,
-                ((struct span){.start = header.sh_addr, .end = header.sh_addr + header.sh_size}));
+            g_array_append_val(units->code,
+                               ((struct unit_span){.start = header.sh_addr,
+                                                   .end = header.sh_addr + header.sh_size}));
     spans_sort(units->code);
 
     for (Dwarf_CU *cu = NULL;

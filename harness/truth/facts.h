@@ -22,7 +22,7 @@ enum {
     MAX_FACT_NUMBERS = MAX_ENTERED + 2,
 };
 
-enum storage {
+enum true_storage {
     STORAGE_STATIC, /* or any memory that is none of the others */
     STORAGE_HEAP,
     STORAGE_THREAD,

@@ -10,7 +10,7 @@ enum {
 };
 
 /* Where a variable is, over a range of instructions. */
-struct location {
+struct declared_location {
     uint64_t start, end;
     Dwarf_Die variable, scope;
     int base; /* or a DWARF register */
@@ -20,7 +20,7 @@ struct location {
     bool is_listed;      /* one of a list of locations */
 };
 
-struct function {
+struct declared_function {
     GArray *locations;
     int frame_base;
     int64_t frame_offset;
@@ -29,14 +29,14 @@ struct function {
 };
 
 /* What holds at one instruction. */
-struct point {
-    struct function *function;
+struct code_point {
+    struct declared_function *function;
     GPtrArray *locations;
     int cfa_register;
     int64_t cfa_offset;
 };
 
-struct locals {
+struct true_locals {
     const struct pl_arch *arch;
     struct debug_units *units;
     struct declared_types *types;
@@ -46,31 +46,31 @@ struct locals {
 
 static void function_free(void *function)
 {
-    g_array_unref(((struct function *)function)->locations);
+    g_array_unref(((struct declared_function *)function)->locations);
     g_free(function);
 }
 
 static void point_free(void *point)
 {
-    g_ptr_array_unref(((struct point *)point)->locations);
+    g_ptr_array_unref(((struct code_point *)point)->locations);
     g_free(point);
 }
 
-struct locals *locals_new(const struct pl_arch *arch, Elf *elf, struct debug_units *units,
-                          struct declared_types *types)
+struct true_locals *locals_new(const struct pl_arch *arch, Elf *elf, struct debug_units *units,
+                               struct declared_types *types)
 {
-    struct locals *locals = g_new(struct locals, 1);
+    struct true_locals *locals = g_new(struct true_locals, 1);
 
-    *locals = (struct locals){arch,
-                              units,
-                              types,
-                              dwarf_getcfi_elf(elf),
-                              g_hash_table_new_full(NULL, NULL, NULL, function_free),
-                              g_hash_table_new_full(NULL, NULL, NULL, point_free)};
+    *locals = (struct true_locals){arch,
+                                   units,
+                                   types,
+                                   dwarf_getcfi_elf(elf),
+                                   g_hash_table_new_full(NULL, NULL, NULL, function_free),
+                                   g_hash_table_new_full(NULL, NULL, NULL, point_free)};
     return locals;
 }
 
-void locals_free(struct locals *locals)
+void locals_free(struct true_locals *locals)
 {
     dwarf_cfi_end(locals->eh_frame);
     g_hash_table_unref(locals->functions);
@@ -79,7 +79,7 @@ void locals_free(struct locals *locals)
 }
 
 /* Reads an operation that names a register, or adds a constant to one. */
-static bool read_base(const Dwarf_Op *operation, struct location *location)
+static bool read_base(const Dwarf_Op *operation, struct declared_location *location)
 {
     uint8_t atom = operation->atom;
 
@@ -98,7 +98,7 @@ static bool read_base(const Dwarf_Op *operation, struct location *location)
     return location->base != BASE_NONE;
 }
 
-static void add_piece(struct function *function, struct location location,
+static void add_piece(struct declared_function *function, struct declared_location location,
                       const Dwarf_Op *operations, size_t count)
 {
     if (!count || !read_base(operations, &location))
@@ -111,9 +111,9 @@ static void add_piece(struct function *function, struct location location,
         g_array_append_val(function->locations, location);
 }
 
-static void add_variable(struct function *function, Dwarf_Die *variable, Dwarf_Die *scope)
+static void add_variable(struct declared_function *function, Dwarf_Die *variable, Dwarf_Die *scope)
 {
-    struct location location = {.variable = *variable, .scope = *scope};
+    struct declared_location location = {.variable = *variable, .scope = *scope};
     Dwarf_Attribute attribute;
     Dwarf_Addr base;
     Dwarf_Op *operations;
@@ -138,7 +138,7 @@ static void add_variable(struct function *function, Dwarf_Die *variable, Dwarf_D
     }
 }
 
-static void add_scope(struct function *function, Dwarf_Die *parent, Dwarf_Die *scope,
+static void add_scope(struct declared_function *function, Dwarf_Die *parent, Dwarf_Die *scope,
                       unsigned depth)
 {
     FOR_EACH_CHILD (child, parent) {
@@ -153,7 +153,7 @@ static void add_scope(struct function *function, Dwarf_Die *parent, Dwarf_Die *s
 }
 
 /* Sets the point's rule for the frame address. Returns where the rule ends, or 0 for no rule. */
-static uint64_t read_rule(struct locals *locals, uint64_t pc, struct point *point)
+static uint64_t read_rule(struct true_locals *locals, uint64_t pc, struct code_point *point)
 {
     Dwarf_Frame *frame;
     Dwarf_Addr start, end = 0;
@@ -174,7 +174,7 @@ static uint64_t read_rule(struct locals *locals, uint64_t pc, struct point *poin
     return end;
 }
 
-static int sp_number(const struct locals *locals)
+static int sp_number(const struct true_locals *locals)
 {
     return locals->arch->registers[locals->arch->sp].dwarf;
 }
@@ -182,12 +182,12 @@ static int sp_number(const struct locals *locals)
 /* clang gives the stack pointer as a frame base, and means its value in the body. That is the
  * deepest, unless arguments are pushed; then the end of the prologue has it, if the frame is made
  * by there. */
-static int64_t find_body_depth(struct locals *locals, Dwarf_Die *die)
+static int64_t find_body_depth(struct true_locals *locals, Dwarf_Die *die)
 {
     int64_t entry = locals->arch->word_size, deepest = 0;
     uint64_t deepest_bytes = 0, other_bytes = 0;
     Dwarf_Addr base, pc, end, *breakpoints = NULL;
-    struct point point = {.cfa_register = BASE_NONE};
+    struct code_point point = {.cfa_register = BASE_NONE};
 
     if (!locals->arch->link && dwarf_entry_breakpoints(die, &breakpoints) > 0)
         read_rule(locals, breakpoints[0], &point);
@@ -212,10 +212,10 @@ static int64_t find_body_depth(struct locals *locals, Dwarf_Die *die)
     return locals->arch->link || deepest_bytes > other_bytes ? deepest : 0;
 }
 
-static struct function *function_for(struct locals *locals, Dwarf_Die *die)
+static struct declared_function *function_for(struct true_locals *locals, Dwarf_Die *die)
 {
-    struct function *function = g_hash_table_lookup(locals->functions, die->addr);
-    struct location base = {.base = BASE_NONE};
+    struct declared_function *function = g_hash_table_lookup(locals->functions, die->addr);
+    struct declared_location base = {.base = BASE_NONE};
     Dwarf_Attribute attribute;
     Dwarf_Op *operations;
     size_t count;
@@ -225,9 +225,9 @@ static struct function *function_for(struct locals *locals, Dwarf_Die *die)
     if (dwarf_attr(die, DW_AT_frame_base, &attribute) &&
         dwarf_getlocation(&attribute, &operations, &count) == 0 && count == 1)
         read_base(operations, &base);
-    function = g_new(struct function, 1);
-    *function = (struct function){
-        .locations = g_array_new(FALSE, FALSE, sizeof(struct location)),
+    function = g_new(struct declared_function, 1);
+    *function = (struct declared_function){
+        .locations = g_array_new(FALSE, FALSE, sizeof(struct declared_location)),
         .frame_base = base.base,
         .frame_offset = base.base == BASE_CFA ? 0 : base.offset,
         .body_depth = base.base == BASE_CFA ? 0 : find_body_depth(locals, die),
@@ -239,7 +239,7 @@ static struct function *function_for(struct locals *locals, Dwarf_Die *die)
 
 /* Code that the linker folded belongs to several functions, and so to no sure one. The copies of a
  * C++ inline function have one name, and the first is the one that was kept. */
-static struct debug_function *sole_function(struct locals *locals, uint64_t pc)
+static struct debug_function *sole_function(struct true_locals *locals, uint64_t pc)
 {
     g_autoptr(GPtrArray) units = debug_units_at(locals->units, pc);
     struct debug_function *found = NULL;
@@ -261,13 +261,13 @@ static struct debug_function *sole_function(struct locals *locals, uint64_t pc)
     return found;
 }
 
-static const struct point *point_at(struct locals *locals, uint64_t pc)
+static const struct code_point *point_at(struct true_locals *locals, uint64_t pc)
 {
-    struct point *point = g_hash_table_lookup(locals->points, GSIZE_TO_POINTER(pc));
+    struct code_point *point = g_hash_table_lookup(locals->points, GSIZE_TO_POINTER(pc));
 
     if (point)
         return point;
-    point = g_new0(struct point, 1);
+    point = g_new0(struct code_point, 1);
     point->locations = g_ptr_array_new();
     g_hash_table_insert(locals->points, GSIZE_TO_POINTER(pc), point);
 
@@ -277,25 +277,26 @@ static const struct point *point_at(struct locals *locals, uint64_t pc)
     point->function = function_for(locals, &found->die);
     read_rule(locals, pc, point);
     for (unsigned i = 0; i < point->function->locations->len; i++) {
-        struct location *location = &g_array_index(point->function->locations, struct location, i);
+        struct declared_location *location =
+            &g_array_index(point->function->locations, struct declared_location, i);
         if (pc >= location->start && pc < location->end)
             g_ptr_array_add(point->locations, location);
     }
     return point;
 }
 
-bool locals_has_function(struct locals *locals, uint64_t pc)
+bool locals_has_function(struct true_locals *locals, uint64_t pc)
 {
     return point_at(locals, pc)->function != NULL;
 }
 
-void locals_in_register(struct locals *locals, uint64_t pc, pl_reg reg, GArray *pointers)
+void locals_in_register(struct true_locals *locals, uint64_t pc, pl_reg reg, GArray *pointers)
 {
     const GPtrArray *locations = point_at(locals, pc)->locations;
     int number = reg < locals->arch->register_count ? locals->arch->registers[reg].dwarf : -1;
 
     for (unsigned i = 0; number >= 0 && i < locations->len; i++) {
-        struct location *location = locations->pdata[i];
+        struct declared_location *location = locations->pdata[i];
 
         if (location->is_in_memory || location->base != number ||
             (!location->is_listed && dwarf_haspc(&location->scope, pc) != 1))
@@ -309,10 +310,10 @@ void locals_in_register(struct locals *locals, uint64_t pc, pl_reg reg, GArray *
 }
 
 /* The stack pointer that the function's locations mean, or 0. gcc means the real one. */
-static uint64_t stack_pointer(const struct locals *locals, const struct point *point,
-                              const struct frame_state *frame, bool is_frame_base)
+static uint64_t stack_pointer(const struct true_locals *locals, const struct code_point *point,
+                              const struct true_frame_state *frame, bool is_frame_base)
 {
-    struct function *function = point->function;
+    struct declared_function *function = point->function;
 
     if (function->frame_base == BASE_CFA)
         return frame->sp;
@@ -328,8 +329,9 @@ static uint64_t stack_pointer(const struct locals *locals, const struct point *p
 }
 
 /* Returns 0 if it is not known. */
-static uint64_t address_of(const struct locals *locals, const struct point *point,
-                           const struct frame_state *frame, const struct location *location)
+static uint64_t address_of(const struct true_locals *locals, const struct code_point *point,
+                           const struct true_frame_state *frame,
+                           const struct declared_location *location)
 {
     bool is_frame_base = location->base == BASE_FRAME;
     int base = is_frame_base ? point->function->frame_base : location->base;
@@ -345,13 +347,13 @@ static uint64_t address_of(const struct locals *locals, const struct point *poin
                  : 0;
 }
 
-void locals_at(struct locals *locals, const struct frame_state *frame, uint64_t address,
+void locals_at(struct true_locals *locals, const struct true_frame_state *frame, uint64_t address,
                GArray *variables)
 {
-    const struct point *point = point_at(locals, frame->pc);
+    const struct code_point *point = point_at(locals, frame->pc);
 
     for (unsigned i = 0; i < point->locations->len; i++) {
-        struct location *location = point->locations->pdata[i];
+        struct declared_location *location = point->locations->pdata[i];
         uint64_t start = location->is_in_memory ? address_of(locals, point, frame, location) : 0;
 
         if (!start || address < start)

@@ -5,15 +5,15 @@
 #include "arch/arch.h"
 #include "harness/truth/declared_types.h"
 
-struct locals;
+struct true_locals;
 
 /* elf is the file that has the code, which need not be the one that has the debug info. */
-struct locals *locals_new(const struct pl_arch *arch, Elf *elf, struct debug_units *units,
-                          struct declared_types *types);
-void locals_free(struct locals *locals);
+struct true_locals *locals_new(const struct pl_arch *arch, Elf *elf, struct debug_units *units,
+                               struct declared_types *types);
+void locals_free(struct true_locals *locals);
 
 /* Each pc here is as linked. */
-bool locals_has_function(struct locals *locals, uint64_t pc);
+bool locals_has_function(struct true_locals *locals, uint64_t pc);
 
 /* A variable that points to target has the register's value plus offset. */
 struct register_pointer {
@@ -22,9 +22,9 @@ struct register_pointer {
 };
 
 /* Appends a struct register_pointer for each such variable. */
-void locals_in_register(struct locals *locals, uint64_t pc, pl_reg reg, GArray *pointers);
+void locals_in_register(struct true_locals *locals, uint64_t pc, pl_reg reg, GArray *pointers);
 
-struct frame_state {
+struct true_frame_state {
     uint64_t pc;
     uint64_t sp; /* 0 if it is not known */
     uint64_t caller_sp;
@@ -40,7 +40,7 @@ struct variable_place {
 };
 
 /* Appends a struct variable_place for each variable of the frame that may hold the address. */
-void locals_at(struct locals *locals, const struct frame_state *frame, uint64_t address,
+void locals_at(struct true_locals *locals, const struct true_frame_state *frame, uint64_t address,
                GArray *variables);
 
 #endif

@@ -7,7 +7,7 @@
 
 struct module {
     char *path;
-    struct locals *locals;
+    struct true_locals *locals;
     /* The rest is private. */
     Elf *elf;
     struct debug_units *units;

@@ -21,13 +21,13 @@ enum {
     SAMPLE_CHAIN = 40,
 };
 
-struct span {
+struct sample_span {
     const struct pl_arch *arch;
     const uint8_t *bytes;
     uint64_t size;
 };
 
-struct task {
+struct sampled_task {
     GArray *maps;
     unsigned serial;
 };
@@ -35,7 +35,7 @@ struct task {
 struct sample_reader {
     char *path;
     GMappedFile *mapped;
-    struct span rest;
+    struct sample_span rest;
     uint64_t register_mask;
     GHashTable *tasks; /* by pid */
     GHashTable *names;
@@ -59,20 +59,20 @@ void write_number(const struct pl_arch *arch, uint8_t *bytes, unsigned size, uin
 }
 
 /* Cut to what there is. */
-static struct span part(struct span span, uint64_t offset, uint64_t size)
+static struct sample_span part(struct sample_span span, uint64_t offset, uint64_t size)
 {
     offset = MIN(offset, span.size);
-    return (struct span){span.arch, span.bytes + offset, MIN(size, span.size - offset)};
+    return (struct sample_span){span.arch, span.bytes + offset, MIN(size, span.size - offset)};
 }
 
 /* 0 if it is not there. */
-static uint64_t field(struct span span, uint64_t offset, unsigned size)
+static uint64_t field(struct sample_span span, uint64_t offset, unsigned size)
 {
     span = part(span, offset, size);
     return span.size == size ? read_number(span.arch, span.bytes, size) : 0;
 }
 
-static const char *text_at(struct span span, uint64_t offset)
+static const char *text_at(struct sample_span span, uint64_t offset)
 {
     span = part(span, offset, UINT64_MAX);
     return memchr(span.bytes, 0, span.size) ? (const char *)span.bytes : "";
@@ -80,24 +80,25 @@ static const char *text_at(struct span span, uint64_t offset)
 
 static void task_free(void *task)
 {
-    g_array_unref(((struct task *)task)->maps);
+    g_array_unref(((struct sampled_task *)task)->maps);
     g_free(task);
 }
 
-static struct task *task_of(struct sample_reader *reader, uint64_t pid)
+static struct sampled_task *task_of(struct sample_reader *reader, uint64_t pid)
 {
-    struct task *task = g_hash_table_lookup(reader->tasks, GUINT_TO_POINTER(pid));
+    struct sampled_task *task = g_hash_table_lookup(reader->tasks, GUINT_TO_POINTER(pid));
 
     if (!task) {
-        task = g_new(struct task, 1);
-        *task = (struct task){g_array_new(FALSE, FALSE, sizeof(struct raw_map)), ++reader->serials};
+        task = g_new(struct sampled_task, 1);
+        *task = (struct sampled_task){g_array_new(FALSE, FALSE, sizeof(struct raw_map)),
+                                      ++reader->serials};
         g_hash_table_insert(reader->tasks, GUINT_TO_POINTER(pid), task);
     }
     return task;
 }
 
 /* Code that a program patches is mapped again in parts, which leaves the rest as it was. */
-static void add_map(struct sample_reader *reader, struct task *task, struct raw_map map)
+static void add_map(struct sample_reader *reader, struct sampled_task *task, struct raw_map map)
 {
     for (unsigned i = task->maps->len; i-- > 0;) {
         const struct raw_map *old = &g_array_index(task->maps, struct raw_map, i);
@@ -113,33 +114,33 @@ static void add_map(struct sample_reader *reader, struct task *task, struct raw_
 
 static void inherit(struct sample_reader *reader, uint64_t pid, uint64_t parent_pid)
 {
-    const struct task *parent = task_of(reader, parent_pid);
-    struct task *child = task_of(reader, pid);
+    const struct sampled_task *parent = task_of(reader, parent_pid);
+    struct sampled_task *child = task_of(reader, pid);
 
     if (child == parent)
         return;
     g_array_unref(child->maps);
-    *child = (struct task){g_array_copy(parent->maps), parent->serial};
+    *child = (struct sampled_task){g_array_copy(parent->maps), parent->serial};
 }
 
-static void read_stack(struct raw_sample *sample, struct span rest)
+static void read_stack(struct raw_sample *sample, struct sample_span rest)
 {
-    struct span room = part(rest, 8, field(rest, 0, 8));
+    struct sample_span room = part(rest, 8, field(rest, 0, 8));
 
     sample->stack = room.bytes;
     sample->stack_size = MIN(room.size, field(rest, 8 + room.size, 8));
-    struct span spare = part(room, (sample->stack_size + 7) & ~UINT64_C(7), UINT64_MAX);
+    struct sample_span spare = part(room, (sample->stack_size + 7) & ~UINT64_C(7), UINT64_MAX);
     if (spare.size == BELOW_STACK_SIZE + 8) {
         sample->below = spare.bytes;
         sample->registers[rest.arch->status] = field(spare, BELOW_STACK_SIZE, 8);
     }
 }
 
-static void read_sample(struct sample_reader *reader, struct span record)
+static void read_sample(struct sample_reader *reader, struct sample_span record)
 {
-    const struct task *task = task_of(reader, field(record, SAMPLE_PID, 4));
+    const struct sampled_task *task = task_of(reader, field(record, SAMPLE_PID, 4));
     struct raw_sample *sample = &reader->sample;
-    struct span chain = part(record, SAMPLE_CHAIN + 8, 8 * field(record, SAMPLE_CHAIN, 8));
+    struct sample_span chain = part(record, SAMPLE_CHAIN + 8, 8 * field(record, SAMPLE_CHAIN, 8));
     uint64_t offset = SAMPLE_CHAIN + 8 + chain.size + 8; /* past the registers' ABI */
 
     *sample = (struct raw_sample){
@@ -159,7 +160,7 @@ static void read_sample(struct sample_reader *reader, struct span record)
     read_stack(sample, part(record, offset, UINT64_MAX));
 }
 
-static void follow(struct sample_reader *reader, struct span record)
+static void follow(struct sample_reader *reader, struct sample_span record)
 {
     uint64_t type = field(record, 0, 4), misc = field(record, 4, 2);
     uint64_t pid = field(record, RECORD_PID, 4);
@@ -185,7 +186,7 @@ bool sample_reader_next(struct sample_reader *reader, const struct raw_sample **
         if (size < sizeof(struct perf_event_header) || size > reader->rest.size)
             return pl_fail(error, "%s: a record has an impossible size", reader->path);
 
-        struct span record = part(reader->rest, 0, size);
+        struct sample_span record = part(reader->rest, 0, size);
         reader->rest = part(reader->rest, size, UINT64_MAX);
         if (field(record, 0, 4) == PERF_RECORD_SAMPLE) {
             read_sample(reader, record);
@@ -212,9 +213,11 @@ struct sample_reader *sample_reader_open(const char *path, const struct pl_arch 
         pl_fail(error, "%s: %s", path, problem->message);
         return NULL;
     }
-    struct span file = {arch, (const uint8_t *)g_mapped_file_get_contents(mapped) ?: (uint8_t *)"",
-                        g_mapped_file_get_length(mapped)};
-    struct span attributes = part(file, field(file, HEADER_ATTRIBUTES, 8), PERF_ATTR_SIZE_VER3);
+    struct sample_span file = {arch,
+                               (const uint8_t *)g_mapped_file_get_contents(mapped) ?: (uint8_t *)"",
+                               g_mapped_file_get_length(mapped)};
+    struct sample_span attributes =
+        part(file, field(file, HEADER_ATTRIBUTES, 8), PERF_ATTR_SIZE_VER3);
     uint64_t type = field(attributes, offsetof(struct perf_event_attr, sample_type), 8);
     if (field(file, 0, 8) != MAGIC || (type != WITH_STACKS && type != PLAIN)) {
         pl_fail(error, "%s: not a recording with stacks from `plumbline record`", path);

@@ -82,7 +82,7 @@ static bool find_in_heap(const struct true_objects *objects, const struct memory
 }
 
 static void add_frame(struct true_objects *objects, const struct loading *loaded,
-                      struct frame_state frame, uint64_t address)
+                      struct true_frame_state frame, uint64_t address)
 {
     struct module *module = frame.pc ? module_at(loaded, &frame.pc) : NULL;
 
@@ -99,9 +99,9 @@ static uint64_t list_variables(struct true_objects *objects, const struct loadin
 
     g_array_set_size(objects->variables, 0);
     if (spot->storage == STORAGE_STACK) {
-        add_frame(objects, loaded, (struct frame_state){spot->owner, spot->base, spot->caller_sp},
-                  address);
-        add_frame(objects, loaded, (struct frame_state){spot->callee, 0, spot->base}, address);
+        add_frame(objects, loaded,
+                  (struct true_frame_state){spot->owner, spot->base, spot->caller_sp}, address);
+        add_frame(objects, loaded, (struct true_frame_state){spot->callee, 0, spot->base}, address);
         return 0;
     }
 

@@ -19,7 +19,7 @@ enum {
 };
 
 /* What both unwinders are given. */
-struct input {
+struct unwind_input {
     struct pl_registers registers;
     struct pl_stack stack;
 };
@@ -28,7 +28,7 @@ struct peer {
     Dwfl *dwfl;
     GHashTable *reported; /* images */
     unsigned word_size;   /* 0 until it is attached */
-    const struct input *input;
+    const struct unwind_input *input;
     Dwarf_Addr addresses[MAX_PEER_FRAMES];
     size_t count;
 };
@@ -113,7 +113,7 @@ static void report_images(struct peer *peer, const struct pl_backtrace *backtrac
 }
 
 static const struct pl_backtrace *time_engine(struct pl_address_space *space,
-                                              const struct input *input, struct score *score)
+                                              const struct unwind_input *input, struct score *score)
 {
     const struct pl_backtrace *backtrace = NULL;
     uint64_t best = UINT64_MAX;
@@ -163,7 +163,7 @@ static void add_mapping(void *space, const struct pl_mapping *mapping)
 static bool race(struct pl_recording *recording, struct pl_address_space **space, struct peer *peer,
                  struct pl_error *error)
 {
-    static struct input input;
+    static struct unwind_input input;
     struct score ours = {0}, theirs = {0};
     uint64_t samples = 0, agreed = 0, version = 0;
     const struct pl_sample *sample;

@@ -22,7 +22,7 @@ struct distinct {
     bool mere_clobber;
 };
 
-struct tally {
+struct lifter_tally {
     const struct pl_arch *arch;
     GHashTable *threads; /* tid to struct replay */
     bool has_threads;
@@ -63,7 +63,7 @@ static int count_up(GHashTable *counts, char *mnemonic)
     return count;
 }
 
-static void score(struct tally *tally, const struct replay_verdict *verdict)
+static void score(struct lifter_tally *tally, const struct replay_verdict *verdict)
 {
     const struct pl_instruction *instruction = verdict->instruction;
     uint8_t name[1 + PL_MAX_INSTRUCTION_SIZE] = {verdict->context & tally->arch->mode_mask};
@@ -93,7 +93,7 @@ static void score(struct tally *tally, const struct replay_verdict *verdict)
 }
 
 /* The plugin reads an access's value just after it, when another thread may have changed it. */
-static bool is_contended(struct tally *tally, const struct event *event)
+static bool is_contended(struct lifter_tally *tally, const struct event *event)
 {
     enum {
         SEVERAL = -1
@@ -116,7 +116,7 @@ static enum event_outcome on_event(void *data, const struct event *event,
                                    GArray *probes G_GNUC_UNUSED,
                                    struct pl_error *error G_GNUC_UNUSED)
 {
-    struct tally *tally = data;
+    struct lifter_tally *tally = data;
     struct replay *replay = g_hash_table_lookup(tally->threads, GINT_TO_POINTER(event->tid));
     struct replay_verdict verdict;
 
@@ -133,7 +133,7 @@ static enum event_outcome on_event(void *data, const struct event *event,
     return ++tally->steps < tally->step_limit ? GO_ON : STOP_PROGRAM;
 }
 
-static bool run(struct tally *tally, const char *const *argv, struct pl_error *error)
+static bool run(struct lifter_tally *tally, const char *const *argv, struct pl_error *error)
 {
     struct elf_file *file = elf_file_open(argv[0], error);
     struct ending ending;
@@ -173,7 +173,7 @@ static void print_counts(const char *label, GHashTable *counts)
                GPOINTER_TO_INT(g_hash_table_lookup(counts, entry->data)), entry->next ? "" : "\n");
 }
 
-static bool report(const struct tally *tally)
+static bool report(const struct lifter_tally *tally)
 {
     unsigned total = g_hash_table_size(tally->distinct), wrong = 0, departs = 0, clobbers = 0;
     g_autoptr(GList) entries = g_hash_table_get_values(tally->distinct);
@@ -199,7 +199,7 @@ static bool report(const struct tally *tally)
 
 int main(int argc, char **argv)
 {
-    struct tally tally = {.show = 2, .step_limit = 20000000};
+    struct lifter_tally tally = {.show = 2, .step_limit = 20000000};
     g_autofree char *gaps_path = NULL;
     gboolean may_crash = FALSE;
     g_autoptr(GPtrArray) gaps = gaps_new();

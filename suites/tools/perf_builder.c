@@ -16,7 +16,7 @@ enum {
     MAX_PACKED_SIZE = 60000,
 };
 
-struct builder {
+struct recording_builder {
     struct recording_form form;
     GString *attributes, *names;
     unsigned event_count;
@@ -30,7 +30,7 @@ struct builder {
     uint64_t turn;
 };
 
-static void put(const struct builder *self, GString *out, unsigned size, uint64_t value)
+static void put(const struct recording_builder *self, GString *out, unsigned size, uint64_t value)
 {
     for (unsigned i = 0; i < size; i++)
         g_string_append_c(out, (char)(value >> 8 * (self->form.big_endian ? size - 1 - i : i)));
@@ -52,14 +52,14 @@ static void put_text(GString *out, const char *text)
     put_zeros(g_string_append(out, text), 8 - strlen(text) % 8);
 }
 
-static void put_counted_text(const struct builder *self, GString *out, const char *text)
+static void put_counted_text(const struct recording_builder *self, GString *out, const char *text)
 {
     put(self, out, 4, strlen(text) / 8 * 8 + 8);
     put_text(out, text);
 }
 
-static void put_record(const struct builder *self, GString *out, uint32_t type, uint16_t misc,
-                       const GString *body)
+static void put_record(const struct recording_builder *self, GString *out, uint32_t type,
+                       uint16_t misc, const GString *body)
 {
     g_assert(body->len + 8 <= UINT16_MAX);
     put(self, out, 4, type);
@@ -68,7 +68,7 @@ static void put_record(const struct builder *self, GString *out, uint32_t type, 
     put_bytes(out, body);
 }
 
-static void put_compressed(struct builder *self, const char *bytes, size_t size)
+static void put_compressed(struct recording_builder *self, const char *bytes, size_t size)
 {
     g_autoptr(GString) body = g_string_new(NULL);
     bool is_padded = self->form.compressed_type == 83;
@@ -81,7 +81,7 @@ static void put_compressed(struct builder *self, const char *bytes, size_t size)
 }
 
 /* Chunks end wherever they are full, even inside a record. */
-static void compress_waiting(struct builder *self)
+static void compress_waiting(struct recording_builder *self)
 {
     size_t step = self->form.chunk_size ? self->form.chunk_size : self->waiting->len;
     char packed[MAX_PACKED_SIZE];
@@ -98,7 +98,8 @@ static void compress_waiting(struct builder *self)
     g_string_truncate(self->waiting, 0);
 }
 
-static void add_record(struct builder *self, uint32_t type, uint16_t misc, const GString *body)
+static void add_record(struct recording_builder *self, uint32_t type, uint16_t misc,
+                       const GString *body)
 {
     bool is_packed = self->form.compressed_type && type < 64;
 
@@ -108,13 +109,14 @@ static void add_record(struct builder *self, uint32_t type, uint16_t misc, const
     self->time++;
 }
 
-static void put_task(const struct builder *self, GString *out)
+static void put_task(const struct recording_builder *self, GString *out)
 {
     put(self, out, 4, self->pid);
     put(self, out, 4, self->tid);
 }
 
-static void add_sideband(struct builder *self, uint32_t type, uint16_t misc, GString *body)
+static void add_sideband(struct recording_builder *self, uint32_t type, uint16_t misc,
+                         GString *body)
 {
     put_task(self, body);
     put(self, body, 8, self->time);
@@ -122,18 +124,18 @@ static void add_sideband(struct builder *self, uint32_t type, uint16_t misc, GSt
     add_record(self, type, misc, body);
 }
 
-static const char *word(struct builder *self)
+static const char *word(struct recording_builder *self)
 {
     return *self->words ? *self->words++ : "";
 }
 
-static uint64_t number(struct builder *self)
+static uint64_t number(struct recording_builder *self)
 {
     const char *text = word(self);
     return text[0] == '#' ? self->turn : strtoull(text, NULL, 0);
 }
 
-static GString *feature(struct builder *self, unsigned which)
+static GString *feature(struct recording_builder *self, unsigned which)
 {
     g_assert(which < FEATURE_COUNT);
     if (!self->features[which])
@@ -141,7 +143,7 @@ static GString *feature(struct builder *self, unsigned which)
     return self->features[which];
 }
 
-static void add_event(struct builder *self, GString *body, unsigned unused G_GNUC_UNUSED)
+static void add_event(struct recording_builder *self, GString *body, unsigned unused G_GNUC_UNUSED)
 {
     const char *name = word(self);
     uint64_t fields = number(self), read_format = number(self), branch_type = number(self);
@@ -169,13 +171,13 @@ static void add_event(struct builder *self, GString *body, unsigned unused G_GNU
     put(self, self->names, 8, FIRST_ID + self->event_count++);
 }
 
-static void add_feature(struct builder *self, GString *body G_GNUC_UNUSED, unsigned which)
+static void add_feature(struct recording_builder *self, GString *body G_GNUC_UNUSED, unsigned which)
 {
     GString *section = feature(self, which ? which : number(self));
     put_counted_text(self, section, word(self));
 }
 
-static void add_group(struct builder *self, GString *body G_GNUC_UNUSED,
+static void add_group(struct recording_builder *self, GString *body G_GNUC_UNUSED,
                       unsigned unused G_GNUC_UNUSED)
 {
     GString *section = feature(self, 17);
@@ -186,13 +188,13 @@ static void add_group(struct builder *self, GString *body G_GNUC_UNUSED,
     put(self, section, 4, number(self));
 }
 
-static void put_id_size(const struct builder *self, GString *out, const char *digits)
+static void put_id_size(const struct recording_builder *self, GString *out, const char *digits)
 {
     put(self, out, 1, MIN(strlen(digits) / 2, 20));
     put_zeros(out, 3);
 }
 
-static void put_id(const struct builder *self, GString *out, const char *digits)
+static void put_id(const struct recording_builder *self, GString *out, const char *digits)
 {
     size_t size = MIN(strlen(digits) / 2, 20);
 
@@ -202,7 +204,8 @@ static void put_id(const struct builder *self, GString *out, const char *digits)
     put_zeros(out, 20 - size);
 }
 
-static void add_build_id(struct builder *self, GString *body, unsigned unused G_GNUC_UNUSED)
+static void add_build_id(struct recording_builder *self, GString *body,
+                         unsigned unused G_GNUC_UNUSED)
 {
     const char *name = word(self), *digits = word(self);
 
@@ -214,21 +217,21 @@ static void add_build_id(struct builder *self, GString *body, unsigned unused G_
                1 << 15 | PERF_RECORD_MISC_USER, body);
 }
 
-static void set_state(struct builder *self, GString *body G_GNUC_UNUSED, unsigned which)
+static void set_state(struct recording_builder *self, GString *body G_GNUC_UNUSED, unsigned which)
 {
     *(which == 'p' ? &self->pid : which == 't' ? &self->time : &self->event) = number(self);
     if (which == 'p')
         self->tid = number(self);
 }
 
-static void add_comm(struct builder *self, GString *body, unsigned misc)
+static void add_comm(struct recording_builder *self, GString *body, unsigned misc)
 {
     put_task(self, body);
     put_text(body, word(self));
     add_sideband(self, PERF_RECORD_COMM, misc, body);
 }
 
-static void add_fork_or_exit(struct builder *self, GString *body, unsigned misc)
+static void add_fork_or_exit(struct recording_builder *self, GString *body, unsigned misc)
 {
     bool is_exit = !*self->words;
 
@@ -240,7 +243,7 @@ static void add_fork_or_exit(struct builder *self, GString *body, unsigned misc)
     add_sideband(self, is_exit ? PERF_RECORD_EXIT : PERF_RECORD_FORK, misc, body);
 }
 
-static void add_mmap(struct builder *self, GString *body, unsigned misc)
+static void add_mmap(struct recording_builder *self, GString *body, unsigned misc)
 {
     put_task(self, body);
     for (unsigned i = 0; i < 3; i++)
@@ -249,7 +252,7 @@ static void add_mmap(struct builder *self, GString *body, unsigned misc)
     add_sideband(self, PERF_RECORD_MMAP, misc, body);
 }
 
-static void add_mmap2(struct builder *self, GString *body, unsigned misc)
+static void add_mmap2(struct recording_builder *self, GString *body, unsigned misc)
 {
     put_task(self, body);
     for (unsigned i = 0; i < 3; i++)
@@ -268,7 +271,8 @@ static void add_mmap2(struct builder *self, GString *body, unsigned misc)
     add_sideband(self, PERF_RECORD_MMAP2, misc, body);
 }
 
-static void add_kernel_symbol(struct builder *self, GString *body, unsigned unused G_GNUC_UNUSED)
+static void add_kernel_symbol(struct recording_builder *self, GString *body,
+                              unsigned unused G_GNUC_UNUSED)
 {
     put(self, body, 8, number(self));
     put(self, body, 4, number(self));
@@ -279,7 +283,7 @@ static void add_kernel_symbol(struct builder *self, GString *body, unsigned unus
     add_sideband(self, PERF_RECORD_KSYMBOL, 0, body);
 }
 
-static void add_sample(struct builder *self, GString *body, unsigned misc)
+static void add_sample(struct recording_builder *self, GString *body, unsigned misc)
 {
     put(self, body, 8, FIRST_ID + self->event);
     put(self, body, 8, number(self));
@@ -291,7 +295,7 @@ static void add_sample(struct builder *self, GString *body, unsigned misc)
     add_record(self, PERF_RECORD_SAMPLE, misc, body);
 }
 
-static void add_raw(struct builder *self, GString *body, unsigned is_sideband)
+static void add_raw(struct recording_builder *self, GString *body, unsigned is_sideband)
 {
     uint32_t type = number(self);
     uint16_t misc = number(self);
@@ -308,18 +312,18 @@ static void add_raw(struct builder *self, GString *body, unsigned is_sideband)
         add_record(self, type, misc, body);
 }
 
-static void add_zeros(struct builder *self, GString *body G_GNUC_UNUSED,
+static void add_zeros(struct recording_builder *self, GString *body G_GNUC_UNUSED,
                       unsigned unused G_GNUC_UNUSED)
 {
     put_zeros(self->records, number(self));
 }
 
-static void add_empty(struct builder *self, GString *body, unsigned type)
+static void add_empty(struct recording_builder *self, GString *body, unsigned type)
 {
     add_record(self, type, 0, body);
 }
 
-static void start_part(struct builder *self, GString *body G_GNUC_UNUSED,
+static void start_part(struct recording_builder *self, GString *body G_GNUC_UNUSED,
                        unsigned unused G_GNUC_UNUSED)
 {
     compress_waiting(self);
@@ -330,7 +334,7 @@ static void start_part(struct builder *self, GString *body G_GNUC_UNUSED,
 
 static const struct {
     const char *name;
-    void (*run)(struct builder *self, GString *body, unsigned argument);
+    void (*run)(struct recording_builder *self, GString *body, unsigned argument);
     unsigned argument;
 } statements[] = {
     {"user", add_sample, PERF_RECORD_MISC_USER},
@@ -364,7 +368,7 @@ static const struct {
     {"part", start_part, 0},
 };
 
-static void run_line(struct builder *self, const char *line)
+static void run_line(struct recording_builder *self, const char *line)
 {
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     bool repeats = strcmp(words[0], "repeat") == 0;
@@ -382,7 +386,7 @@ static void run_line(struct builder *self, const char *line)
     }
 }
 
-static void put_pipe(const struct builder *self, GString *out)
+static void put_pipe(const struct recording_builder *self, GString *out)
 {
     g_autoptr(GString) body = g_string_new(NULL);
 
@@ -402,13 +406,14 @@ static void put_pipe(const struct builder *self, GString *out)
     put_bytes(out, self->parts->pdata[0]);
 }
 
-static void put_section(const struct builder *self, GString *out, uint64_t offset, uint64_t size)
+static void put_section(const struct recording_builder *self, GString *out, uint64_t offset,
+                        uint64_t size)
 {
     put(self, out, 8, offset);
     put(self, out, 8, size);
 }
 
-static void put_file(const struct builder *self, GString *out)
+static void put_file(const struct recording_builder *self, GString *out)
 {
     const GString *records = self->parts->pdata[0];
     size_t count = self->event_count, entries = HEADER_SIZE + 8 * count;
@@ -451,7 +456,7 @@ void save_bytes(const char *path, const char *bytes, size_t size)
         g_error("cannot write %s", path);
 }
 
-static void finish(struct builder *self, const char *path)
+static void finish(struct recording_builder *self, const char *path)
 {
     g_autoptr(GString) out = g_string_new(self->form.big_endian ? "2ELIFREP" : "PERFILE2");
     bool is_folder = self->parts->len > 1;
@@ -487,15 +492,15 @@ void build_recording(const char *path, const char *script, struct recording_form
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) waiting = g_string_new(NULL);
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(string_free);
-    struct builder self = {.form = form,
-                           .attributes = attributes,
-                           .names = names,
-                           .parts = parts,
-                           .waiting = waiting,
-                           .zstd = ZSTD_createCStream(),
-                           .pid = 1,
-                           .tid = 1,
-                           .time = 1};
+    struct recording_builder self = {.form = form,
+                                     .attributes = attributes,
+                                     .names = names,
+                                     .parts = parts,
+                                     .waiting = waiting,
+                                     .zstd = ZSTD_createCStream(),
+                                     .pid = 1,
+                                     .tid = 1,
+                                     .time = 1};
 
     start_part(&self, NULL, 0);
     for (GStrv line = lines; *line; line++)

@@ -19,7 +19,7 @@ struct predicted {
 };
 
 /* One run of an instruction's operations. */
-struct trial {
+struct replay_trial {
     struct replayed_value values[PL_REG_LIMIT];
     struct predicted accesses[PL_MAX_OPS];
     unsigned access_count;
@@ -108,14 +108,14 @@ static pl_context mode_of(const struct pl_arch *arch, const struct step_event *s
     return step->registers[arch->status] >> arch->status_mode_bit & arch->mode_mask;
 }
 
-static struct replayed_value operand(const struct trial *trial, struct pl_operand operand)
+static struct replayed_value operand(const struct replay_trial *trial, struct pl_operand operand)
 {
     if (operand.kind == PL_OPERAND_REGISTER)
         return trial->values[operand.reg];
     return (struct replayed_value){.known = pl_operand_is_fixed(operand), .bits = operand.value};
 }
 
-static bool takes_effect(struct trial *trial, const struct pl_op *op)
+static bool takes_effect(struct replay_trial *trial, const struct pl_op *op)
 {
     const struct replayed_value *flags = &trial->values[op->flags];
     unsigned i = 0;
@@ -165,7 +165,7 @@ static struct replayed_value seen_value(const struct replay *replay, const struc
     return value;
 }
 
-static const struct predicted *predict(const struct replay *replay, struct trial *trial,
+static const struct predicted *predict(const struct replay *replay, struct replay_trial *trial,
                                        const struct pl_op *op)
 {
     const struct pl_memory *memory = &op->memory;
@@ -185,7 +185,7 @@ static const struct predicted *predict(const struct replay *replay, struct trial
     return access;
 }
 
-static void assign(const struct replay *replay, struct trial *trial, const struct pl_op *op,
+static void assign(const struct replay *replay, struct replay_trial *trial, const struct pl_op *op,
                    struct replayed_value result)
 {
     struct replayed_value *dst = &trial->values[op->dst];
@@ -198,7 +198,7 @@ static void assign(const struct replay *replay, struct trial *trial, const struc
         };
 }
 
-static bool run_op(struct replay *replay, struct trial *trial, const struct pl_op *op)
+static bool run_op(struct replay *replay, struct replay_trial *trial, const struct pl_op *op)
 {
     struct replayed_value a = operand(trial, op->a), b = operand(trial, op->b);
 
@@ -240,7 +240,7 @@ static bool was_touched(const struct replay *replay, bool store, uint64_t addres
     return false;
 }
 
-static bool was_predicted(const struct trial *trial, bool store, uint64_t address)
+static bool was_predicted(const struct replay_trial *trial, bool store, uint64_t address)
 {
     for (unsigned i = 0; i < trial->access_count; i++)
         if (covers(&trial->accesses[i], store, address))
@@ -248,7 +248,7 @@ static bool was_predicted(const struct trial *trial, bool store, uint64_t addres
     return false;
 }
 
-static bool excuses_access(const struct trial *trial, bool store, uint64_t address)
+static bool excuses_access(const struct replay_trial *trial, bool store, uint64_t address)
 {
     enum {
         VECTOR_SIZE = 16
@@ -262,14 +262,14 @@ static bool excuses_access(const struct trial *trial, bool store, uint64_t addre
     return trial->excused & GAP_RELOAD && was_predicted(trial, true, address);
 }
 
-static bool excuses_silence(const struct replay *replay, const struct trial *trial,
+static bool excuses_silence(const struct replay *replay, const struct replay_trial *trial,
                             uint64_t address)
 {
     return trial->excused & GAP_UNSEEN ||
            (trial->excused & GAP_UNSEEN_LOAD && was_touched(replay, true, address));
 }
 
-static bool check_seen(struct replay *replay, const struct trial *trial,
+static bool check_seen(struct replay *replay, const struct replay_trial *trial,
                        const struct access_event *event)
 {
     for (uint64_t at = event->address; at != event->address + event->size; at++)
@@ -279,7 +279,7 @@ static bool check_seen(struct replay *replay, const struct trial *trial,
     return true;
 }
 
-static bool check_predicted(struct replay *replay, const struct trial *trial,
+static bool check_predicted(struct replay *replay, const struct replay_trial *trial,
                             const struct predicted *access)
 {
     if (!access->address_known || access->optional)
@@ -291,7 +291,7 @@ static bool check_predicted(struct replay *replay, const struct trial *trial,
     return true;
 }
 
-static bool check_accesses(struct replay *replay, const struct trial *trial)
+static bool check_accesses(struct replay *replay, const struct replay_trial *trial)
 {
     for (unsigned i = 0; i < replay->accesses->len; i++)
         if (!check_seen(replay, trial, seen(replay, i)))
@@ -302,7 +302,7 @@ static bool check_accesses(struct replay *replay, const struct trial *trial)
     return true;
 }
 
-static bool check_registers(struct replay *replay, const struct trial *trial,
+static bool check_registers(struct replay *replay, const struct replay_trial *trial,
                             const struct step_event *next)
 {
     const struct pl_arch *arch = replay->arch;
@@ -321,7 +321,8 @@ static bool check_registers(struct replay *replay, const struct trial *trial,
     return true;
 }
 
-static bool run_trial(struct replay *replay, struct trial *trial, const struct step_event *next)
+static bool run_trial(struct replay *replay, struct replay_trial *trial,
+                      const struct step_event *next)
 {
     const struct pl_instruction *instruction = replay->instruction;
 
@@ -362,7 +363,7 @@ static bool has_size_of_step(const struct replay *replay)
 
 static bool agrees(struct replay *replay, const struct step_event *next, unsigned excused)
 {
-    struct trial trial;
+    struct replay_trial trial;
     unsigned guesses = 0, guess_count = 0;
 
     replay->fault[0] = '\0';

@@ -16,7 +16,7 @@ enum {
     TEXT = 0x10000,
 };
 
-enum map {
+enum value_map {
     FRAME,
     FILES,
     LINE,
@@ -26,7 +26,7 @@ enum map {
 
 static const char strings[] = "a\0b\0c\0d\0e"; /* the names of functions, and those of files */
 
-struct model {
+struct table_model {
     bool is_since_1_20;
     unsigned quantum;
     int32_t values[FUNCTIONS][MAP_COUNT][STEPS];
@@ -60,7 +60,7 @@ static void put_words(Bytes *out, const uint32_t *words, size_t count)
         bytes_number(out, 4, words[i]);
 }
 
-static void put_functions(struct model *model, uint32_t maps[FUNCTIONS][MAP_COUNT])
+static void put_functions(struct table_model *model, uint32_t maps[FUNCTIONS][MAP_COUNT])
 {
     Bytes *out = &model->bytes;
     size_t index = bytes_size(out);
@@ -94,7 +94,7 @@ static size_t begin_part(Bytes *out, unsigned part)
     return bytes_size(out);
 }
 
-static void write_table(struct model *model)
+static void write_table(struct table_model *model)
 {
     Bytes *out = &model->bytes;
     uint32_t maps[FUNCTIONS][MAP_COUNT];
@@ -120,11 +120,11 @@ static void write_table(struct model *model)
     put_functions(model, maps);
 }
 
-static struct model random_model(GRand *random, unsigned layout)
+static struct table_model random_model(GRand *random, unsigned layout)
 {
-    struct model model = {.is_since_1_20 = layout & 1,
-                          .quantum = 1 << layout % 3,
-                          .bytes = bytes_new(layout & 2, layout & 4 ? 4 : 8)};
+    struct table_model model = {.is_since_1_20 = layout & 1,
+                                .quantum = 1 << layout % 3,
+                                .bytes = bytes_new(layout & 2, layout & 4 ? 4 : 8)};
 
     for (unsigned i = 0; i < FUNCTIONS; i++)
         for (int32_t step = 0; step < STEPS; step++) {
@@ -138,7 +138,7 @@ static struct model random_model(GRand *random, unsigned layout)
     return model;
 }
 
-static bool read_model(const struct model *model, size_t size, struct go_table *table)
+static bool read_model(const struct table_model *model, size_t size, struct go_table *table)
 {
     struct cursor bytes = cursor_over(model->bytes.data->str, size, model->bytes.big_endian);
     bool read = pl_go_table_read(bytes, table);
@@ -148,8 +148,8 @@ static bool read_model(const struct model *model, size_t size, struct go_table *
     return read;
 }
 
-static void check_instruction(const struct model *model, const struct go_table *table, size_t index,
-                              int32_t step)
+static void check_instruction(const struct table_model *model, const struct go_table *table,
+                              size_t index, int32_t step)
 {
     uint64_t address = TEXT + (index * STEPS + step + 1) * model->quantum - 1;
     const int32_t(*values)[STEPS] = model->values[index];
@@ -177,7 +177,7 @@ static void every_instruction_reads_back(void **state G_GNUC_UNUSED)
     struct go_table table;
 
     for (unsigned round = 0; round < ROUNDS; round++) {
-        struct model model = random_model(random, round);
+        struct table_model model = random_model(random, round);
 
         assert_true(read_model(&model, bytes_size(&model.bytes), &table));
         for (unsigned i = 0; i < FUNCTIONS * STEPS; i++)
@@ -199,7 +199,7 @@ static void damage_gives_no_stray_answer(void **state G_GNUC_UNUSED)
     struct go_table table;
 
     for (unsigned round = 0; round < ROUNDS; round++) {
-        struct model model = random_model(random, round);
+        struct table_model model = random_model(random, round);
         int size = (int)bytes_size(&model.bytes);
         const char *start = model.bytes.data->str;
 

@@ -20,7 +20,7 @@ enum {
 };
 
 /* Where the frame is, and where two registers are saved, in words. */
-struct row {
+struct expected_row {
     unsigned frame, return_slot, saved_slot;
 };
 
@@ -104,10 +104,10 @@ static bool unwind(const struct world *world, const GByteArray *bytes, uint64_t 
 }
 
 /* Each instruction changes one thing, and then moves on by a byte. */
-static GByteArray *random_program(const struct world *world, struct row rows[STEPS])
+static GByteArray *random_program(const struct world *world, struct expected_row rows[STEPS])
 {
     uint8_t column = world->arch->registers[world->saved].dwarf;
-    struct row row = {STACK_WORDS / 2, 1, NOT_SAVED}, remembered[MAX_REMEMBERED];
+    struct expected_row row = {STACK_WORDS / 2, 1, NOT_SAVED}, remembered[MAX_REMEMBERED];
     GByteArray *program = g_byte_array_new();
     unsigned depth = 0;
 
@@ -145,12 +145,13 @@ static GByteArray *random_program(const struct world *world, struct row rows[STE
     return program;
 }
 
-static void check_rows(const struct world *world, const GByteArray *table, const struct row *rows)
+static void check_rows(const struct world *world, const GByteArray *table,
+                       const struct expected_row *rows)
 {
     const struct pl_arch *arch = world->arch;
     struct registers caller;
 
-    for (const struct row *row = rows; row < rows + STEPS; row++) {
+    for (const struct expected_row *row = rows; row < rows + STEPS; row++) {
         assert_true(unwind(world, table, START + (row - rows), &caller));
         assert_int_equal(caller.values[arch->pc], row->frame - row->return_slot);
         assert_int_equal(caller.values[arch->sp],
@@ -182,7 +183,7 @@ static void test_random_programs(void **state G_GNUC_UNUSED)
     for (const struct pl_arch *const *arch = pl_architectures; *arch; arch++) {
         struct world world = world_of(*arch);
         for (unsigned trial = 0; trial < TRIALS; trial++) {
-            struct row rows[STEPS];
+            struct expected_row rows[STEPS];
             g_autoptr(GByteArray) program = random_program(&world, rows);
             g_autoptr(GByteArray) table = table_of(&world, program);
             check_rows(&world, table, rows);

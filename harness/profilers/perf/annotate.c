@@ -13,7 +13,7 @@
 #include "harness/support/folder.h"
 #include "harness/support/text.h"
 
-struct listing {
+struct perf_listing {
     json_t *functions;
     json_t *function; /* the present one */
     char *dso;
@@ -21,7 +21,7 @@ struct listing {
     uint64_t start;
 };
 
-static void begin_function(struct listing *listing, const char *address, const char *symbol)
+static void begin_function(struct perf_listing *listing, const char *address, const char *symbol)
 {
     g_autofree char *name = usual_spelling(symbol);
 
@@ -38,7 +38,7 @@ static void begin_function(struct listing *listing, const char *address, const c
     json_array_append_new(listing->functions, listing->function);
 }
 
-static void add_instruction(struct listing *listing, GStrv fields)
+static void add_instruction(struct perf_listing *listing, GStrv fields)
 {
     uint64_t address = g_ascii_strtoull(fields[2], NULL, 16);
 
@@ -49,7 +49,7 @@ static void add_instruction(struct listing *listing, GStrv fields)
                                     "samples", (json_int_t)g_ascii_strtoull(fields[1], NULL, 10)));
 }
 
-static bool read_listing(const char *path, struct listing *listing, struct pl_error *error)
+static bool read_listing(const char *path, struct perf_listing *listing, struct pl_error *error)
 {
     g_autoptr(GRegex) title = raw_regex("Source code & Disassembly of (.*) for \\S+ \\(");
     g_autoptr(GRegex) label = raw_regex("^ +: +(?:\\d+ +)?([0-9a-f]{8,}) <(.*)>:$");
@@ -78,7 +78,7 @@ static bool read_listing(const char *path, struct listing *listing, struct pl_er
 
 /* option and its value choose the functions; option is NULL for all that have samples. */
 static bool annotate(const struct profiler *profiler, const struct question *question,
-                     const char *option, const char *value, struct listing *listing,
+                     const char *option, const char *value, struct perf_listing *listing,
                      struct pl_error *error)
 {
     g_autofree char *text = question_file(question, ".txt");
@@ -103,7 +103,7 @@ static bool annotate(const struct profiler *profiler, const struct question *que
 
 /* `perf inject` leaves its files beside the jitdump. */
 static bool annotate_jitted(const struct profiler *profiler, const struct question *question,
-                            struct listing *listing, struct pl_error *error)
+                            struct perf_listing *listing, struct pl_error *error)
 {
     g_autofree char *folder = g_path_get_dirname(question->recording);
     g_autoptr(GString) files = g_string_new(NULL);
@@ -116,7 +116,7 @@ static bool annotate_jitted(const struct profiler *profiler, const struct questi
 }
 
 static bool annotate_all(const struct profiler *profiler, const struct question *question,
-                         struct listing *listing, struct pl_error *error)
+                         struct perf_listing *listing, struct pl_error *error)
 {
     bool named = false;
 
@@ -140,7 +140,7 @@ enum reply perf_annotation(const struct profiler *profiler, const struct questio
     if (!question->has_jit_code && !question_has(question, "--no-source"))
         return unable(error, "perf annotate does not count the samples of inlined functions");
 
-    struct listing listing = {.functions = json_array()};
+    struct perf_listing listing = {.functions = json_array()};
     bool answered = annotate_all(profiler, question, &listing, error) &&
                     write_json_lines(question->output, listing.functions, error);
     json_decref(listing.functions);

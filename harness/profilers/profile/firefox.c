@@ -6,12 +6,12 @@
 
 #include "harness/support/text.h"
 
-struct reader {
+struct firefox_reader {
     struct peer_profile *profile;
     const json_t *root, *thread;
 };
 
-static const json_t *table(const struct reader *reader, const char *name)
+static const json_t *table(const struct firefox_reader *reader, const char *name)
 {
     return json_object_get(reader->thread, name)
                ?: json_object_get(json_object_get(reader->root, "shared"), name);
@@ -22,19 +22,19 @@ static const json_t *row_of(const json_t *column, const json_t *row)
     return json_is_integer(row) ? json_array_get(column, json_integer_value(row)) : NULL;
 }
 
-static const json_t *cell(const struct reader *reader, const char *name, const char *column,
+static const json_t *cell(const struct firefox_reader *reader, const char *name, const char *column,
                           const json_t *row)
 {
     return row_of(json_object_get(table(reader, name), column), row);
 }
 
-static const char *string_at(const struct reader *reader, const json_t *row)
+static const char *string_at(const struct firefox_reader *reader, const json_t *row)
 {
     return peer_profile_text(reader->profile,
                              json_string_value(row_of(table(reader, "stringArray"), row)));
 }
 
-static struct profile_frame read_frame(const struct reader *reader, const json_t *row)
+static struct profile_frame read_frame(const struct firefox_reader *reader, const json_t *row)
 {
     const json_t *function = cell(reader, "frameTable", "func", row);
     const json_t *address = cell(reader, "frameTable", "address", row);
@@ -63,7 +63,7 @@ static struct profile_frame read_frame(const struct reader *reader, const json_t
     return frame;
 }
 
-static bool read_stack(const struct reader *reader, const json_t *stack, GArray *frames,
+static bool read_stack(const struct firefox_reader *reader, const json_t *stack, GArray *frames,
                        struct pl_error *error)
 {
     const json_t *stacks = table(reader, "stackTable");
@@ -82,7 +82,7 @@ static bool read_stack(const struct reader *reader, const json_t *stack, GArray 
     return true;
 }
 
-static bool read_thread(const struct reader *reader, struct pl_error *error)
+static bool read_thread(const struct firefox_reader *reader, struct pl_error *error)
 {
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct profile_frame));
     const json_t *samples = json_object_get(reader->thread, "samples");
@@ -125,7 +125,8 @@ static bool read_firefox(struct peer_profile *profile, char *bytes, size_t size,
     if (!json_is_array(threads))
         return pl_fail(error, "%s", root ? "it has no threads" : problem.text);
     for (size_t i = 0; i < json_array_size(threads); i++)
-        if (!read_thread(&(struct reader){profile, root, json_array_get(threads, i)}, error))
+        if (!read_thread(&(struct firefox_reader){profile, root, json_array_get(threads, i)},
+                         error))
             return false;
     return true;
 }

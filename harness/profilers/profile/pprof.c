@@ -3,20 +3,21 @@
 
 #include <pprof.pb-c.h>
 
-struct reader {
+struct pprof_reader {
     struct peer_profile *profile;
     const Pprof__Profile *message;
     GHashTable *mappings, *locations, *functions; /* by id */
 };
 
-static const char *string_at(const struct reader *reader, uint64_t index)
+static const char *string_at(const struct pprof_reader *reader, uint64_t index)
 {
     return index < reader->message->n_strings
                ? peer_profile_text(reader->profile, reader->message->strings[index])
                : NULL;
 }
 
-static struct profile_frame place_of(const struct reader *reader, const Pprof__Location *location)
+static struct profile_frame place_of(const struct pprof_reader *reader,
+                                     const Pprof__Location *location)
 {
     const Pprof__Mapping *mapping = g_hash_table_lookup(reader->mappings, &location->mapping);
     const struct elf_file *file =
@@ -34,7 +35,7 @@ static struct profile_frame place_of(const struct reader *reader, const Pprof__L
     return frame;
 }
 
-static bool add_location(const struct reader *reader, uint64_t id, GArray *frames,
+static bool add_location(const struct pprof_reader *reader, uint64_t id, GArray *frames,
                          struct pl_error *error)
 {
     const Pprof__Location *location = g_hash_table_lookup(reader->locations, &id);
@@ -59,7 +60,7 @@ static bool add_location(const struct reader *reader, uint64_t id, GArray *frame
 }
 
 /* The quantity that counts samples, or else the first. */
-static size_t choose_quantity(const struct reader *reader)
+static size_t choose_quantity(const struct pprof_reader *reader)
 {
     for (size_t i = 0; i < reader->message->n_quantities; i++)
         if (strstr(string_at(reader, reader->message->quantities[i]->name) ?: "", "sample"))
@@ -67,7 +68,7 @@ static size_t choose_quantity(const struct reader *reader)
     return 0;
 }
 
-static bool add_samples(const struct reader *reader, struct pl_error *error)
+static bool add_samples(const struct pprof_reader *reader, struct pl_error *error)
 {
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct profile_frame));
     size_t quantity = choose_quantity(reader);
@@ -104,8 +105,8 @@ static bool read_pprof(struct peer_profile *profile, char *bytes, size_t size,
     INDEX(mappings, message, mappings);
     INDEX(locations, message, locations);
     INDEX(functions, message, functions);
-    bool read =
-        add_samples(&(struct reader){profile, message, mappings, locations, functions}, error);
+    bool read = add_samples(
+        &(struct pprof_reader){profile, message, mappings, locations, functions}, error);
     pprof__profile__free_unpacked(message, NULL);
     return read;
 }

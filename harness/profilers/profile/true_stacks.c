@@ -20,7 +20,7 @@ struct naming {
     GArray *samples;   /* those whose instruction is at such a place */
 };
 
-struct spot {
+struct stack_spot {
     struct true_frame frame;
     struct true_place place;
     bool is_trampoline;
@@ -44,12 +44,12 @@ struct true_stacks {
 
 static guint hash_spot(const void *spot)
 {
-    return g_int64_hash(&((const struct spot *)spot)->frame.address);
+    return g_int64_hash(&((const struct stack_spot *)spot)->frame.address);
 }
 
 static gboolean are_same_spots(const void *left, const void *right)
 {
-    const struct spot *a = left, *b = right;
+    const struct stack_spot *a = left, *b = right;
 
     return a->frame.address == b->frame.address && a->place.path == b->place.path &&
            a->frame.is_return_address == b->frame.is_return_address &&
@@ -110,16 +110,16 @@ static struct naming *naming_of(struct true_stacks *stacks, const struct true_pl
     return naming;
 }
 
-static const struct spot *spot_of(struct true_stacks *stacks, const struct truth_record *sample,
-                                  unsigned depth)
+static const struct stack_spot *spot_of(struct true_stacks *stacks,
+                                        const struct truth_record *sample, unsigned depth)
 {
-    struct spot key = {
+    struct stack_spot key = {
         .frame = sample->frames[depth],
         .place = true_maps_find(stacks->maps, sample->pid, sample->frames[depth]),
         .is_trampoline =
             depth + 1 < sample->frame_count && !sample->frames[depth + 1].is_return_address,
     };
-    struct spot *spot = g_hash_table_lookup(stacks->spots, &key);
+    struct stack_spot *spot = g_hash_table_lookup(stacks->spots, &key);
 
     if (spot)
         return spot;
@@ -147,14 +147,14 @@ static void index_address(struct true_stacks *stacks, uint64_t address, unsigned
 static void add_sample(struct true_stacks *stacks, const struct truth_record *record)
 {
     struct true_sample sample = {record->time, record->tid, record->extent, record->frame_count,
-                                 g_new(const struct spot *, record->frame_count)};
+                                 g_new(const struct stack_spot *, record->frame_count)};
     unsigned index = stacks->samples->len;
 
     for (unsigned depth = 0; depth < sample.depth; depth++)
         sample.spots[depth] = spot_of(stacks, record, depth);
     g_array_append_val(stacks->samples, sample);
 
-    const struct spot *pc = sample.spots[0];
+    const struct stack_spot *pc = sample.spots[0];
     index_address(stacks, pc->frame.address, index);
     if (pc->place.file && pc->place.address != pc->frame.address)
         index_address(stacks, pc->place.address, index);
@@ -274,7 +274,7 @@ GArray *candidate_samples(struct true_stacks *stacks, const struct profile_stack
 
 /* A caller may be given by its return address, or by the byte before that. */
 static bool is_at(const struct true_stacks *stacks, const struct profile_frame *frame,
-                  const struct spot *spot)
+                  const struct stack_spot *spot)
 {
     uint64_t step = spot->frame.is_return_address, mask = ~(uint64_t)stacks->arch->mode_mask;
     uint64_t linked = spot->place.address + step, given = frame->address;
@@ -322,7 +322,7 @@ static struct fit follow(struct true_stacks *stacks, const struct profile_stack 
 
     for (; index < stack->depth && depth < sample->depth; index++) {
         const struct profile_frame *frame = &stack->frames[index];
-        const struct spot *spot = sample->spots[depth];
+        const struct stack_spot *spot = sample->spots[depth];
         unsigned bits = frame->has_address  ? (is_at(stacks, frame, spot) ? IS_REAL : 0)
                         : frame->is_inlined ? IS_REAL
                                             : try_name(stacks, spot->naming, frame->name);

@@ -11,7 +11,7 @@ struct true_sample {
     int32_t tid;
     enum truth_extent extent;
     unsigned depth;
-    const struct spot **spots;
+    const struct stack_spot **spots;
 };
 
 typedef struct true_stacks TrueStacks;

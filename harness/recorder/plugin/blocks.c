@@ -14,7 +14,7 @@ enum {
 
 struct block {
     struct range range;
-    enum storage storage;
+    enum true_storage storage;
     uint64_t owner;
 };
 

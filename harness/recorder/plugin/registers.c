@@ -26,7 +26,7 @@ static struct {
     uint8_t sizes[PL_MAX_REGS];
 } exported;
 
-static void init_official(struct registers *registers)
+static void init_official(struct guest_registers *registers)
 {
     GArray *(*list)(void) = dlsym(RTLD_DEFAULT, "qemu_plugin_get_registers");
     g_autoptr(GArray) descriptors = list();
@@ -53,7 +53,7 @@ static void *find_export(const char *verb)
 
 /* Reading memory is much faster than calling the reader. Where a build of QEMU keeps a register is
  * part of no interface, so we write a mark to it, look for the mark, and put the value back. */
-static ptrdiff_t find_offset(struct registers *registers, pl_reg reg)
+static ptrdiff_t find_offset(struct guest_registers *registers, pl_reg reg)
 {
     enum {
         SEARCHED = 2048
@@ -71,7 +71,7 @@ static ptrdiff_t find_offset(struct registers *registers, pl_reg reg)
     return found ? found - (const char *)registers->cpu : 0;
 }
 
-static void survey_exports(struct registers *registers)
+static void survey_exports(struct guest_registers *registers)
 {
     const struct pl_qemu_exports *table = &guest.emulation.exports;
 
@@ -94,7 +94,7 @@ static void survey_exports(struct registers *registers)
         }
 }
 
-static void init_exported(struct registers *registers, unsigned cpu)
+static void init_exported(struct guest_registers *registers, unsigned cpu)
 {
     void *(*get_cpu)(int index) = dlsym(RTLD_DEFAULT, "qemu_get_cpu");
 
@@ -113,9 +113,9 @@ static void init_exported(struct registers *registers, unsigned cpu)
                                         UINT64_MAX >> (64 - 8 * exported.sizes[reg])};
 }
 
-void registers_init(struct registers *registers, unsigned cpu)
+void registers_init(struct guest_registers *registers, unsigned cpu)
 {
-    *registers = (struct registers){.buffer = g_byte_array_new()};
+    *registers = (struct guest_registers){.buffer = g_byte_array_new()};
     if (qemu_reads_registers())
         init_official(registers);
     else
@@ -128,12 +128,12 @@ void registers_init(struct registers *registers, unsigned cpu)
                                         guest.registers[reg].name));
 }
 
-void registers_clear(struct registers *registers)
+void registers_clear(struct guest_registers *registers)
 {
     g_byte_array_unref(registers->buffer);
 }
 
-void registers_allow(struct registers *registers, uint64_t capabilities)
+void registers_allow(struct guest_registers *registers, uint64_t capabilities)
 {
     const struct pl_qemu_exports *table = &guest.emulation.exports;
 
@@ -144,7 +144,7 @@ void registers_allow(struct registers *registers, uint64_t capabilities)
         registers->known = exported.known |= UINT64_C(1) << table->extra.reg;
 }
 
-uint64_t registers_ask(struct registers *registers, pl_reg reg)
+uint64_t registers_ask(struct guest_registers *registers, pl_reg reg)
 {
     const struct pl_qemu_exports *table = &guest.emulation.exports;
     GByteArray *buffer = registers->buffer;
@@ -160,7 +160,7 @@ uint64_t registers_ask(struct registers *registers, pl_reg reg)
     return buffer->len ? guest_number(buffer->data, MIN(buffer->len, 8)) : 0;
 }
 
-void registers_write(struct registers *registers, pl_reg reg, uint64_t value)
+void registers_write(struct guest_registers *registers, pl_reg reg, uint64_t value)
 {
     memcpy(registers->places[reg].address, &value, exported.sizes[reg]);
 }

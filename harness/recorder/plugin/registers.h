@@ -7,7 +7,7 @@
 #include <glib.h>
 
 /* One thread's view. All of it must be used from that thread's instruction callback. */
-struct registers {
+struct guest_registers {
     uint64_t known; /* a bit for each register that can be read */
     /* Where QEMU 7.2 keeps a register, if that is known, and the mask of its bits. */
     struct register_place {
@@ -20,16 +20,16 @@ struct registers {
 };
 
 /* Fails the plugin if some general register cannot be read. */
-void registers_init(struct registers *registers, unsigned cpu);
-void registers_clear(struct registers *registers);
+void registers_init(struct guest_registers *registers, unsigned cpu);
+void registers_clear(struct guest_registers *registers);
 
 /* Makes known the register that exists only with one of the capabilities in AT_HWCAP. */
-void registers_allow(struct registers *registers, uint64_t capabilities);
+void registers_allow(struct guest_registers *registers, uint64_t capabilities);
 
-uint64_t registers_ask(struct registers *registers, pl_reg reg);
+uint64_t registers_ask(struct guest_registers *registers, pl_reg reg);
 
 /* The pc is not among the known ones: QEMU keeps it up to date only when it must. */
-static inline uint64_t registers_read(struct registers *registers, pl_reg reg)
+static inline uint64_t registers_read(struct guest_registers *registers, pl_reg reg)
 {
     const struct register_place *place = &registers->places[reg];
     uint64_t value;
@@ -40,12 +40,12 @@ static inline uint64_t registers_read(struct registers *registers, pl_reg reg)
     return value & place->mask;
 }
 
-static inline bool registers_has_place(const struct registers *registers, pl_reg reg)
+static inline bool registers_has_place(const struct guest_registers *registers, pl_reg reg)
 {
     return registers->places[reg].address != NULL;
 }
 
 /* Only a register that has a place can be written. */
-void registers_write(struct registers *registers, pl_reg reg, uint64_t value);
+void registers_write(struct guest_registers *registers, pl_reg reg, uint64_t value);
 
 #endif

@@ -195,8 +195,8 @@ static void update_context(struct shadow *shadow)
         shadow->context = ~shadow->context;
 }
 
-bool shadow_step(struct shadow *shadow, struct registers *registers, struct instruction instruction,
-                 uint64_t sp)
+bool shadow_step(struct shadow *shadow, struct guest_registers *registers,
+                 struct instruction instruction, uint64_t sp)
 {
     struct state state = {instruction.pc, sp, registers, 0};
     bool direct = shadow->last.next && !signal_may_lead_to(state.pc);

@@ -69,8 +69,8 @@ static inline bool shadow_runs_on(struct shadow *shadow, struct instruction inst
 
 /* Follows the thread to the instruction that it is about to run. Returns false if a signal or a
  * return from one led there. */
-bool shadow_step(struct shadow *shadow, struct registers *registers, struct instruction instruction,
-                 uint64_t sp);
+bool shadow_step(struct shadow *shadow, struct guest_registers *registers,
+                 struct instruction instruction, uint64_t sp);
 
 /* Whether the frames are the truth at this moment. */
 static inline bool shadow_is_settled(const struct shadow *shadow)

@@ -7,7 +7,7 @@
 
 struct state {
     uint64_t pc, sp;
-    struct registers *registers;
+    struct guest_registers *registers;
     uint64_t saved; /* where a signal frame has the registers; 0 for the live ones */
 };
 

@@ -7,7 +7,7 @@
 
 struct thread {
     uint64_t countdown; /* instructions until the next sample */
-    struct registers registers;
+    struct guest_registers registers;
     uint64_t arguments[SYSCALL_ARGUMENTS]; /* of the system call in progress */
     struct shadow shadow;
 };

@@ -23,7 +23,7 @@ enum {
 };
 
 /* Threads share these without a lock. A lost count costs no more than another sample. */
-struct tally {
+struct touch_tally {
     uint64_t pc;
     unsigned runs;
     uint8_t new_objects[STORAGE_COUNT], stored[STORAGE_COUNT];
@@ -37,15 +37,15 @@ struct watch {
 };
 
 /* The instruction that the thread is running. */
-struct run {
-    struct tally *tally;
+struct touch_run {
+    struct touch_tally *tally;
     bool is_examined, is_sampled, is_watched;
     uint64_t registers[PL_MAX_REGS];
     struct touch_fact touches[MAX_TOUCHES];
     unsigned touch_count;
 };
 
-static __thread struct run run;
+static __thread struct touch_run run;
 static __thread struct watch watches[MAX_WATCHES];
 static __thread unsigned watch_count, last_depth;
 
@@ -139,7 +139,7 @@ static void note_store(uint64_t address)
     fact_send(FACT_STORED, &fact, sizeof(fact));
 }
 
-static bool is_due(struct tally *tally, const struct memory_spot *spot)
+static bool is_due(struct touch_tally *tally, const struct memory_spot *spot)
 {
     unsigned runs = tally->runs;
     bool is_new = tally->new_objects[spot->storage] < MAX_NEW_OBJECTS &&
@@ -218,7 +218,7 @@ static bool advance_watches(struct range born)
 
 static void on_instruction(unsigned cpu G_GNUC_UNUSED, void *data)
 {
-    struct tally *tally = data;
+    struct touch_tally *tally = data;
     struct range born = {0};
 
     /* The rounds of an instruction that repeats itself are one run. */
@@ -251,9 +251,9 @@ void touches_translate(struct qemu_instruction *instruction, uint64_t pc)
     channel_lock();
     if (!tallies)
         tallies = g_hash_table_new(NULL, NULL);
-    struct tally *tally = g_hash_table_lookup(tallies, GSIZE_TO_POINTER(pc));
+    struct touch_tally *tally = g_hash_table_lookup(tallies, GSIZE_TO_POINTER(pc));
     if (!tally) {
-        tally = g_new0(struct tally, 1);
+        tally = g_new0(struct touch_tally, 1);
         tally->pc = pc;
         g_hash_table_insert(tallies, GSIZE_TO_POINTER(pc), tally);
     }

@@ -31,13 +31,13 @@ static int compare_totals(const void *left, const void *right)
     return compare_locations(&a->location, &b->location);
 }
 
-struct tally {
+struct source_tally {
     GHashTable *index;
     GPtrArray *totals;
 };
 
-static void charge(const struct annotation *self, struct tally tally, struct pl_location location,
-                   const struct cost *costs)
+static void charge(const struct annotation *self, struct source_tally tally,
+                   struct pl_location location, const struct cost *costs)
 {
     struct total *total = g_hash_table_lookup(tally.index, &location);
 
@@ -76,10 +76,10 @@ static void total_sources(struct annotation *self)
         const struct pl_place *place =
             pl_image_symbolize(self->subject->image, self->listing->instructions[i].address);
         if (place->locations[0].file)
-            charge(self, (struct tally){lines, self->lines}, place->locations[0], costs);
+            charge(self, (struct source_tally){lines, self->lines}, place->locations[0], costs);
         for (size_t j = 0; j + 1 < place->count; j++)
             if (is_first_of_its_name(place, j))
-                charge(self, (struct tally){inlines, self->inlines},
+                charge(self, (struct source_tally){inlines, self->inlines},
                        (struct pl_location){.function = place->locations[j].function}, costs);
     }
     g_ptr_array_sort(self->lines, compare_totals);
@@ -87,7 +87,7 @@ static void total_sources(struct annotation *self)
 }
 
 bool annotation_init(struct annotation *self, const struct annotate_options *options,
-                     const struct profile *profile, const struct subject *subject,
+                     const struct annotate_profile *profile, const struct subject *subject,
                      struct pl_error *error)
 {
     unsigned event_count = profile->events->len;

@@ -21,7 +21,7 @@ struct total {
 
 struct annotation {
     const struct annotate_options *options;
-    const struct profile *profile;
+    const struct annotate_profile *profile;
     const struct subject *subject;
     unsigned event_count;
     struct pl_listing *listing;
@@ -31,7 +31,7 @@ struct annotation {
 };
 
 bool annotation_init(struct annotation *annotation, const struct annotate_options *options,
-                     const struct profile *profile, const struct subject *subject,
+                     const struct annotate_profile *profile, const struct subject *subject,
                      struct pl_error *error);
 void annotation_clear(struct annotation *self);
 

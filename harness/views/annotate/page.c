@@ -23,7 +23,7 @@ static const char style[] =
     "g:hover path{stroke-width:3}.table path{stroke-dasharray:3 2}"
     ".forward{color:#0b57b8}.backward{color:#a81c1c}.table{color:#7a3eb1}";
 
-struct listing {
+struct page_listing {
     size_t number; /* of the function on the page */
     const json_t *function, *instructions;
     GHashTable *rows;    /* from an address, as text, to its row plus 1 */
@@ -40,14 +40,14 @@ static double weight_of(const json_t *object)
                                    : (double)field_count(object, "samples");
 }
 
-static bool find_row(const struct listing *listing, const json_t *object, const char *key,
+static bool find_row(const struct page_listing *listing, const json_t *object, const char *key,
                      unsigned *row)
 {
     *row = GPOINTER_TO_UINT(g_hash_table_lookup(listing->rows, field_text(object, key, "none")));
     return (*row)-- != 0;
 }
 
-static void add_table_jumps(const struct listing *listing, const json_t *block, GArray *jumps)
+static void add_table_jumps(const struct page_listing *listing, const json_t *block, GArray *jumps)
 {
     const json_t *successors = json_object_get(block, "successors");
     struct jump jump = {.through_table = true};
@@ -64,7 +64,7 @@ static void add_table_jumps(const struct listing *listing, const json_t *block, 
 }
 
 /* Fills in the rest of the listing, and returns its jumps. */
-static GArray *survey(struct listing *listing)
+static GArray *survey(struct page_listing *listing)
 {
     const json_t *blocks = json_object_get(listing->function, "blocks");
     GArray *jumps = g_array_new(FALSE, FALSE, sizeof(struct jump));
@@ -109,7 +109,7 @@ static char *describe_source(const json_t *instruction)
     return g_string_free(text, FALSE);
 }
 
-static void add_counts(GString *page, const struct listing *listing, const json_t *instruction)
+static void add_counts(GString *page, const struct page_listing *listing, const json_t *instruction)
 {
     uint64_t samples = field_count(instruction, "samples");
     uint64_t sources =
@@ -144,7 +144,7 @@ static void add_access(GString *page, const json_t *access)
 }
 
 /* *last_source is that of the row above, which is not repeated. */
-static void add_instruction(GString *page, const struct listing *listing, unsigned row,
+static void add_instruction(GString *page, const struct page_listing *listing, unsigned row,
                             char **last_source)
 {
     const json_t *instruction = json_array_get(listing->instructions, row);
@@ -175,7 +175,7 @@ static void add_instruction(GString *page, const struct listing *listing, unsign
     *last_source = source;
 }
 
-static void add_titles(GString *page, const struct listing *listing)
+static void add_titles(GString *page, const struct page_listing *listing)
 {
     page_add(page, "<thead><tr><th><div>jumps in</div></th><th><div>share</div></th>"
                    "<th><div>samples</div></th>");
@@ -192,11 +192,11 @@ static void add_function(GString *page, const json_t *function, size_t number)
 {
     g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) leaders = g_hash_table_new(g_str_hash, g_str_equal);
-    struct listing listing = {.number = number,
-                              .function = function,
-                              .instructions = json_object_get(function, "instructions"),
-                              .rows = rows,
-                              .leaders = leaders};
+    struct page_listing listing = {.number = number,
+                                   .function = function,
+                                   .instructions = json_object_get(function, "instructions"),
+                                   .rows = rows,
+                                   .leaders = leaders};
     g_autoptr(GArray) jumps = survey(&listing);
     const json_t *events = json_object_get(function, "events");
     g_autofree char *last_source = NULL;

@@ -33,9 +33,9 @@ static void subject_free(void *pointer)
     g_free(subject);
 }
 
-void profile_init(struct profile *profile)
+void profile_init(struct annotate_profile *profile)
 {
-    *profile = (struct profile){
+    *profile = (struct annotate_profile){
         .events = g_array_new(FALSE, FALSE, sizeof(struct profiled_event)),
         .hits = g_hash_table_new_full(hit_hash, hit_equal, g_free, NULL),
         .images = g_ptr_array_new(),
@@ -44,7 +44,7 @@ void profile_init(struct profile *profile)
     };
 }
 
-void profile_clear(struct profile *profile)
+void profile_clear(struct annotate_profile *profile)
 {
     g_array_unref(profile->events);
     g_hash_table_unref(profile->hits);
@@ -53,7 +53,7 @@ void profile_clear(struct profile *profile)
     g_hash_table_unref(profile->subjects);
 }
 
-void profile_add_image(struct profile *profile, struct pl_image *image, const char *dso)
+void profile_add_image(struct annotate_profile *profile, struct pl_image *image, const char *dso)
 {
     if (g_hash_table_contains(profile->dsos, image))
         return;
@@ -63,7 +63,7 @@ void profile_add_image(struct profile *profile, struct pl_image *image, const ch
         early_listings_start(profile->early, image);
 }
 
-struct subject *profile_subject(struct profile *profile, struct pl_image *image,
+struct subject *profile_subject(struct annotate_profile *profile, struct pl_image *image,
                                 const struct pl_function *function)
 {
     struct subject wanted = {.image = image, .function = *function};
@@ -79,7 +79,7 @@ struct subject *profile_subject(struct profile *profile, struct pl_image *image,
 }
 
 /* Columns are in the recording's order of events, whichever was sampled first. */
-static void order_events(struct profile *profile, unsigned *columns)
+static void order_events(struct annotate_profile *profile, unsigned *columns)
 {
     unsigned kept = 0;
 
@@ -92,7 +92,7 @@ static void order_events(struct profile *profile, unsigned *columns)
     g_array_set_size(profile->events, kept);
 }
 
-static void gather(struct profile *profile, struct skid skid)
+static void gather(struct annotate_profile *profile, struct skid skid)
 {
     g_autofree unsigned *columns = g_new(unsigned, profile->events->len + 1);
     GHashTableIter iterator;
@@ -120,7 +120,7 @@ static void gather(struct profile *profile, struct skid skid)
     }
 }
 
-static void add_sample(struct profile *profile, const struct pl_sample *sample,
+static void add_sample(struct annotate_profile *profile, const struct pl_sample *sample,
                        const struct pl_frame *frame)
 {
     struct hit wanted = {frame->image, frame->image_address, sample->event->index, {0}};
@@ -154,8 +154,8 @@ static bool is_named(const struct pl_event *event, const char *name)
     return g_str_has_prefix(event->name, name) && strchr(":/", event->name[strlen(name)]);
 }
 
-bool profile_read(struct profile *profile, struct pl_recording *recording, const char *event,
-                  struct skid skid, struct pl_error *error)
+bool profile_read(struct annotate_profile *profile, struct pl_recording *recording,
+                  const char *event, struct skid skid, struct pl_error *error)
 {
     const struct pl_sample *sample;
 

@@ -34,7 +34,7 @@ struct subject {
     double share;    /* of each event's period, added up */
 };
 
-struct profile {
+struct annotate_profile {
     GArray *events;               /* struct profiled_event: those that have samples */
     GHashTable *hits;             /* a set of struct hit */
     GPtrArray *images;            /* in order of their first sample */
@@ -44,18 +44,18 @@ struct profile {
     struct early_listings *early; /* is told of each image; may be NULL */
 };
 
-void profile_init(struct profile *profile);
-void profile_clear(struct profile *profile);
+void profile_init(struct annotate_profile *profile);
+void profile_clear(struct annotate_profile *profile);
 
-void profile_add_image(struct profile *profile, struct pl_image *image, const char *dso);
+void profile_add_image(struct annotate_profile *profile, struct pl_image *image, const char *dso);
 
 /* Takes the samples of the event of that name, or of all if it is NULL. The recording must outlast
  * the profile. */
-bool profile_read(struct profile *profile, struct pl_recording *recording, const char *event,
-                  struct skid skid, struct pl_error *error);
+bool profile_read(struct annotate_profile *profile, struct pl_recording *recording,
+                  const char *event, struct skid skid, struct pl_error *error);
 
 /* The subject for a function, which has no hits if it was not sampled. */
-struct subject *profile_subject(struct profile *profile, struct pl_image *image,
+struct subject *profile_subject(struct annotate_profile *profile, struct pl_image *image,
                                 const struct pl_function *function);
 
 /* Puts the hottest first. */

@@ -7,14 +7,14 @@ enum {
     MAX_SOURCE_SIZE = 32 << 20,
 };
 
-struct source {
+struct source_file {
     char *contents;
     GPtrArray *lines;
 };
 
 static void source_free(void *pointer)
 {
-    struct source *source = pointer;
+    struct source_file *source = pointer;
 
     g_free(source->contents);
     g_ptr_array_unref(source->lines);
@@ -27,9 +27,9 @@ GHashTable *sources_new(void)
 }
 
 /* Files under /proc claim to be empty, and may never end. */
-static struct source *source_read(const char *path)
+static struct source_file *source_read(const char *path)
 {
-    struct source *source = g_new0(struct source, 1);
+    struct source_file *source = g_new0(struct source_file, 1);
     struct stat status;
 
     source->lines = g_ptr_array_new();
@@ -45,7 +45,7 @@ static struct source *source_read(const char *path)
 
 const char *source_line(GHashTable *sources, const char *path, unsigned line)
 {
-    struct source *source = g_hash_table_lookup(sources, path);
+    struct source_file *source = g_hash_table_lookup(sources, path);
 
     if (!source) {
         source = source_read(path);

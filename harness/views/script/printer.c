@@ -9,7 +9,7 @@ enum {
 };
 
 /* A frame's inlined frames and then itself, each after a separator. */
-struct wording {
+struct frame_text {
     uint32_t count, size;
     char text[]; /* is followed by count numbers, where each of them ends */
 };
@@ -36,8 +36,8 @@ static void *word_chain(void *data, const struct pl_frame *frame)
     }
 
     size_t ends_size = ends->len * sizeof(uint32_t);
-    struct wording *wording = g_malloc(sizeof(*wording) + text->len + ends_size);
-    *wording = (struct wording){ends->len, text->len};
+    struct frame_text *wording = g_malloc(sizeof(*wording) + text->len + ends_size);
+    *wording = (struct frame_text){ends->len, text->len};
     memcpy(mempcpy(wording->text, text->str, text->len), ends->data, ends_size);
     return wording;
 }
@@ -123,7 +123,7 @@ enum pl_stack_end printer_append_frames(struct printer *printer, const struct sa
         if (!room)
             return PL_END_MAX_STACK;
 
-        const struct wording *wording = frame_cache_get(&printer->chains, stack, i);
+        const struct frame_text *wording = frame_cache_get(&printer->chains, stack, i);
         uint32_t size = wording->size;
         if (wording->count > room)
             memcpy(&size, wording->text + wording->size + (room - 1) * sizeof(size), sizeof(size));

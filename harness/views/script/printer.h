@@ -18,7 +18,7 @@ struct printer {
     const struct script_options *options;
     const struct script_format *format;
     GString *out;
-    struct frame_cache chains; /* a struct wording */
+    struct frame_cache chains; /* a struct frame_text */
     struct frame_cache alone;  /* a GString */
     GHashTable *names;         /* of threads and events, by their address, to a GString */
     GString *scratch;

@@ -11,7 +11,7 @@ enum {
     FIRST_SLOT_BITS = 10,
 };
 
-struct sample_reader {
+struct stream_reader {
     struct pl_recording *recording;
     struct sieve *sieve;
     const struct stream_options *options;
@@ -65,7 +65,7 @@ static inline bool is_same_frame(const struct pl_frame *a, const struct pl_frame
 }
 
 /* The slot that holds a frame, or the empty one where it belongs. */
-static inline uint32_t *slot_of(const struct sample_reader *reader, const struct pl_frame *frame)
+static inline uint32_t *slot_of(const struct stream_reader *reader, const struct pl_frame *frame)
 {
     const struct pl_frame *known = (const struct pl_frame *)reader->frames->data;
     uint64_t key = frame->address + (uintptr_t)frame->image + (uintptr_t)frame->dso;
@@ -76,7 +76,7 @@ static inline uint32_t *slot_of(const struct sample_reader *reader, const struct
     return &reader->slots[at];
 }
 
-static void make_slots(struct sample_reader *reader, unsigned bits)
+static void make_slots(struct stream_reader *reader, unsigned bits)
 {
     g_free(reader->slots);
     reader->slot_bits = bits;
@@ -85,7 +85,7 @@ static void make_slots(struct sample_reader *reader, unsigned bits)
         *slot_of(reader, &g_array_index(reader->frames, struct pl_frame, i)) = i + 1;
 }
 
-static inline uint32_t number_of(struct sample_reader *reader, struct parcel *parcel,
+static inline uint32_t number_of(struct stream_reader *reader, struct parcel *parcel,
                                  const struct pl_frame *frame)
 {
     uint32_t *slot = slot_of(reader, frame);
@@ -99,7 +99,7 @@ static inline uint32_t number_of(struct sample_reader *reader, struct parcel *pa
     return reader->frames->len - 1;
 }
 
-static const struct pl_event *copy_of(struct sample_reader *reader, const struct pl_event *event,
+static const struct pl_event *copy_of(struct stream_reader *reader, const struct pl_event *event,
                                       bool *is_new)
 {
     if (event->index >= reader->latest->len)
@@ -114,7 +114,7 @@ static const struct pl_event *copy_of(struct sample_reader *reader, const struct
     return *copy;
 }
 
-static void copy_events(struct sample_reader *reader, struct packed_sample *packed)
+static void copy_events(struct stream_reader *reader, struct packed_sample *packed)
 {
     const struct pl_event *event;
     bool is_new = false;
@@ -130,7 +130,7 @@ static void copy_events(struct sample_reader *reader, struct packed_sample *pack
     packed->events = reader->first_events;
 }
 
-static void pack(struct sample_reader *reader, struct parcel *parcel,
+static void pack(struct stream_reader *reader, struct parcel *parcel,
                  const struct pl_sample *sample)
 {
     const struct stream_options *options = reader->options;
@@ -156,10 +156,10 @@ static void pack(struct sample_reader *reader, struct parcel *parcel,
     g_array_append_val(parcel->samples, packed);
 }
 
-struct sample_reader *sample_reader_new(struct pl_recording *recording, struct sieve *sieve,
+struct stream_reader *sample_reader_new(struct pl_recording *recording, struct sieve *sieve,
                                         const struct stream_options *options)
 {
-    struct sample_reader *reader = g_new0(struct sample_reader, 1);
+    struct stream_reader *reader = g_new0(struct stream_reader, 1);
 
     reader->recording = recording;
     reader->sieve = sieve;
@@ -171,7 +171,7 @@ struct sample_reader *sample_reader_new(struct pl_recording *recording, struct s
     return reader;
 }
 
-void sample_reader_free(struct sample_reader *reader)
+void sample_reader_free(struct stream_reader *reader)
 {
     g_ptr_array_unref(reader->copies);
     g_ptr_array_unref(reader->latest);
@@ -180,7 +180,7 @@ void sample_reader_free(struct sample_reader *reader)
     g_free(reader);
 }
 
-void sample_reader_fill(struct sample_reader *reader, struct parcel *parcel, unsigned samples)
+void sample_reader_fill(struct stream_reader *reader, struct parcel *parcel, unsigned samples)
 {
     uint64_t last_read = reader->samples_read + MAX_PARCEL_READS;
     const struct pl_sample *sample;
@@ -209,7 +209,7 @@ void sample_reader_fill(struct sample_reader *reader, struct parcel *parcel, uns
     parcel->progress = pl_recording_progress(reader->recording);
 }
 
-bool sample_reader_finish(const struct sample_reader *reader, struct pl_error *error)
+bool sample_reader_finish(const struct stream_reader *reader, struct pl_error *error)
 {
     if (reader->failed)
         *error = reader->error;

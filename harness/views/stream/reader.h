@@ -26,17 +26,17 @@ struct parcel {
 struct parcel *parcel_new(void);
 void parcel_free(struct parcel *parcel);
 
-struct sample_reader;
+struct stream_reader;
 
 /* The arguments must outlast it. */
-struct sample_reader *sample_reader_new(struct pl_recording *recording, struct sieve *sieve,
+struct stream_reader *sample_reader_new(struct pl_recording *recording, struct sieve *sieve,
                                         const struct stream_options *options);
-void sample_reader_free(struct sample_reader *reader);
+void sample_reader_free(struct stream_reader *reader);
 
 /* Empties a parcel, and fills it with at most that many samples. */
-void sample_reader_fill(struct sample_reader *reader, struct parcel *parcel, unsigned samples);
+void sample_reader_fill(struct stream_reader *reader, struct parcel *parcel, unsigned samples);
 
 /* After the last parcel: fails if the recording could not be read to its end. */
-bool sample_reader_finish(const struct sample_reader *reader, struct pl_error *error);
+bool sample_reader_finish(const struct stream_reader *reader, struct pl_error *error);
 
 #endif

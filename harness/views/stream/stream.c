@@ -27,7 +27,7 @@ struct stream {
     struct pl_recording *recording;
     struct sieve *sieve;
     struct stream_options options;
-    struct sample_reader *reader;
+    struct stream_reader *reader;
     bool has_thread;
     struct conveyor conveyor;
 

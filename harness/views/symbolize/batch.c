@@ -15,13 +15,13 @@ enum {
     BLOCK_SIZE = 64 << 10,
 };
 
-struct question {
+struct address_question {
     uint64_t address;
     uint32_t index;
     bool valid;
 };
 
-struct reply {
+struct address_reply {
     const GString *text;
     size_t start, length;
 };
@@ -31,7 +31,7 @@ struct slice {
     uint64_t lowest;
     struct answerer answerer;
     GArray *questions;
-    struct reply *replies; /* of all slices, by index */
+    struct address_reply *replies; /* of all slices, by index */
 };
 
 struct batch {
@@ -47,7 +47,7 @@ static void add_slice(struct batch *batch, struct pl_image *image, const struct 
     struct slice *slice = &batch->slices[batch->slice_count++];
 
     slice->lowest = lowest;
-    slice->questions = g_array_new(FALSE, FALSE, sizeof(struct question));
+    slice->questions = g_array_new(FALSE, FALSE, sizeof(struct address_question));
     answerer_init(&slice->answerer, image, style);
 }
 
@@ -60,7 +60,7 @@ struct batch *batch_new(const char *path, const char *sysroot, const struct answ
         return NULL;
     struct batch *batch = g_new0(struct batch, 1);
     batch->all_valid = true;
-    batch->questions = g_array_new(FALSE, FALSE, sizeof(struct question));
+    batch->questions = g_array_new(FALSE, FALSE, sizeof(struct address_question));
     add_slice(batch, image, style, 0);
     return batch;
 }
@@ -82,7 +82,7 @@ bool batch_was_valid(const struct batch *batch)
 
 void batch_add(struct batch *batch, const char *text)
 {
-    struct question question = {.index = batch->questions->len};
+    struct address_question question = {.index = batch->questions->len};
 
     question.valid = parse_address(text, &question.address);
     if (!question.valid) {
@@ -95,7 +95,7 @@ void batch_add(struct batch *batch, const char *text)
 
 static int compare_questions(const void *left, const void *right)
 {
-    const struct question *a = left, *b = right;
+    const struct address_question *a = left, *b = right;
     return (a->address > b->address) - (a->address < b->address);
 }
 
@@ -106,10 +106,11 @@ static void *answer_slice(void *data)
 
     g_array_sort(slice->questions, compare_questions);
     for (unsigned i = 0; i < slice->questions->len; i++) {
-        const struct question *question = &g_array_index(slice->questions, struct question, i);
+        const struct address_question *question =
+            &g_array_index(slice->questions, struct address_question, i);
         size_t start = out->len;
         answerer_append(&slice->answerer, question->address, question->valid);
-        slice->replies[question->index] = (struct reply){out, start, out->len - start};
+        slice->replies[question->index] = (struct address_reply){out, start, out->len - start};
     }
     g_array_set_size(slice->questions, 0);
     return NULL;
@@ -120,10 +121,10 @@ static void *answer_slice(void *data)
 static void divide(struct batch *batch, unsigned count)
 {
     const struct answerer *first = &batch->slices[0].answerer;
-    struct question some[1024];
+    struct address_question some[1024];
 
     for (size_t i = 0; i < G_N_ELEMENTS(some); i++)
-        some[i] = g_array_index(batch->questions, struct question,
+        some[i] = g_array_index(batch->questions, struct address_question,
                                 i * batch->questions->len / G_N_ELEMENTS(some));
     qsort(some, G_N_ELEMENTS(some), sizeof(some[0]), compare_questions);
     for (unsigned i = 1; i < count; i++)
@@ -134,18 +135,19 @@ static void divide(struct batch *batch, unsigned count)
 void batch_answer(struct batch *batch)
 {
     unsigned count = batch->questions->len;
-    g_autofree struct reply *replies = g_new(struct reply, count);
+    g_autofree struct address_reply *replies = g_new(struct address_reply, count);
     struct slice *slices = batch->slices;
 
     if (count >= WORTH_THREADS && batch->slice_count == 1)
         divide(batch, thread_count());
     for (unsigned i = 0; i < count; i++) {
-        const struct question *question = &g_array_index(batch->questions, struct question, i);
+        const struct address_question *question =
+            &g_array_index(batch->questions, struct address_question, i);
         struct slice *slice = slices + batch->slice_count - 1;
         while (slice->lowest > question->address)
             slice--;
         g_array_append_vals(slice->questions, question, 1);
-        replies[i] = (struct reply){.text = slice->answerer.out};
+        replies[i] = (struct address_reply){.text = slice->answerer.out};
     }
     for (unsigned i = 0; i < batch->slice_count; i++)
         slices[i].replies = replies;
@@ -155,7 +157,7 @@ void batch_answer(struct batch *batch)
         for (unsigned i = 0; i < batch->slice_count; i++)
             answer_slice(&slices[i]);
 
-    for (const struct reply *reply = replies; reply < replies + count; reply++)
+    for (const struct address_reply *reply = replies; reply < replies + count; reply++)
         fwrite_unlocked(reply->text->str + reply->start, 1, reply->length, stdout);
     fflush(stdout);
     g_array_set_size(batch->questions, 0);

@@ -24,12 +24,12 @@ static const char style[] =
     "background:repeating-linear-gradient(135deg,#fff 0 4px,#dde2e7 4px 6px)}";
 
 /* Bytes that one member holds, or several that overlap, or none. */
-struct span {
+struct byte_span {
     uint64_t start, end;
     GString *name; /* NULL for a hole */
 };
 
-struct hit {
+struct typed_hit {
     uint64_t offset, samples;
 };
 
@@ -44,7 +44,7 @@ struct layout {
 
 static void span_clear(void *data)
 {
-    struct span *span = data;
+    struct byte_span *span = data;
 
     if (span->name)
         g_string_free(span->name, TRUE);
@@ -69,7 +69,7 @@ static GPtrArray *sorted_by_offset(const json_t *array)
 
 static void add_span(struct layout *layout, uint64_t start, uint64_t end, const char *name)
 {
-    struct span span = {start, end, NULL};
+    struct byte_span span = {start, end, NULL};
 
     if (start >= end)
         return;
@@ -90,7 +90,8 @@ static void find_spans(struct layout *layout, const json_t *type)
         if (start >= end)
             continue;
         if (start < reached) {
-            struct span *last = &g_array_index(layout->spans, struct span, layout->spans->len - 1);
+            struct byte_span *last =
+                &g_array_index(layout->spans, struct byte_span, layout->spans->len - 1);
             g_string_append_printf(last->name, " | %s", name);
             last->end = MAX(last->end, end);
         } else {
@@ -105,7 +106,7 @@ static void find_spans(struct layout *layout, const json_t *type)
 /* The samples from the hit at *cursor up to end. */
 static uint64_t take_samples(const struct layout *layout, unsigned *cursor, uint64_t end)
 {
-    const struct hit *hits = (const struct hit *)layout->hits->data;
+    const struct typed_hit *hits = (const struct typed_hit *)layout->hits->data;
     uint64_t samples = 0;
 
     for (; *cursor < layout->hits->len && hits[*cursor].offset < end; ++*cursor)
@@ -115,7 +116,7 @@ static uint64_t take_samples(const struct layout *layout, unsigned *cursor, uint
 
 static int by_hit_offset(const void *first, const void *second)
 {
-    const struct hit *a = first, *b = second;
+    const struct typed_hit *a = first, *b = second;
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
@@ -127,8 +128,8 @@ static void add_hits(struct layout *layout, const json_t *entry)
 
     layout->samples += rest;
     for (size_t left = MAX(json_array_size(alternatives), 1); left > 0; left--) {
-        struct hit hit = {field_count(json_array_get(alternatives, left - 1) ?: entry, "offset"),
-                          rest / left};
+        struct typed_hit hit = {
+            field_count(json_array_get(alternatives, left - 1) ?: entry, "offset"), rest / left};
 
         rest -= hit.samples;
         g_array_append_val(layout->hits, hit);
@@ -142,20 +143,20 @@ static void find_hits(struct layout *layout, const GPtrArray *offsets)
     g_array_sort(layout->hits, by_hit_offset);
     for (unsigned i = 0, cursor = 0; i < layout->spans->len; i++) {
         uint64_t samples =
-            take_samples(layout, &cursor, g_array_index(layout->spans, struct span, i).end);
+            take_samples(layout, &cursor, g_array_index(layout->spans, struct byte_span, i).end);
         layout->hottest = MAX(layout->hottest, samples);
     }
 }
 
-static const struct span *present_span(const struct layout *layout)
+static const struct byte_span *present_span(const struct layout *layout)
 {
-    return &g_array_index(layout->spans, struct span, layout->span);
+    return &g_array_index(layout->spans, struct byte_span, layout->span);
 }
 
 /* Draws the present span up to end, in so many columns. */
 static void add_piece(GString *page, struct layout *layout, uint64_t end, uint64_t columns)
 {
-    const struct span *span = present_span(layout);
+    const struct byte_span *span = present_span(layout);
     const char *name = span->name                  ? span->name->str
                        : span->end == layout->size ? "padding"
                                                    : "hole";
@@ -192,7 +193,7 @@ static uint64_t count_idle_lines(const struct layout *layout, uint64_t start)
     uint64_t end = present_span(layout)->end;
 
     if (layout->hit < layout->hits->len)
-        end = MIN(end, g_array_index(layout->hits, struct hit, layout->hit).offset);
+        end = MIN(end, g_array_index(layout->hits, struct typed_hit, layout->hit).offset);
     return (end - start) / layout->line_size;
 }
 
@@ -267,8 +268,8 @@ static void add_offsets(GString *page, const struct layout *layout, const GPtrAr
 static void add_type(GString *page, const json_t *type, size_t number)
 {
     g_autoptr(GPtrArray) offsets = sorted_by_offset(json_object_get(type, "offsets"));
-    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(struct span));
-    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(struct hit));
+    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(struct byte_span));
+    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(struct typed_hit));
     uint64_t line_size = field_count(type, "cache_line_size");
     struct layout layout = {.size = field_count(type, "size"),
                             .line_size = line_size ? line_size : ROW_BYTES,

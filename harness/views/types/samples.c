@@ -1,28 +1,28 @@
 #include "harness/views/types/samples.h"
 
 /* The samples of one event at one instruction. */
-struct spot {
+struct sampled_spot {
     struct pl_frame frame;
     const struct pl_event *event;
     struct tally tally;
 };
 
 /* The instructions of one image that have samples. */
-struct job {
+struct typing_job {
     struct pl_image *image;
     GArray *addresses[2]; /* without and with correction for skid */
 };
 
 static unsigned spot_hash(const void *key)
 {
-    const struct spot *spot = key;
+    const struct sampled_spot *spot = key;
     return (unsigned)(spot->frame.image_address * 31 + spot->event->index) ^
            g_direct_hash(spot->frame.image);
 }
 
 static gboolean spot_equal(const void *left, const void *right)
 {
-    const struct spot *a = left, *b = right;
+    const struct sampled_spot *a = left, *b = right;
 
     return a->frame.image_address == b->frame.image_address && a->frame.image == b->frame.image &&
            a->event == b->event;
@@ -31,14 +31,14 @@ static gboolean spot_equal(const void *left, const void *right)
 static void add_sample(GHashTable *index, GPtrArray *spots, const struct pl_sample *sample,
                        const struct pl_frame *frame)
 {
-    struct spot key;
+    struct sampled_spot key;
 
     key.frame = *frame;
     key.event = sample->event;
     if (!frame->image)
         key.frame.image_address = 0;
 
-    struct spot *spot = g_hash_table_lookup(index, &key);
+    struct sampled_spot *spot = g_hash_table_lookup(index, &key);
     if (!spot) {
         key.tally = (struct tally){0};
         spot = g_memdup2(&key, sizeof(key));
@@ -52,7 +52,7 @@ static void add_sample(GHashTable *index, GPtrArray *spots, const struct pl_samp
 
 static void job_free(void *data)
 {
-    struct job *job = data;
+    struct typing_job *job = data;
 
     g_array_unref(job->addresses[false]);
     g_array_unref(job->addresses[true]);
@@ -61,7 +61,7 @@ static void job_free(void *data)
 
 static void run_job(void *data, void *unused G_GNUC_UNUSED)
 {
-    const struct job *job = data;
+    const struct typing_job *job = data;
 
     for (int skid = false; skid <= true; skid++)
         if (job->addresses[skid]->len)
@@ -69,7 +69,7 @@ static void run_job(void *data, void *unused G_GNUC_UNUSED)
                                       job->addresses[skid]->len, skid);
 }
 
-static unsigned job_size(const struct job *job)
+static unsigned job_size(const struct typing_job *job)
 {
     return job->addresses[false]->len + job->addresses[true]->len;
 }
@@ -85,15 +85,15 @@ static void prepare(const GPtrArray *spots, struct skid skid)
     g_autoptr(GHashTable) by_image = g_hash_table_new_full(NULL, NULL, NULL, job_free);
 
     for (unsigned i = 0; i < spots->len; i++) {
-        const struct spot *spot = spots->pdata[i];
+        const struct sampled_spot *spot = spots->pdata[i];
         const struct pl_frame *frame = &spot->frame;
-        struct job *job = g_hash_table_lookup(by_image, frame->image);
+        struct typing_job *job = g_hash_table_lookup(by_image, frame->image);
 
         if (!job) {
-            job = g_new(struct job, 1);
-            *job = (struct job){frame->image,
-                                {g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                                 g_array_new(FALSE, FALSE, sizeof(uint64_t))}};
+            job = g_new(struct typing_job, 1);
+            *job = (struct typing_job){frame->image,
+                                       {g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                                        g_array_new(FALSE, FALSE, sizeof(uint64_t))}};
             g_hash_table_insert(by_image, frame->image, job);
         }
         g_array_append_val(job->addresses[corrects_skid(skid, spot->event)], frame->image_address);
@@ -114,7 +114,7 @@ static void tally_spots(const GPtrArray *spots, struct skid skid, struct histogr
 {
     prepare(spots, skid);
     for (unsigned i = 0; i < spots->len; i++) {
-        const struct spot *spot = spots->pdata[i];
+        const struct sampled_spot *spot = spots->pdata[i];
         bool corrects = corrects_skid(skid, spot->event);
         const struct pl_accesses *accesses = pl_frame_accesses(&spot->frame, corrects);
 

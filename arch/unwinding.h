@@ -34,6 +34,14 @@ struct pl_saved_frame {
     int32_t slots[PL_MAX_REGS];
 };
 
+/* What Go's calling convention leaves to an architecture whose calls link. */
+struct pl_go_convention {
+    uint8_t smallest_frame;
+    /* A function that needs a larger stack calls morestack before it has a frame. These registers
+     * then hold the return address of that call, and the function's own. */
+    pl_reg morestack_link, caller_link;
+};
+
 struct pl_unwinding {
     struct pl_frame_chain chain;
     /* Registers are saved below the stack pointer, so a slot there need not have been popped. */
@@ -42,8 +50,7 @@ struct pl_unwinding {
     bool signal_frames_vary;
     /* A register that gives the length of vectors, of which a frame may hold a multiple. */
     pl_reg vector_length;
-    /* The size of the smallest frame in Go's convention, where that is more than one word. */
-    uint8_t smallest_go_frame;
+    struct pl_go_convention go;
 
     /* The segment that holds its own unwind table, or 0. Such a table is true only in the body of a
      * function. describe() fails where it says nothing, or is damaged. */

@@ -36,6 +36,7 @@ static const struct pl_unwinding unwinding = {
               .sp_is_bound = true,
               .lacks_link = true},
     .vector_length = A64_VG,
+    .go = {.smallest_frame = 16, .morestack_link = A64_X0 + 30, .caller_link = A64_X0 + 3},
 };
 
 static const struct pl_linking linking = {

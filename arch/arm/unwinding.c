@@ -169,6 +169,7 @@ static uint64_t find_handlers(const struct pl_image_reader *reader, uint64_t tab
 
 /* gcc and clang lay frame records out differently, and Thumb code has none that can be followed. */
 const struct pl_unwinding pl_unwinding_arm = {
+    .go = {.smallest_frame = 4, .morestack_link = A32_R0 + 14, .caller_link = A32_R0 + 3},
     .table_segment = PT_ARM_EXIDX,
     .describe = describe,
     .find_handlers = find_handlers,

@@ -39,6 +39,7 @@ static const struct pl_unwinding unwinding = {
               .return_address = 16},
     .saves_below_sp = true,
     .signal_frames_vary = true,
+    .go = {.smallest_frame = 32, .morestack_link = POWER_LR, .caller_link = POWER_R0 + 5},
 };
 
 static const struct pl_linking linking = {

@@ -34,6 +34,7 @@ extern const struct pl_lifter pl_lifter_riscv64;
 
 static const struct pl_unwinding unwinding = {
     .chain = {.head = RV_FP, .return_address = -8, .previous = -16},
+    .go = {.smallest_frame = 8, .morestack_link = RV_T0, .caller_link = RV_RA},
 };
 
 static const struct pl_linking linking = {

@@ -5,8 +5,9 @@
 #include "engine/image/image.h"
 #include "engine/unwind/rule.h"
 
-/* Fails if that table does not describe the instruction. Otherwise no other rule is to be tried:
- * after a switch of stacks, they would all find whatever was left on the new one. */
-bool pl_go_rule(struct pl_image *image, uint64_t address, struct rule *rule);
+/* Fails if that table does not describe the instruction. Otherwise no other table is to be tried:
+ * after a switch of stacks, it would find whatever was left on the new one. */
+bool pl_go_rule(struct pl_image *image, uint64_t address, bool is_return_address,
+                struct rule *rule);
 
 #endif

@@ -196,10 +196,13 @@ static bool examine_go(struct site *site, bool tables_only)
 {
     struct rule rule, unused;
 
-    if (!pl_go_rule(site->image, instruction_byte(site), &rule) || signal_rule(site, &unused))
+    if (!pl_go_rule(site->image, instruction_byte(site), site->is_return_address, &rule) ||
+        signal_rule(site, &unused))
         return false;
     site->table = pl_rule_keep(site->image->arch, &rule);
-    site->has_derived = site->has_last_resort = true;
+    /* Only a sampled function in assembly can have overwritten its return address. */
+    site->has_derived |= site->is_return_address;
+    site->has_last_resort = true;
     site->is_plausible = tables_only || !site->is_return_address ||
                          (rule.is_outermost && !rule.is_stack_switch) || follows_call(site);
     return true;

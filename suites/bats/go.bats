@@ -116,6 +116,16 @@ stacks() {
     assert_equal "$(stacks runtime.newstack)" "stack-switch runtime.newstack runtime.morestack"
 }
 
+# The scheduler's threads make each run differ a little, so this asks for shares.
+@test "every instruction unwinds truly, where calls push and where they link" {
+    local arch
+    for arch in amd64 arm64; do
+        GOARCH=$arch build -ldflags=-w
+        run --separate-stderr plumbline verify --json --max-wrong 0.1 -- ./app
+        ((status == 0)) || fail "$arch: $(jq -c .stacks <<<"$output")"
+    done
+}
+
 @test "a table that is damaged is named, and not used" {
     build -ldflags='-s -w'
     local offset

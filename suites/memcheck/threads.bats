@@ -47,8 +47,12 @@ assert_no_race() {
     assert_no_race annotate f1 f50 main
 }
 
-@test "types" {
-    assert_no_race types
+@test "types, with a program and a library" {
+    compile x86_64 -O2 -fPIC -shared -Dmain=enter chain.c -o libchain.so
+    echo 'int enter(void), calls; int main(void) { calls++; return enter(); }' >caller.c
+    compile x86_64 -O2 caller.c "$PWD/libchain.so" -Wl,-z,now -o caller
+    plumbline record --start main --memory --max-samples 400 --stack-size 0 -o two.data -- ./caller
+    assert_no_race types -i two.data
 }
 
 @test "symbolize, with the large compressed sections of libc" {

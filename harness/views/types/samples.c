@@ -1,5 +1,7 @@
 #include "harness/views/types/samples.h"
 
+#include "harness/views/threads.h"
+
 /* The samples of one event at one instruction. */
 struct sampled_spot {
     struct pl_frame frame;
@@ -59,14 +61,27 @@ static void job_free(void *data)
     g_free(job);
 }
 
-static void run_job(void *data, void *unused G_GNUC_UNUSED)
+static void run_job(const struct typing_job *job)
 {
-    const struct typing_job *job = data;
-
     for (int skid = false; skid <= true; skid++)
         if (job->addresses[skid]->len)
             pl_image_prepare_accesses(job->image, (const uint64_t *)job->addresses[skid]->data,
                                       job->addresses[skid]->len, skid);
+}
+
+/* One thread's jobs: every so many of a list. */
+struct job_share {
+    GList *first;
+    unsigned step;
+};
+
+static void *run_share(void *data)
+{
+    const struct job_share *share = data;
+
+    for (GList *job = share->first; job; job = g_list_nth(job, share->step))
+        run_job(job->data);
+    return NULL;
 }
 
 static unsigned job_size(const struct typing_job *job)
@@ -79,7 +94,7 @@ static int largest_first(const void *a, const void *b)
     return (job_size(a) < job_size(b)) - (job_size(a) > job_size(b));
 }
 
-/* Images have nothing in common, so this thread takes the busiest and another the rest. */
+/* Images have nothing in common, so this thread takes the busiest and others share the rest. */
 static void prepare(const GPtrArray *spots, struct skid skid)
 {
     g_autoptr(GHashTable) by_image = g_hash_table_new_full(NULL, NULL, NULL, job_free);
@@ -100,13 +115,13 @@ static void prepare(const GPtrArray *spots, struct skid skid)
     }
 
     g_autoptr(GList) jobs = g_list_sort(g_hash_table_get_values(by_image), largest_first);
-    GThreadPool *pool = jobs && jobs->next ? g_thread_pool_new(run_job, NULL, 1, TRUE, NULL) : NULL;
-    for (GList *job = pool ? jobs->next : NULL; job; job = job->next)
-        g_thread_pool_push(pool, job->data, NULL);
-    if (jobs)
-        run_job(jobs->data, NULL);
-    if (pool)
-        g_thread_pool_free(pool, FALSE, TRUE);
+    unsigned threads = MIN(thread_count(), g_list_length(jobs));
+    struct job_share shares[MAX_THREADS];
+    for (unsigned i = 0; i < threads; i++)
+        shares[i] = (struct job_share){g_list_nth(jobs, i), threads == 1 ? 1
+                                                            : i          ? threads - 1
+                                                                         : UINT_MAX};
+    run_together(run_share, shares, sizeof(*shares), threads);
 }
 
 static void tally_spots(const GPtrArray *spots, struct skid skid, struct histogram *histogram,

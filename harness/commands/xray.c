@@ -192,8 +192,6 @@ static enum exit_status run(const struct command *command, char **arguments)
         return fail_usage(command, "name the binary with -e");
     if (!log && (trace || frequency || objects))
         return fail_usage(command, "--object, --trace and --frequency need --log");
-    if (trace && (is_same_file(trace, log) || (binary && is_same_file(trace, binary))))
-        return fail_usage(command, "the trace would replace an input");
 
     struct accounting accounting = {.frequency = (double)frequency};
     struct xray_object named = {0};

@@ -141,7 +141,7 @@ assert_sound_images() {
     cp "$data" copy.data
     ln copy.data link.data
     run -2 plumbline inject --jit -i copy.data -o link.data
-    assert_output --partial "would replace the input"
+    assert_output --partial "would replace an input"
     run -2 plumbline inject -i copy.data -o out.data
     assert_output --partial -- "--jit"
     echo old >out.data

@@ -64,7 +64,7 @@ PLUS='def plus($n): .[:-4] + (.[-4:] | explode | map(if . > 96 then . - 87 else 
 
 @test "verify: lies about frames" {
     use_verify
-    lie 'too few stacks are exact' '.frames |= .[:1] | del(.end)'
+    lie 'too few stacks are exact' '.frames |= map(select(.inlined | not))[:1] | del(.end)'
     lie 'too few stacks are exact' '.frames = [] | del(.end)'
     lie 'not on the stack' '.frames |= (map(select(.inlined | not)) | del(.[1]))'
     lie 'not on the stack' "$PLUS"'.frames[-1].address |= plus(2)'

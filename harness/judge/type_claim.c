@@ -21,8 +21,10 @@ static bool sounds_anonymous(const char *name)
     static const char *const marks[] = {"*anon*", "*unnamed*", "*{*",   "*lambda*",
                                         "struct", "union",     "class", "enum"};
 
+    g_autofree char *bare = g_strstrip(g_strdup(name));
+
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
-        if (g_pattern_match_simple(marks[i], name))
+        if (g_pattern_match_simple(marks[i], bare))
             return true;
     return false;
 }
@@ -170,10 +172,10 @@ static unsigned scalar_size(const struct dispute *dispute)
 
 static bool is_cast(const struct dispute *dispute, const struct true_object *object)
 {
-    const GPtrArray *casts = true_objects_casts(dispute->objects, object);
+    const GArray *casts = true_objects_casts(dispute->objects, object);
 
     for (unsigned i = 0; casts && i < casts->len; i++)
-        if (names(dispute, casts->pdata[i]))
+        if (names(dispute, g_array_index(casts, struct pointed, i).type))
             return true;
     return false;
 }
@@ -220,6 +222,24 @@ static bool is_defensible(const struct dispute *dispute, const struct true_objec
                         : size <= object->size;
 }
 
+static enum type_score judge_extent(const struct dispute *dispute, const struct true_object *object,
+                                    const struct extent *extent, uint64_t address)
+{
+    struct extent occupant;
+
+    if (extent->type && describes(dispute, extent))
+        return TYPE_EXACT;
+    if (extent->type && describes_part(dispute, extent))
+        return TYPE_INNER;
+    if (!extent->type || !true_objects_occupant(dispute->objects, object, extent, &occupant))
+        return is_defensible(dispute, object, extent, address) ? TYPE_UNJUDGED : TYPE_WRONG;
+    if (describes(dispute, &occupant) || describes_part(dispute, &occupant))
+        return TYPE_INNER;
+    return is_raw_storage(&occupant) && is_defensible(dispute, object, extent, address)
+               ? TYPE_UNJUDGED
+               : TYPE_WRONG;
+}
+
 enum type_score judge_type_claim(TrueObjects *objects, TypeSpellings *spellings,
                                  const struct true_touch *touch, const struct type_claim *claim)
 {
@@ -240,12 +260,8 @@ enum type_score judge_type_claim(TrueObjects *objects, TypeSpellings *spellings,
         struct extent extent = object.type ? true_object_extent(&object, address, size - skip)
                                            : (struct extent){NULL, 0, size - skip};
         step = extent.size;
-        if (object.type && describes(&dispute, &extent))
-            best = TYPE_EXACT;
-        else if (object.type && describes_part(&dispute, &extent))
-            best = TYPE_INNER;
-        else if (best == TYPE_WRONG && is_defensible(&dispute, &object, &extent, address))
-            best = TYPE_UNJUDGED;
+        enum type_score score = judge_extent(&dispute, &object, &extent, address);
+        best = MAX(best, score);
     }
     return best;
 }

@@ -1,5 +1,7 @@
 #include "harness/truth/locals.h"
 
+#include "harness/truth/debug_info.h"
+
 #include <dwarf.h>
 
 enum {
@@ -13,7 +15,8 @@ enum {
 struct declared_location {
     uint64_t start, end;
     Dwarf_Die variable, scope;
-    int base; /* or a DWARF register */
+    unsigned inlining; /* how many inlined calls the variable is in */
+    int base;          /* or a DWARF register */
     int64_t offset;
     uint64_t piece_size; /* 0 for the whole variable */
     bool is_in_memory;   /* or else its value is base plus offset */
@@ -40,6 +43,8 @@ struct true_locals {
     const struct pl_arch *arch;
     struct debug_units *units;
     struct declared_types *types;
+    const char *path;
+    DebugInfo *lines;
     Dwarf_CFI *eh_frame;
     GHashTable *functions, *points;
 };
@@ -56,14 +61,16 @@ static void point_free(void *point)
     g_free(point);
 }
 
-struct true_locals *locals_new(const struct pl_arch *arch, Elf *elf, struct debug_units *units,
-                               struct declared_types *types)
+struct true_locals *locals_new(const struct pl_arch *arch, const char *path, Elf *elf,
+                               struct debug_units *units, struct declared_types *types)
 {
     struct true_locals *locals = g_new(struct true_locals, 1);
 
     *locals = (struct true_locals){arch,
                                    units,
                                    types,
+                                   path,
+                                   debug_info_new(),
                                    dwarf_getcfi_elf(elf),
                                    g_hash_table_new_full(NULL, NULL, NULL, function_free),
                                    g_hash_table_new_full(NULL, NULL, NULL, point_free)};
@@ -72,6 +79,7 @@ struct true_locals *locals_new(const struct pl_arch *arch, Elf *elf, struct debu
 
 void locals_free(struct true_locals *locals)
 {
+    debug_info_free(locals->lines);
     dwarf_cfi_end(locals->eh_frame);
     g_hash_table_unref(locals->functions);
     g_hash_table_unref(locals->points);
@@ -111,9 +119,11 @@ static void add_piece(struct declared_function *function, struct declared_locati
         g_array_append_val(function->locations, location);
 }
 
-static void add_variable(struct declared_function *function, Dwarf_Die *variable, Dwarf_Die *scope)
+static void add_variable(struct declared_function *function, Dwarf_Die *variable, Dwarf_Die *scope,
+                         unsigned inlining)
 {
-    struct declared_location location = {.variable = *variable, .scope = *scope};
+    struct declared_location location = {
+        .variable = *variable, .scope = *scope, .inlining = inlining};
     Dwarf_Attribute attribute;
     Dwarf_Addr base;
     Dwarf_Op *operations;
@@ -139,16 +149,17 @@ static void add_variable(struct declared_function *function, Dwarf_Die *variable
 }
 
 static void add_scope(struct declared_function *function, Dwarf_Die *parent, Dwarf_Die *scope,
-                      unsigned depth)
+                      unsigned inlining, unsigned depth)
 {
     FOR_EACH_CHILD (child, parent) {
         int tag = dwarf_tag(child);
         bool has_code = dwarf_hasattr(child, DW_AT_low_pc) || dwarf_hasattr(child, DW_AT_ranges);
 
         if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
-            add_variable(function, child, scope);
+            add_variable(function, child, scope, inlining);
         else if (tag != DW_TAG_subprogram && depth < MAX_DIE_DEPTH)
-            add_scope(function, child, has_code ? child : scope, depth + 1);
+            add_scope(function, child, has_code ? child : scope,
+                      inlining + (tag == DW_TAG_inlined_subroutine), depth + 1);
     }
 }
 
@@ -232,7 +243,7 @@ static struct declared_function *function_for(struct true_locals *locals, Dwarf_
         .frame_offset = base.base == BASE_CFA ? 0 : base.offset,
         .body_depth = base.base == BASE_CFA ? 0 : find_body_depth(locals, die),
     };
-    add_scope(function, die, die, 0);
+    add_scope(function, die, die, 0, 0);
     g_hash_table_insert(locals->functions, die->addr, function);
     return function;
 }
@@ -347,6 +358,21 @@ static uint64_t address_of(const struct true_locals *locals, const struct code_p
                  : 0;
 }
 
+/* A scope begins before its later variables do, and until then a temporary may have their slots. */
+static bool is_alive(const struct true_locals *locals, struct declared_location *location,
+                     uint64_t pc)
+{
+    if (dwarf_haspc(&location->scope, pc) != 1)
+        return false;
+    if (location->is_listed || dwarf_tag(&location->variable) == DW_TAG_formal_parameter)
+        return true;
+
+    const struct source_place *source = debug_info_at(locals->lines, locals->path, pc);
+    return source && location->inlining < source->frame_count &&
+           source->frames[source->frame_count - 1 - location->inlining].at.line >=
+               die_number(&location->variable, DW_AT_decl_line, 0);
+}
+
 void locals_at(struct true_locals *locals, const struct true_frame_state *frame, uint64_t address,
                GArray *variables)
 {
@@ -371,7 +397,7 @@ void locals_at(struct true_locals *locals, const struct true_frame_state *frame,
             .start = start,
             .size = size,
             .is_sure = !location->piece_size && type->kind != DECLARED_OPAQUE &&
-                       dwarf_haspc(&location->scope, frame->pc) == 1,
+                       is_alive(locals, location, frame->pc),
             .is_a_copy = location->is_listed,
         };
         g_array_append_val(variables, variable);

@@ -7,9 +7,10 @@
 
 struct true_locals;
 
-/* elf is the file that has the code, which need not be the one that has the debug info. */
-struct true_locals *locals_new(const struct pl_arch *arch, Elf *elf, struct debug_units *units,
-                               struct declared_types *types);
+/* path and elf are the file that has the code, which need not be the one that has the debug info.
+ * All must outlast the result. */
+struct true_locals *locals_new(const struct pl_arch *arch, const char *path, Elf *elf,
+                               struct debug_units *units, struct declared_types *types);
 void locals_free(struct true_locals *locals);
 
 /* Each pc here is as linked. */
@@ -35,7 +36,8 @@ struct variable_place {
     const char *name;
     const void *identity;
     uint64_t start, size;
-    bool is_sure;   /* false if it is out of its scope, or only a piece of it is there */
+    bool is_sure; /* false if it is out of scope or not yet declared, or only a piece of it is there
+                   */
     bool is_a_copy; /* it is there only for a while, so the slot may be part of something unnamed */
 };
 

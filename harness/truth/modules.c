@@ -129,7 +129,6 @@ static struct module *open_module(struct modules *modules, const char *path)
     }
     struct module *module = g_new(struct module, 1);
     *module = (struct module){.path = g_strdup(path),
-                              .locals = locals_new(modules->arch, elf, units, modules->types),
                               .elf = elf,
                               .units = units,
                               .dies = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die)),
@@ -142,6 +141,7 @@ static struct module *open_module(struct modules *modules, const char *path)
             module->end = MAX(module->end, segment.p_vaddr + segment.p_memsz);
         }
     }
+    module->locals = locals_new(modules->arch, module->path, elf, units, modules->types);
     read_symbols(module);
     declared_types_add(modules->types, units, module->dies);
     g_ptr_array_add(modules->all, module);

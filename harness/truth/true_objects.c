@@ -1,10 +1,10 @@
 #include "harness/truth/true_objects.h"
 
-#include "harness/truth/heap_types.h"
-
-/* A block's type gives a type to the blocks that its members point to, a step in each round. */
 enum {
-    MAX_ROUNDS = 12
+    /* A block's type gives a type to the blocks that its members point to, a step in each round. */
+    MAX_ROUNDS = 12,
+    /* An object with more casts than this is a pool, and only their types are kept. */
+    MAX_CASTS = 256,
 };
 
 struct held {
@@ -273,16 +273,24 @@ static void note_cast(struct true_objects *objects, const struct pointer *pointe
     if (is_byte(pointer->type) || !find_object(objects, pointer->loaded, &near, &object) ||
         !(is_aggregate(pointer->type) || (object.type && is_byte(object.type))))
         return;
-    if (object.type && pointer->spot.address - object.start < object.size &&
-        holds_at(object.type, true_object_extent(&object, pointer->spot.address, 1).offset,
-                 pointer->type))
+
+    bool is_within = object.type && pointer->spot.address - object.start < object.size;
+    struct pointed cast = {pointer->type,
+                           is_within ? true_object_extent(&object, pointer->spot.address, 1).offset
+                                     : UINT64_MAX};
+    if (is_within && holds_at(object.type, cast.offset, cast.type))
         return;
 
-    GPtrArray *casts = g_hash_table_lookup(objects->casts, object.identity);
+    GArray *casts = g_hash_table_lookup(objects->casts, object.identity);
     if (!casts)
-        g_hash_table_insert(objects->casts, (void *)object.identity, casts = g_ptr_array_new());
-    if (!g_ptr_array_find(casts, pointer->type, NULL))
-        g_ptr_array_add(casts, (void *)pointer->type);
+        g_hash_table_insert(objects->casts, (void *)object.identity,
+                            casts = g_array_new(FALSE, FALSE, sizeof(cast)));
+    for (unsigned i = 0; i < casts->len; i++) {
+        const struct pointed *known = &g_array_index(casts, struct pointed, i);
+        if (known->type == cast.type && (known->offset == cast.offset || casts->len >= MAX_CASTS))
+            return;
+    }
+    g_array_append_val(casts, cast);
 }
 
 static void follow_pointers(struct true_objects *objects)
@@ -374,7 +382,7 @@ struct true_objects *true_objects_read(const char *truth, struct pl_error *error
         .held = g_array_new(FALSE, FALSE, sizeof(struct held)),
         .stored = g_array_new(FALSE, FALSE, sizeof(struct stored)),
         .groups = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)group_free),
-        .casts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+        .casts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
         .variables = g_array_new(FALSE, FALSE, sizeof(struct variable_place)),
     };
     if (!read_facts(objects, reader, error))
@@ -404,10 +412,42 @@ const struct pl_arch *true_objects_arch(const struct true_objects *objects)
     return objects->arch;
 }
 
-const GPtrArray *true_objects_casts(const struct true_objects *objects,
-                                    const struct true_object *object)
+const GArray *true_objects_casts(const struct true_objects *objects,
+                                 const struct true_object *object)
 {
     return g_hash_table_lookup(objects->casts, object->identity);
+}
+
+static bool fills_bytes(const struct declared_type *type, const struct pointed *cast)
+{
+    static const struct declared_type byte = {.kind = DECLARED_INTEGER, .size = 1};
+
+    return holds_at(type, cast->offset,
+                    &(struct declared_type){
+                        .kind = DECLARED_ARRAY, .size = cast->type->size, .element = &byte});
+}
+
+bool true_objects_occupant(const struct true_objects *objects, const struct true_object *object,
+                           const struct extent *bytes, struct extent *occupant)
+{
+    const GArray *casts = true_objects_casts(objects, object);
+    const struct pointed *all = casts ? (const struct pointed *)casts->data : NULL, *best = NULL;
+
+    for (unsigned i = 0; casts && casts->len < MAX_CASTS && i < casts->len; i++)
+        if (all[i].offset <= bytes->offset && bytes->offset - all[i].offset < all[i].type->size &&
+            bytes->offset + bytes->size <= all[i].offset + all[i].type->size &&
+            fills_bytes(bytes->type, &all[i]) && (!best || holds_at(all[i].type, 0, best->type)))
+            best = &all[i];
+    for (unsigned i = 0; best && i < casts->len; i++) {
+        struct extent place = {best->type, all[i].offset - best->offset, 1};
+
+        if (place.offset < best->type->size && all[i].type->member_count &&
+            !holds_at(best->type, place.offset, all[i].type) && !is_raw_storage(&place))
+            return false;
+    }
+    if (best)
+        *occupant = (struct extent){best->type, bytes->offset - best->offset, bytes->size};
+    return best != NULL;
 }
 
 bool true_objects_find(struct true_objects *objects, const struct true_touch *touch, uint64_t skip,

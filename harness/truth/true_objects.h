@@ -3,7 +3,7 @@
 #ifndef PLUMBLINE_HARNESS_TRUTH_TRUE_OBJECTS_H
 #define PLUMBLINE_HARNESS_TRUTH_TRUE_OBJECTS_H
 
-#include "harness/truth/layout.h"
+#include "harness/truth/heap_types.h"
 #include "harness/truth/modules.h"
 
 /* One touch by the program's own code. */
@@ -43,10 +43,15 @@ bool true_objects_find(struct true_objects *objects, const struct true_touch *to
 /* Some bytes from an address on, as they fall in the object or in one of its elements. */
 struct extent true_object_extent(const struct true_object *object, uint64_t address, uint64_t size);
 
-/* The structs and unions as which the program itself points to the object, though it is none of
- * them and holds none there; or NULL. */
-const GPtrArray *true_objects_casts(const struct true_objects *objects,
-                                    const struct true_object *object);
+/* A struct pointed for each type as which the program itself points into the object, though the
+ * object holds none there; or NULL. The offset is that in one element, or UINT64_MAX outside. */
+const GArray *true_objects_casts(const struct true_objects *objects,
+                                 const struct true_object *object);
+
+/* C++ containers keep a value in an array of bytes of just its size. This finds such a value around
+ * some bytes of the object, if the program points to it as one type only. */
+bool true_objects_occupant(const struct true_objects *objects, const struct true_object *object,
+                           const struct extent *bytes, struct extent *occupant);
 
 typedef struct true_objects TrueObjects;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrueObjects, true_objects_free)

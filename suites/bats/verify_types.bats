@@ -153,6 +153,31 @@ END
     assert_line --partial '["column_of(Cell*, int)","struct Cell +0x8 (column), in a heap block'
 }
 
+@test "the value in a container's node is judged, and a temporary is not taken for a later variable" {
+    require clang++
+    cat >nodes.cc <<'END'
+#include <list>
+struct Cell { long row, column; };
+struct Later { double a, b; };
+__attribute__((noinline)) long column_of(const Cell &cell) { asm(""); return cell.column; }
+__attribute__((noinline)) long row_of(const Cell &cell) { asm(""); return cell.row; }
+__attribute__((noinline)) void fill(Later *later) { later->a = 1; asm("" : : "r"(later) : "memory"); }
+int main(int count, char **) {
+    long row = row_of(Cell{count, count});
+    Later later;
+    fill(&later);
+    std::list<Cell> cells(2);
+    return row + column_of(cells.back());
+}
+END
+    clang++ -O2 -g nodes.cc -o nodes
+    answer nodes
+    local faults='[.faults[] | select(.score == "wrong").function]'
+    assert_equal "$(judged nodes . "$faults")" '[]'
+    assert_equal "$(judged nodes 'if .member == "column" then .member = "row" | .offset = 0 else . end' \
+        "$faults"' | index("column_of(Cell const&)") != null')" true
+}
+
 @test "a hot instruction is sampled a bounded number of times" {
     cat >hot.c <<'END'
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 # type. The programs are built from Debian's source packages by gcc and clang at -O2, for each
 # architecture. Without names, it takes those that the engine is tuned on; `held-out` names the rest.
 #
-#   --build          only builds
+#   --build          only builds and records
 #   --faults         prints each instruction that is wrong or unknown, in place of the table
 #   ARCHITECTURES    narrows the run, as does COMPILERS
 #   PLUMBLINE        another build whose engine to score
@@ -79,7 +79,6 @@ run_cell() (
     exec {lock}>"$cell/lock"
     flock "$lock"
     [[ -x $cell/program ]] || compile "$2" "$3"
-    [[ $action != --build ]] || exit 0
     [[ -z $copied ]] || cp "$copied" "$cell"
     cd "$cell"
     [[ -s perf.data ]] ||
@@ -89,7 +88,7 @@ run_cell() (
     if [[ $action == --faults ]]; then
         judge | jq -r --arg cell "${cell##*/}" '.faults[]
             | [$cell, .score, .function, .place, .problem, .explain] | @tsv'
-    else
+    elif [[ -z $action ]]; then
         judge | jq -c --arg program "$1" --arg cc "$3" '.types + {$program, $cc}'
     fi
 )

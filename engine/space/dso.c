@@ -89,9 +89,11 @@ static bool is_anonymous(const char *name)
     return false;
 }
 
+/* A private mapping of /dev/zero is anonymous too, but has the device's real path. */
 static bool is_path(const char *name)
 {
-    return name[0] == '/' && name[1] != '/' && !is_anonymous(name);
+    return name[0] == '/' && name[1] != '/' &&
+           (!is_anonymous(name) || strcmp(name, "/dev/zero") == 0);
 }
 
 bool pl_dso_is_anonymous(const struct dso *dso)
@@ -121,33 +123,45 @@ const char *pl_dso_set_build_id_of(const struct dso_set *set, const char *name)
     return g_hash_table_lookup(set->build_ids, name);
 }
 
+/* Takes over key. */
+static struct dso *dso_under(struct dso_set *set, char *key, const char *name, const char *build_id)
+{
+    struct dso *dso = g_hash_table_lookup(set->dsos, key);
+
+    if (dso) {
+        g_free(key);
+        return dso;
+    }
+    dso = g_new(struct dso, 1);
+    *dso = (struct dso){.set = set, .name = g_strdup(name), .build_id = g_strdup(build_id)};
+    set->size += 2 * (sizeof(*dso) + strlen(key));
+    g_hash_table_insert(set->dsos, key, dso);
+    note_path(set, name, build_id);
+    return dso;
+}
+
 struct dso *pl_dso_get_file(struct dso_set *set, const char *name, const char *build_id,
                             struct inode inode)
 {
-    if (!build_id)
-        build_id = pl_dso_set_build_id_of(set, name);
-    if (build_id || !is_path(name))
-        inode = (struct inode){0};
+    if (build_id || !inode.number || !is_path(name))
+        return pl_dso_get(set, name, build_id);
 
-    g_autofree char *key = inode.number
-                               ? g_strdup_printf("%" PRIx64 ".%" PRIx64 ".%" PRIx64 " %s",
-                                                 inode.device, inode.number, inode.generation, name)
-                               : g_strconcat(build_id ? build_id : "", " ", name, NULL);
-    struct dso *dso = g_hash_table_lookup(set->dsos, key);
-    if (!dso) {
-        dso = g_new(struct dso, 1);
-        *dso = (struct dso){
-            .set = set, .name = g_strdup(name), .build_id = g_strdup(build_id), .inode = inode};
-        set->size += 2 * (sizeof(*dso) + strlen(key));
-        g_hash_table_insert(set->dsos, g_steal_pointer(&key), dso);
-        note_path(set, name, build_id);
-    }
-    return dso;
+    struct dso *dso = dso_under(set,
+                                g_strdup_printf("%" PRIx64 ".%" PRIx64 ".%" PRIx64 " %s",
+                                                inode.device, inode.number, inode.generation, name),
+                                name, NULL);
+    bool has_build_id = pl_dso_set_build_id_of(set, name);
+    if (!dso->inode.number && has_build_id)
+        dso->was_replaced = pl_inode_was_replaced_meanwhile(set->finder, name, inode);
+    dso->inode = inode;
+    return has_build_id && !dso->was_replaced ? pl_dso_get(set, name, NULL) : dso;
 }
 
 struct dso *pl_dso_get(struct dso_set *set, const char *name, const char *build_id)
 {
-    return pl_dso_get_file(set, name, build_id, (struct inode){0});
+    if (!build_id)
+        build_id = pl_dso_set_build_id_of(set, name);
+    return dso_under(set, g_strconcat(build_id ? build_id : "", " ", name, NULL), name, build_id);
 }
 
 /* A file under the sysroot is a copy that the user vouches for. One at the recorded path may have
@@ -233,7 +247,7 @@ struct pl_image *pl_dso_image(struct dso *dso)
     if (dso->opened)
         return dso->image;
     /* In a pipe, a file's build id comes after its mapping. */
-    if (!dso->build_id)
+    if (!dso->build_id && !dso->was_replaced)
         dso->build_id = g_strdup(pl_dso_set_build_id_of(dso->set, dso->name));
     if (dso->make_image)
         dso->image = dso->make_image(dso->source);

@@ -14,6 +14,7 @@ struct dso {
     char *build_id;       /* as recorded, in hexadecimal; NULL if it was not */
     uint64_t mapped_size; /* of its latest mapping */
     struct inode inode;   /* only where there is no build id */
+    bool was_replaced;    /* while it was recorded, so the build id of its name is another's */
     bool opened;
     struct pl_image *image;
     char *problem;           /* why it has no image, until that has been said */

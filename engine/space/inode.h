@@ -17,4 +17,9 @@ struct inode {
 bool pl_inode_check(const struct finder *finder, const char *path, struct inode recorded,
                     struct pl_error *error);
 
+/* perf reads the build ids of its header from the recorded paths when it ends. This says whether
+ * the file that it found then had taken the place of the mapped one while it was recording. */
+bool pl_inode_was_replaced_meanwhile(const struct finder *finder, const char *path,
+                                     struct inode recorded);
+
 #endif

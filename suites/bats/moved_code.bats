@@ -111,6 +111,21 @@ inode_of() {
     assert_names innocent
 }
 
+@test "nor is one that took its place during the recording, and so lent it its build id" {
+    [[ $(stat -c %W lib.so) != 0 ]] || skip "this file system has no creation times"
+    local old
+    old=$(inode_of lib.so)
+    touch perf.data
+    build_library innocent new.so && mv new.so lib.so
+    record "build_id $PWD/lib.so $(build_id_of lib.so)" "inode_mmap $BASE 0x10000 0 $PWD/lib.so $old 0" \
+        "user $HOT" "as 2 2" "inode_mmap $BASE 0x10000 0 $PWD/lib.so $(inode_of lib.so) 0" "user $HOT"
+    assert_names "?" innocent
+
+    # The same build, installed again afterwards, is the recorded one.
+    touch -d '-1 minute' perf.data
+    assert_names innocent innocent
+}
+
 @test "nor is one that has been given the inode again" {
     local generation
     generation=$(lsattr -v lib.so 2>/dev/null) || skip "this file system has no generations"

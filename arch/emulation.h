@@ -87,6 +87,8 @@ struct pl_emulation {
     /* Where QEMU 7.2 may enter a handler with a misaligned stack: the bytes of the signal frame
      * that can be moved to mend that. */
     uint16_t movable_signal_frame;
+    /* A register to which QEMU 7.2 may give another thread's value when a handler returns. */
+    pl_reg lost_by_sigreturn;
 
     /* Jumps that may leave their return address in another register than the link register. */
     struct pl_opcode side_calls[4];

@@ -134,6 +134,7 @@ static bool find_evidence(struct check *check, struct pl_error *error)
     enum evidence evidence = (section_list(section, "every") ? FROM_EVERY : 0) |
                              (section_list(section, "probe") ? FROM_PROBE : 0) |
                              (section_flag(section, "distinct", false) ? FROM_DISTINCT : 0) |
+                             (section_list(section, "context") ? FROM_DISTINCT : 0) |
                              (section_flag(section, "memory", false) ? FROM_MEMORY : 0) |
                              (section_flag(section, "objects", false) ? FROM_OBJECTS : 0);
     enum evidence usable = check->judge->evidence;

@@ -1,5 +1,6 @@
 #include "harness/check/schema.h"
 
+#include "harness/recorder/recorder.h"
 #include "harness/support/text.h"
 #include "harness/support/typed_file.h"
 #include "harness/truth/truth.h"
@@ -88,6 +89,15 @@ static GStrv parse_boolean(const char *text, struct pl_error *error)
     if (says(YES "|" NO, text))
         return split_list(says(YES, text) ? "true" : "false", "");
     return refuse(error, "true or false", text);
+}
+
+static GStrv parse_context_key(const char *text, struct pl_error *error)
+{
+    unsigned context;
+
+    if (parse_context(text, &context, error))
+        return split_list(text, "");
+    return refuse(error, "`all` or a number of callers up to 64", text);
 }
 
 /* An empty item turns the key off. */
@@ -233,6 +243,7 @@ const struct schema_key check_keys[] = {
     {.name = "every", parse_count},
     {.name = "probe", parse_symbols},
     {.name = "distinct", parse_boolean},
+    {.name = "context", parse_context_key},
     {.name = "memory", parse_boolean},
     {.name = "objects", parse_boolean},
     {.name = "start", parse_text},

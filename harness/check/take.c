@@ -49,7 +49,7 @@ void takes_free(struct takes *takes)
 /* These keys are `plumbline record`'s options of the same names. */
 static GStrv record_options(const struct check *check, const char *agent)
 {
-    static const char *const keys[] = {"every", "probe", "start", "stack-size"};
+    static const char *const keys[] = {"every", "probe", "context", "start", "stack-size"};
     g_autoptr(GStrvBuilder) options = g_strv_builder_new();
 
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)

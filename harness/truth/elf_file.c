@@ -1,6 +1,7 @@
 #include "harness/truth/elf_file.h"
 
 #include "harness/truth/debug_file.h"
+#include "harness/truth/go_functions.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -157,6 +158,8 @@ const GArray *elf_file_functions(struct elf_file *file)
     g_array_set_clear_func(file->functions, function_clear);
     add_symbol_tables(file, file->path);
     add_symbol_tables(file, debug_file);
+    if (file->is_go && !file->functions->len)
+        add_go_functions(file, file->functions);
     g_array_sort(file->functions, by_address);
     return file->functions;
 }

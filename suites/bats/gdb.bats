@@ -22,7 +22,7 @@ emulator() {
 # A trampoline need not be at one address in the two runs, so what lies outside the program is "-".
 true_stacks() {
     plumbline record --probe leaf -o out -- ./program
-    grep '^sample ' out.truth | cut -d' ' -f7- | tr -d = | as_far_as_main
+    grep '^sample ' out.truth | cut -d' ' -f7- | sed 's/ ?[^ ]*//g' | tr -d '=|' | as_far_as_main
 }
 
 gdb_stacks() {
@@ -42,9 +42,20 @@ END
     sed -n 's/^stack: //p' log | as_far_as_main
 }
 
+# A stack is compared as far as one of these functions, beyond which gdb and the truth may both stop.
+ROOTS='main|first|second|fiber|call_on_stack'
+
+is_in_root() {
+    local start size
+    while read -r start size _; do
+        ((0x$1 >= 0x$start && 0x$1 <= 0x$start + 0x$size)) && return
+    done <roots
+    return 1
+}
+
 as_far_as_main() {
-    local frames frame main size start end line
-    read -r main size _ < <(nm -S program | grep ' main$')
+    local frames frame start end line
+    nm -S program | grep -E " ($ROOTS)$" >roots
     read -r start _ < <(nm program | grep -E ' (__executable_start|__ehdr_start)$')
     read -r end _ < <(nm program | grep ' _end$')
     while read -ra frames; do
@@ -55,21 +66,20 @@ as_far_as_main() {
             else
                 line+=' -'
             fi
-            ((0x$frame >= 0x$main && 0x$frame <= 0x$main + 0x$size)) && break
+            is_in_root "$frame" && break
         done
         echo "${line# }"
     done
 }
 
-# compare_with_gdb ARCH COUNT [GCC-ARGUMENT]: the first COUNT of the program's four stacks are the
-# same. The last goes through a signal frame.
-compare_with_gdb() {
+# compare_stacks ARCH TOTAL COUNT GCC-ARGUMENT...: the first COUNT of the program's TOTAL stacks are
+# the same.
+compare_stacks() {
     local expected actual
     # Without debug info, gdb makes up no frames for inlined functions and tail calls.
-    compile "$1" -O2 -g0 -fasynchronous-unwind-tables -static -o program "${@:3}" \
-        "$BATS_TEST_DIRNAME/programs/gdb_stacks.c"
+    compile "$1" -O2 -g0 -fasynchronous-unwind-tables -static -o program "${@:4}"
     actual=$(true_stacks)
-    assert_equal "$(wc -l <<<"$actual")" 4
+    assert_equal "$(wc -l <<<"$actual")" "$2"
 
     "$(emulator "$1")" -g socket ./program 3>&- &
     stub=$!
@@ -78,7 +88,17 @@ compare_with_gdb() {
     done
     expected=$(gdb_stacks)
     cat log
-    assert_equal "$(head -n "$2" <<<"$actual")" "$(head -n "$2" <<<"$expected")"
+    assert_equal "$(head -n "$3" <<<"$actual")" "$(head -n "$3" <<<"$expected")"
+}
+
+# compare_with_gdb ARCH COUNT [GCC-ARGUMENT]: the last of the four stacks goes through a signal frame.
+compare_with_gdb() {
+    compare_stacks "$1" 4 "$2" "${@:3}" "$BATS_TEST_DIRNAME/programs/gdb_stacks.c"
+}
+
+# compare_fixture ARCH COUNT FIXTURE [GCC-ARGUMENT...]
+compare_fixture() {
+    compare_stacks "$1" "$2" "$2" "${@:4}" "$PLUMBLINE_ROOT/fixtures/$3"/*.[cS]
 }
 
 @test "the x86_64 shadow stack is gdb's" { compare_with_gdb x86_64 4; }
@@ -92,3 +112,12 @@ compare_with_gdb() {
 # On these two, gdb takes the signal trampoline for a plain function.
 @test "the i686 shadow stack is gdb's, signals aside" { compare_with_gdb i686 3; }
 @test "the ppc64le shadow stack is gdb's, signals aside" { compare_with_gdb ppc64le 3; }
+
+@test "fibers' stacks are gdb's on x86_64" { compare_fixture x86_64 5 fibers -U_FORTIFY_SOURCE; }
+@test "fibers' stacks are gdb's on aarch64" { compare_fixture aarch64 5 fibers -U_FORTIFY_SOURCE; }
+@test "hand-written fibers' stacks are gdb's" { compare_fixture riscv64 8 fibers_by_hand; }
+@test "the stacks around a call through t0 are gdb's" { compare_fixture riscv64 2 side_calls; }
+
+@test "the stacks behind retpolines are gdb's" {
+    compare_fixture x86_64 3 retpolines -mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none
+}

@@ -19,6 +19,7 @@ enum {
 struct made {
     struct truth_record record;
     struct true_frame frames[MOST_FRAMES];
+    struct fact fact;
     char text[LONGEST_TEXT + 1];
 };
 
@@ -64,6 +65,12 @@ static void make_record(GRand *random, enum truth_kind kind, struct made *made)
         for (unsigned i = 0; i < record->frame_count; i++)
             made->frames[i] = (struct true_frame){any_number(random), i && below(random, 4),
                                                   i && !below(random, 4), i && !below(random, 4)};
+    } else if (kind == TRUTH_FACT) {
+        record->fact = &made->fact;
+        made->fact.kind = below(random, FACT_ENTERED + 1);
+        made->fact.count = below(random, MAX_FACT_NUMBERS + 1);
+        for (unsigned i = 0; i < made->fact.count; i++)
+            made->fact.numbers[i] = any_number(random);
     } else if (kind == TRUTH_FORK) {
         record->parent_pid = below(random, INT32_MAX);
     } else {
@@ -104,6 +111,8 @@ static void assert_same(const struct truth_record *a, const struct truth_record 
     assert_true(a->address == b->address && a->size == b->size && a->offset == b->offset);
     assert_true(a->store == b->store && a->parent_pid == b->parent_pid);
     assert_int_equal(g_strcmp0(a->text, b->text), 0);
+    if (a->kind == TRUTH_FACT)
+        assert_memory_equal(a->fact, b->fact, sizeof(*a->fact));
     assert_int_equal(a->frame_count, b->frame_count);
     for (unsigned i = 0; i < a->frame_count; i++) {
         assert_int_equal(a->frames[i].address, b->frames[i].address);
@@ -193,7 +202,7 @@ static void errors_give_the_cause(void **state G_GNUC_UNUSED)
 {
     static const char *const cases[][2] = {
         {"", "not a truth file"},
-        {TRUTH_MAGIC " 2 arm\n", "truth format 2"},
+        {TRUTH_MAGIC " 3 arm\n", "truth format 3"},
         {TRUTH_MAGIC " 1 vax\n", "unknown architecture vax"},
         {HEADER, "cut short"},
         {HEADER "sample 1 2 3 whole 1\n", ":2: malformed"},

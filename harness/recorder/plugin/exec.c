@@ -3,6 +3,7 @@
 #include "harness/recorder/plugin/memory.h"
 #include "harness/recorder/plugin/start.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,6 +56,20 @@ static bool changes_user(const char *path)
                                         (status.st_mode & S_ISGID && status.st_gid != getegid()));
 }
 
+/* The kernel refuses such a file, and a shell then takes it for a script. */
+static bool is_no_program(const char *path)
+{
+    char magic[SELFMAG] = {0};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (descriptor < 0)
+        return false;
+    bool is_elf =
+        read(descriptor, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    close(descriptor);
+    return !is_elf;
+}
+
 static void become_emulator(const struct program *program, GStrv environment)
 {
     g_autofree char *shared =
@@ -90,5 +105,6 @@ void exec_follow(int folder, uint64_t path, uint64_t argv, uint64_t environment)
     if (!settings || !program_resolve(&program, file, (const char *const *)arguments))
         return;
     become_emulator(&program, settings);
-    event_send(EVENT_ESCAPE, file, strlen(file));
+    if (!is_no_program(program.path))
+        event_send(EVENT_ESCAPE, file, strlen(file));
 }

@@ -78,7 +78,7 @@ unsigned parking_around(uint64_t sp, struct stack *found[MAX_NESTED_STACKS])
 /* Whether one stack could be a local array of one of the other's functions. */
 static bool is_nested(const struct stack *inner, const struct stack *outer)
 {
-    const struct shadow_frame *below = stack_call_below(outer, inner->left_sp);
+    const struct shadow_frame *below = stack_call_below(outer, inner->left_sp - 1);
     uint64_t start = stack_sp_at(outer, below);
 
     return start < inner->left_sp && inner->base <= below[-1].sp &&

@@ -34,16 +34,25 @@ void shadow_push(struct shadow *shadow, uint64_t address, uint64_t sp, enum fram
     shadow->frame_released = shadow->fell_far = false;
 }
 
+/* A recursion's base case can jump to the return address with a lower stack pointer, and that is no
+ * return. A helper that builds its caller's frame does return so. It links through another
+ * register, or else it is one straight run of code that lies beyond the call. */
+static bool may_lower_sp(const struct shadow *shadow, const struct shadow_frame *frame)
+{
+    return guest.link &&
+           (frame->kind != FRAME_CALL || (shadow->just_called && shadow->last.pc > frame->address));
+}
+
 static bool try_return(struct shadow *shadow, const struct state *state, struct shadow_frame *frame)
 {
     if (state->pc != frame->address || frame == shadow->stack->frames)
         return false;
-    /* A recursion's base case can jump to the return address, but with a lower stack pointer. */
     if (distance(state->sp, frame->sp) > ARGUMENT_SLACK ||
-        (state->sp < frame->sp && (frame->kind == FRAME_CALL || !guest.link)))
+        (state->sp < frame->sp && !may_lower_sp(shadow, frame)))
         return false;
     shadow->stack->top = frame - 1;
-    shadow->frame_released = shadow->fell_far = false;
+    shadow->is_first_function |= frame->kind == FRAME_PLANTED;
+    shadow->frame_released = shadow->fell_far = shadow->just_called = false;
     seen_add(&shadow->recent, RETURNED_TO, state->pc);
     return true;
 }
@@ -93,6 +102,7 @@ static void follow_call(struct shadow *shadow, const struct state *state,
         !state_holds(state, stack->top->address))
         stack->top--;
     shadow->is_first_function = false;
+    shadow->just_called = true;
     shadow_push(shadow, frame->address, shadow->sp, frame->kind);
 }
 
@@ -146,7 +156,7 @@ static void follow_jump(struct shadow *shadow, const struct state *state)
         switch_suspected(shadow, state);
     if (shadow->is_first_function && stack == shadow->stack)
         plant_again(shadow, state);
-    shadow->frame_released = false;
+    shadow->frame_released = shadow->just_called = false;
 }
 
 static void follow_move(struct shadow *shadow, const struct state *state)
@@ -209,15 +219,6 @@ bool shadow_step(struct shadow *shadow, struct guest_registers *registers,
     shadow->sp = state.sp;
     update_context(shadow);
     return direct;
-}
-
-uint64_t shadow_room(const struct shadow *shadow)
-{
-    const struct stack *stack = shadow->stack;
-
-    return stack->origin == STACK_OF_THREAD && !shadow->adrift && shadow->sp > stack->bounds.start
-               ? shadow->sp - stack->bounds.start
-               : 0;
 }
 
 static void skip_ended_stacks(struct caller_walk *walk)

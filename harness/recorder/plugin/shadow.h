@@ -45,7 +45,9 @@ struct shadow {
     bool frame_released;      /* since the last jump, the stack pointer rose to the caller's */
     bool fell_far;            /* since the last call, it fell far enough to be on another stack */
     bool is_first_function;   /* the stack was jumped to, and no call has been made on it */
+    bool just_called;         /* the last jump was a call */
     bool left_signal;
+    uint64_t kept_register; /* see lost_by_sigreturn in arch/emulation.h */
     struct range alternate; /* the alternate signal stack */
     struct recent_lines recent;
 };
@@ -80,9 +82,6 @@ static inline bool shadow_is_settled(const struct shadow *shadow)
     return !shadow->adrift && !stack->top->doubtful &&
            (stack->origin != STACK_CALLED_ON || stack_depth(stack));
 }
-
-/* How many bytes the present stack has below the stack pointer; 0 if that is not known. */
-uint64_t shadow_room(const struct shadow *shadow);
 
 /* Goes through the callers, innermost first, and on into the stacks that they were called from. It
  * needs the channel's lock. */

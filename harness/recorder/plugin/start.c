@@ -14,9 +14,9 @@ uint64_t program_entry;
 
 static uint64_t argument_count, auxiliary_vector;
 
-/* Without a symbol for main: the code that _start has passed on, one of which is main. */
+/* Without a symbol for main: the program's code that _start has passed on, one of which is main. */
 static uint64_t candidates[2 * START_STEPS];
-static unsigned candidate_count, steps_left;
+static unsigned candidate_count, steps_left, program_file;
 
 uint64_t start_auxiliary(uint64_t type)
 {
@@ -44,13 +44,15 @@ static uint64_t first_argument(const struct state *state)
 
 static void add_candidate(uint64_t pointer)
 {
-    if (pointer && mappings_is_code(code_address(pointer)))
+    if (mappings_is_code(code_address(pointer)) &&
+        mappings_file_hash(code_address(pointer)) == program_file)
         candidates[candidate_count++] = code_address(pointer);
 }
 
 /* The libraries that the program needs are loaded, so the recorder can tell what is missing. */
 void start_at_entry(void)
 {
+    program_file = mappings_file_hash(program_entry);
     program_entry = 0;
     if (!is_waiting)
         return;

@@ -81,6 +81,10 @@ static struct landing fit_of(struct stack *stack, struct arrival arrival, bool i
     if (!is_present && is_in_top_frame(stack, arrival.sp) && !stack->was_adrift &&
         distance(arrival.pc, stack->left_pc) < LOCAL_HOP && arrival.sp < stack->base)
         return (struct landing){FIT_WITHIN, stack, stack->top};
+    /* A function without a frame makes its calls with its caller's stack pointer. */
+    while (below < stack->top && below[1].sp == below->sp &&
+           distance(arrival.pc, below[1].address) < distance(arrival.pc, below->address))
+        below++;
     /* A parked stack may have ended long ago, so it has to fit more closely. */
     if (below <= stack->top && below->kind != FRAME_PLANTED &&
         (is_present || is_known_site ? arrival.sp - below->sp <= ARGUMENT_SLACK
@@ -107,6 +111,14 @@ static struct landing find_moved(const struct shadow *shadow, const struct state
     return (struct landing){0};
 }
 
+/* A handler is over once what it interrupted has run again, as after siglongjmp. */
+static bool is_ended_handler(const struct stack *stack)
+{
+    while (stack && stack->origin == STACK_OF_SIGNAL)
+        stack = stack_outer(stack);
+    return !stack;
+}
+
 /* With the lock held. Coroutines that share one stack copy their frames in and out of it, so a
  * parked stack counts only if its return addresses are still there. */
 static struct landing find_landing(const struct shadow *shadow, const struct state *state,
@@ -118,7 +130,7 @@ static struct landing find_landing(const struct shadow *shadow, const struct sta
 
     for (unsigned i = 0; i < count; i++) {
         struct landing other = fit_of(around[i], arrival, false, is_known_site);
-        if (other.fit > best.fit &&
+        if (other.fit > best.fit && !is_ended_handler(other.stack) &&
             stack_is_in_memory(other.stack, other.top - (other.fit == FIT_WITHIN), 0,
                                COMPARED_FRAMES, state))
             best = other;
@@ -137,11 +149,11 @@ static void land(struct shadow *shadow, struct landing landing, uint64_t sp)
     struct stack *present = shadow->stack, *stack = landing.stack;
 
     if (stack != present) {
-        bool has_ended = stack_outer(present) == stack &&
-                         (present->origin == STACK_OF_SIGNAL || !stack_depth(present));
+        bool has_returned = stack_outer(present) == stack && !stack_depth(present);
         learn_switcher(shadow);
         parking_remove(stack);
-        switch_to(shadow, stack, has_ended || present->origin == STACK_UNKNOWN);
+        switch_to(shadow, stack,
+                  has_returned || is_ended_handler(present) || present->origin == STACK_UNKNOWN);
     }
     if (landing.fit == FIT_MOVED) {
         stack_shift(stack, sp - stack->top->sp);
@@ -215,9 +227,13 @@ enum passage {
  * that we have lost or never saw. */
 static bool is_entry(const struct shadow *shadow, struct arrival arrival, enum passage passage)
 {
+    const struct stack *stack = shadow->stack;
+    bool may_be_returning = stack->origin == STACK_UNKNOWN ||
+                            (stack->origin == STACK_JUMPED_TO &&
+                             (!stack_depth(stack) || stack->top->kind == FRAME_PLANTED));
+
     return passage == BY_JUMP && !parking_waiting_at(arrival.pc) &&
-           (shadow->stack->origin != STACK_UNKNOWN ||
-            arrival.sp - shadow->stack->left_sp > MAX_STACK_SIZE);
+           (!may_be_returning || arrival.sp - stack->left_sp > MAX_STACK_SIZE);
 }
 
 static void arrive(struct shadow *shadow, const struct state *state, enum passage passage)
@@ -240,6 +256,8 @@ static void arrive(struct shadow *shadow, const struct state *state, enum passag
             start_stack(shadow, arrival, !is_known_site && is_entry(shadow, arrival, passage));
     }
     channel_unlock();
+    if (landing.fit == FIT_WITHIN && passage != BY_BRANCH)
+        seen_add(&shadow->recent, RETURNED_TO, state->pc);
 }
 
 static void decide(struct shadow *shadow, const struct state *state, bool made_frame)

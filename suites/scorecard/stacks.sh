@@ -4,30 +4,16 @@
 # ARCHITECTURES narrows the run.
 set -euo pipefail
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-# shellcheck source=arch/names.sh
-source "$root/arch/names.sh"
+# shellcheck source=suites/scorecard/programs.bash
+source "$(dirname "$0")/programs.bash"
 plumbline=${PLUMBLINE:-$root/build/plumbline}
-programs=$root/suites/programs
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # score ARCH PROGRAM: prints a row.
 score() {
-    local triplet binary=$work/$1-$2 options=()
-    triplet=$(arch_name "$1" triplet)
-    case $2 in
-    codec) "$triplet-gcc" -O2 -g -idirafter /usr/include "$programs/codec.c" -lm -o "$binary" ;;
-    parser)
-        "$triplet-g++" -O2 -g "$programs/parser.cc" -o "$binary"
-        options=(--start main) # or relocating libstdc++ would use up the samples
-        ;;
-    stripped)
-        "$triplet-gcc" -O2 -s -fno-asynchronous-unwind-tables -fno-unwind-tables \
-            -idirafter /usr/include "$programs/codec.c" -lm -o "$binary"
-        [[ ! -e /usr/$triplet/lib/libc.so.6 ]] || options=(--sysroot "/usr/$triplet")
-        ;;
-    esac
+    local binary=$work/$1-$2 options
+    build_program "$1" "$2" "$binary"
     { "$plumbline" verify --json --max-samples 100000 "${options[@]}" -- "$binary" 2>/dev/null || true; } |
         jq -r '.stacks | "\(.exact) \(.truncated) \(.wrong)"' |
         awk -v row="| $1 | $2 |" '{

@@ -150,7 +150,7 @@ END
 int main(void) { execle("/usr/bin/env", "env", NULL, (char *[]){"A=1,2", "LD_BIND_NOW=1", NULL}); }
 END
     run -0 plumbline record -o out -- ./starter
-    assert_equal "$(grep = <<<"$output" | sort | xargs)" "A=1,2 LD_BIND_NOW=1"
+    assert_equal "$(grep '=' <<<"$output" | sort | xargs)" "A=1,2 LD_BIND_NOW=1"
     assert_equal "$(count exec out)" 2
 }
 

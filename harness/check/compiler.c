@@ -203,7 +203,8 @@ const struct compiler *find_compiler(const char *name, struct pl_error *error)
             return known->data;
     if (!is_installed(program, error)) {
         pl_fail(error,
-                "there is no compiler %s; give gcc, clang, go, rustc, or a program's name or path",
+                "there is no compiler %s; besides any that is installed, there are: gcc, clang, "
+                "go, rustc",
                 name);
         return NULL;
     }

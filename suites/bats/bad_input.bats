@@ -174,7 +174,7 @@ END
     require clang
     echo 'int f(int *p) { return *p; }' >library.c
     clang --target=x86_64-linux-gnu -g -O1 -shared -nostdlib -fPIC -fxray-instrument \
-        -fxray-instruction-threshold=1 -fnoxray-link-deps -o library library.c
+        -fxray-instruction-threshold=1 -o library library.c
     overwrite library 18 '\x02\x01'
     # The first version of the XRay map has absolute addresses, which need the machine's relocations.
     overwrite library $(($(section_offset library xray_instr_map) + 18)) '\x01'

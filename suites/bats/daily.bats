@@ -30,9 +30,9 @@ make_repository() {
     ln -s "$PLUMBLINE" build/plumbline
     echo 'all:' >Makefile
     echo build >.gitignore
-    mkdir engine
-    printf '#define SIZE 1\n' >engine/a.h
-    printf '#include "engine/a.h"\n\nint share(int n)\n{\n    return n / SIZE;\n}\n' >engine/a.c
+    mkdir source
+    printf '#define SIZE 1\n' >source/a.h
+    printf '#include "source/a.h"\n\nint share(int n)\n{\n    return n / SIZE;\n}\n' >source/a.c
     git add .
     git commit -qm start
 }
@@ -119,13 +119,13 @@ make_repository() {
         >bin/clang-tidy
     chmod +x bin/clang-tidy
     spied=(env "PATH=$PWD/bin:$PATH" ci/lint)
-    "${spied[@]}" engine/a.c
-    "${spied[@]}" engine/a.c
+    "${spied[@]}" source/a.c
+    "${spied[@]}" source/a.c
     assert_equal "$(grep -c a.c calls)" 1
-    printf '#define SIZE 0\n' >engine/a.h
-    run -1 "${spied[@]}" engine/a.h
+    printf '#define SIZE 0\n' >source/a.h
+    run -1 "${spied[@]}" source/a.h
     assert_output --partial DivideZero
-    run -1 "${spied[@]}" engine/a.c
+    run -1 "${spied[@]}" source/a.c
 }
 
 @test "the git hook judges what is staged, and stops a commit when a check fails" {

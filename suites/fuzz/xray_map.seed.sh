@@ -2,5 +2,5 @@
 # A small instrumented library.
 set -eu
 clang -O2 -shared -nostdlib -fPIC -fxray-instrument -fxray-instruction-threshold=1 -s \
-    -fnoxray-link-deps -Wl,-z,noseparate-code -I "$PLUMBLINE_ROOT/fixtures/support" -o library \
+    -Wl,-z,noseparate-code -I "$PLUMBLINE_ROOT/fixtures/support" -o library \
     "$PLUMBLINE_ROOT/fixtures/xray_map/shared.c"

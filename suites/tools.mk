@@ -27,10 +27,13 @@ UNIT_TESTS := $(patsubst suites/unit/%.c,$(BUILD)/unit/%,$(wildcard suites/unit/
 $(BUILD)/unit/%: $(BUILD)/objects/suites/unit/%.o $(ARCHIVES)
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -lcmocka -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(ARCHIVES) $(LIBRARIES) -lcmocka -o $@
 
 # Any suites/*.mk may add to what the suites need built.
 .PHONY: test-programs
 test-programs: all $(UNIT_TESTS) $(BUILD)/check_lifter $(BUILD)/check_wrong_lifter
 test-programs: $(BUILD)/framework_alone.so
 test-programs: $(BUILD)/judge_types
+
+# Nothing refers to a format by name, so the archive would not yield it.
+$(BUILD)/unit/test_profiles: $(call objects,$(call sources,harness/profilers/profile))

@@ -10,8 +10,18 @@ static const struct pl_core_words general[] = {{0, 33, A64_X0, 0}, {0}};
 /* The bits that hold a signature in data and in code pointers, with 48-bit addresses. */
 static const struct pl_core_words masks[] = {{0, 2, PL_NO_REG, UINT64_C(0x7f) << 48}, {0}};
 
+/* struct user_sve_header, for QEMU's vectors of 64 bytes. Its signal frames hold SVE state, and gdb
+ * 13 never gets through one unless the core says that the machine has SVE. */
+static const struct pl_core_words vectors[] = {
+    {0, 1, PL_NO_REG, 544 | UINT64_C(544) << 32},
+    {1, 1, PL_NO_REG, 64 | 64 << 16},
+    {0},
+};
+
 const struct pl_process pl_process_aarch64 = {
-    .notes = {{"CORE", NT_PRSTATUS, 34, general}, {"LINUX", NT_ARM_PAC_MASK, 2, masks}},
+    .notes = {{"CORE", NT_PRSTATUS, 34, general},
+              {"LINUX", NT_ARM_SVE, 68, vectors},
+              {"LINUX", NT_ARM_PAC_MASK, 2, masks}},
     .capabilities = 1 << 30, /* HWCAP_PACA */
     .context_registers = 184,
 };

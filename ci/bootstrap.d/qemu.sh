@@ -33,6 +33,9 @@ install_packaged_qemu() {
 # build_qemu PROGRAM...: Debian 13's source is the first with the official register API.
 build_qemu() {
     local work=$deps/qemu.partial program targets=''
+    # With these the plugin can send a signal ahead of an instruction, for unwinders in the process.
+    local export=--export-dynamic-symbol
+    local exports=-Wl,$export=cpu_loop_exit_restore,$export=qemu_get_cpu,$export=set_sigmask
     say "building $* from Debian 13's source into build/deps/qemu (some minutes)"
     install_packages ninja-build python3-venv python3-pip python3-setuptools python3-wheel \
         dpkg-dev flex bison bzip2
@@ -52,7 +55,7 @@ build_qemu() {
             ../source/configure --python=/usr/bin/python3 --without-default-features \
                 --enable-plugins --enable-tcg --disable-docs --disable-download \
                 --disable-install-blobs --disable-werror --disable-debug-info \
-                --target-list="$targets" &&
+                --extra-ldflags="$exports" --target-list="$targets" &&
             ninja "$@"
     ) >"$work/log" 2>&1 || die "building QEMU failed; see $work/log"
     cp "$work/source/debian/copyright" "$deps/qemu/copyright"

@@ -10,6 +10,7 @@ static enum exit_status run(const struct command *command, char **arguments)
 {
     g_autofree char *output = NULL;
     g_autofree char *sysroot = NULL;
+    g_autofree char *agent = NULL;
     g_autofree char *context = NULL;
     g_autofree char *seed = NULL;
     g_auto(GStrv) probes = NULL;
@@ -44,6 +45,8 @@ static enum exit_status run(const struct command *command, char **arguments)
          "N"},
         {"max-size", 0, 0, G_OPTION_ARG_INT64, &max_size,
          "Stop it when the recording is this large (4096); 0 for never", "MIB"},
+        {"agent", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &agent,
+         "For `check`: the library that calls an unwinder inside the program", "FILE"},
         {0},
     };
     g_auto(GStrv) program = parse_options(command, arguments, entries);
@@ -75,6 +78,7 @@ static enum exit_status run(const struct command *command, char **arguments)
         .output = output ? output : "perf.data",
         .argv = (const char *const *)program,
         .sysroot = sysroot,
+        .agent = agent,
         .mode = probes     ? RECORD_PROBE
                 : memory   ? RECORD_MEMORY
                 : objects  ? RECORD_OBJECTS

@@ -5,6 +5,7 @@
  * other than its one signal.
  */
 #include "context.h"
+#include "signal_frame.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,6 +14,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -36,7 +38,7 @@ enum {
 };
 
 struct agent_call {
-    atomic_bool is_taken;
+    atomic_uint is_taken;
     volatile struct agent_orders orders;
     sigjmp_buf escape;
     uintptr_t addresses[MAX_CHAIN];
@@ -52,6 +54,7 @@ extern char __libc_single_threaded __attribute__((weak)); // NOLINT
 static const int faults[] = {AGENT_FAULTS};
 static struct sigaction programs[NSIG]; /* the actions that ours stand in for */
 static atomic_int guards;
+static volatile bool has_reached_pc; /* in some answer */
 
 static __typeof__(plumbline_unwind) *unwind;
 static struct guest_extent unwinder_code, agent_code;
@@ -166,6 +169,8 @@ static void take_sample(struct agent_call *call, void *ucontext, uintptr_t tramp
     size_t count = call_unwinder(call, ucontext);
     running = NULL;
     size_t own = count_own(call->addresses, count, pc, trampoline);
+    if (own < count && find(call->addresses, own, count, pc) == own)
+        has_reached_pc = true;
     SAY(AGENT_ANSWERS, (uintptr_t)(call->addresses + own), count - own, call->orders.fate);
     unguard();
     if (has_spare)
@@ -184,12 +189,16 @@ static HANDLER void on_signal(int signal, siginfo_t *info, void *ucontext)
     if (is_inside)
         return;
     is_inside = true;
+    uintptr_t trampoline = (uintptr_t)__builtin_return_address(0);
+    volatile uintptr_t *link = pose_as_kernel(__builtin_dwarf_cfa());
     for (struct agent_call *call = calls; call < calls + MAX_CALLS; call++)
         if (!atomic_exchange(&call->is_taken, true)) {
-            take_sample(call, ucontext, (uintptr_t)__builtin_return_address(0));
+            take_sample(call, ucontext, link ? *link : trampoline);
             call->is_taken = false;
             break;
         }
+    if (link)
+        *link = trampoline;
     is_inside = false;
     SAY(AGENT_RETURNS, 0);
     errno = saved_errno;
@@ -223,6 +232,12 @@ static void leave_environment(void)
         unsetenv("LD_PRELOAD");
 }
 
+static void refuse(const char *what, const char *why)
+{
+    fprintf(stderr, "plumbline: %s%s\n", what, why);
+    _exit(127);
+}
+
 __attribute__((constructor)) static void start(void)
 {
     struct sigaction action = {.sa_sigaction = on_signal,
@@ -234,10 +249,8 @@ __attribute__((constructor)) static void start(void)
      */
     void *library = dlopen(UNWINDER, RTLD_NOW | RTLD_LOCAL);
     unwind = library ? dlsym(library, "plumbline_unwind") : NULL;
-    if (!unwind) {
-        SAY(AGENT_REFUSES, (uintptr_t)dlerror());
-        return;
-    }
+    if (!unwind)
+        refuse("cannot load the unwinder: ", dlerror());
     unwinder_code.start = (uintptr_t)unwind;
     agent_code.start = (uintptr_t)on_signal;
     dl_iterate_phdr(widen, &unwinder_code);
@@ -248,10 +261,13 @@ __attribute__((constructor)) static void start(void)
     sigdelset(&action.sa_mask, AGENT_SIGNAL);
     sigaction(AGENT_SIGNAL, &action, NULL);
     SAY(AGENT_READY, (uintptr_t)on_signal & CODE_MASK, (uintptr_t)on_fault & CODE_MASK, SYS_futex,
-        SYS_futex_time64, SYS_rt_sigprocmask);
+        SYS_futex_time64, SYS_rt_sigprocmask, is_signal_frame_odd());
     /* Many unwinders load or allocate on their first call, so profilers make one in a safe place.
      */
     raise(AGENT_SIGNAL);
+    if (is_signal_frame_odd() && !has_reached_pc)
+        refuse("the unwinder cannot be judged: ",
+               "it does not get through the signal frame of a QEMU that gives no vdso");
     errno = saved_errno;
 }
 

@@ -23,8 +23,9 @@ enum {
 #define AGENT_FAULTS SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS
 
 enum agent_says {
-    AGENT_READY,   /* the two handlers; the numbers of futex, futex_time64, rt_sigprocmask */
-    AGENT_REFUSES, /* a text: why it cannot load the unwinder */
+    /* The two handlers; the numbers of futex, futex_time64 and rt_sigprocmask; and whether the
+     * emulator's signal frames differ from the kernel's. */
+    AGENT_READY,
     /* The interrupted pc, whether there is only one thread, and a struct agent_orders to fill. */
     AGENT_BEGINS,
     AGENT_ANSWERS, /* the addresses, their count, and an enum unwinder_fate */
@@ -34,7 +35,7 @@ enum agent_says {
 
 struct agent_message {
     uint64_t says;
-    uint64_t values[5];
+    uint64_t values[6];
 };
 
 /* The plugin writes these. To give up on the unwinder, it sets fate and sends the signal again. */

@@ -277,8 +277,9 @@ char *describe_reported_stack(const struct stack_case *stack)
         member_address(frame, "address", &given.address);
         g_autofree char *line = describe_address(stack, given);
         const char *function = member_text(frame, "function"), *via = member_text(frame, "via");
-        g_string_append(text, line);
-        if (count == stack->agreed + 1)
+        /* A profile may give a frame by its name alone. */
+        g_string_append(text, !given.address && function ? function : line);
+        if (count == stack->agreed + 1 && (given.address || !function))
             g_string_append_printf(text, " [as %s, via %s]", function ? function : "?",
                                    via ? via : "?");
         g_string_append_c(text, '\n');

@@ -10,6 +10,7 @@
 
 #include "arch/emulation.h"
 #include "harness/truth/facts.h"
+#include "harness/truth/samples.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -19,7 +20,7 @@
 enum {
     CHANNEL_BUFFER_SIZE = 4 << 20,
     CHANNEL_MAX_PROBES = 4096, /* in one mapping */
-    MAX_STACK_SIZE = 65528,    /* the most that a perf.data record can hold, rounded down */
+    MAX_STACK_SIZE = 64832,    /* what a perf.data record can hold beside the rest of a sample */
     MAX_TRUE_FRAMES = 20000,   /* more than the largest stack copy can hold */
     MAX_GUESTS = 16,
     ADDRESS_BITS = 48, /* of the code that a guest runs */
@@ -146,7 +147,9 @@ struct sample_event {
     uint32_t caller_count;
     uint32_t reachable; /* how many of the callers the stack copy covers */
     uint32_t stack_size;
-    uint64_t callers[]; /* innermost first; the stack's bytes follow */
+    uint64_t chain_count; /* what an unwinder in the program gave; see harness/guest/protocol.h */
+    uint8_t below[BELOW_STACK_SIZE]; /* the bytes just below the stack pointer */
+    uint64_t callers[]; /* innermost first; the chain follows, and then the stack's bytes */
 };
 
 struct access_event {
@@ -169,6 +172,7 @@ struct channel {
     struct guest guests[MAX_GUESTS];
     uint8_t first_guest;
     char plugin[PATH_MAX];
+    char agent[PATH_MAX]; /* to preload into programs of the first guest's architecture, or empty */
     bool needs_single_step; /* even where QEMU can give registers inside a block */
     enum record_mode mode;
     bool gathers_objects; /* some of each instruction's accesses, and facts about what they touch */
@@ -197,9 +201,14 @@ static inline const void *event_body(const struct event *event)
     return event + 1;
 }
 
+static inline const uint64_t *sample_event_chain(const struct sample_event *sample)
+{
+    return sample->callers + sample->caller_count;
+}
+
 static inline const uint8_t *sample_event_stack(const struct sample_event *sample)
 {
-    return (const uint8_t *)(sample->callers + sample->caller_count);
+    return (const uint8_t *)(sample_event_chain(sample) + sample->chain_count);
 }
 
 #endif

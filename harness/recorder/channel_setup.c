@@ -1,5 +1,6 @@
 #include "harness/recorder/channel_setup.h"
 
+#include "harness/guest/protocol.h"
 #include "harness/support/installation.h"
 
 #include <errno.h>
@@ -29,7 +30,7 @@ static void describe_guest(const struct pl_arch *arch, struct guest *guest)
 
         *to = (struct guest_register){
             .signal_slot = from->signal_slot,
-            .sampled = from->perf != PL_NO_NUMBER,
+            .sampled = from->perf != PL_NO_NUMBER || reg == arch->status,
             .general = from->role == PL_ROLE_SCRATCH || from->role == PL_ROLE_PRESERVED,
         };
         g_strlcpy(to->name, from->name, sizeof(to->name));
@@ -96,7 +97,8 @@ struct channel *channel_open(const struct emulation *emulation, int *descriptor,
         return NULL;
     }
     /* Inside a block, QEMU does not keep the status register current. */
-    channel->needs_single_step = emulation->mode == RECORD_STEPS;
+    channel->needs_single_step = emulation->mode == RECORD_STEPS || emulation->agent;
+    g_strlcpy(channel->agent, emulation->agent ?: "", sizeof(channel->agent));
     channel->mode = emulation->mode;
     channel->gathers_objects = emulation->gathers_objects;
     channel->period = emulation->period;
@@ -154,8 +156,10 @@ bool event_is_sound(const struct event *event, size_t available)
     }
     if (event->kind == EVENT_SAMPLE) {
         const struct sample_event *sample = event_body(event);
-        return sample->stack_size <= MAX_STACK_SIZE &&
-               sample->caller_count * sizeof(uint64_t) + sample->stack_size <= rest;
+        return sample->stack_size <= MAX_STACK_SIZE && sample->chain_count <= MAX_CHAIN + 1 &&
+               (sample->caller_count + sample->chain_count) * sizeof(uint64_t) +
+                       sample->stack_size <=
+                   rest;
     }
     return true;
 }

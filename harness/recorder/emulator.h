@@ -22,6 +22,7 @@ struct emulation {
     const struct pl_arch *arch;
     struct program program;
     const char *sysroot; /* NULL for the usual one */
+    const char *agent;   /* see struct record_options */
     enum record_mode mode;
     bool waits_for_probe; /* in another mode than RECORD_PROBE: nothing is sent until one is hit */
     bool gathers_objects; /* likewise */

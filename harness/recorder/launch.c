@@ -11,6 +11,7 @@ enum {
 };
 
 #define LIBRARY_PATH "LD_LIBRARY_PATH"
+#define PRELOAD "LD_PRELOAD"
 
 static size_t read_header(const char *path, char header[HEADER_SIZE + 1])
 {
@@ -150,6 +151,19 @@ static GStrv with_library_path(GStrv environment, const struct launch *launch)
                      : g_environ_unsetenv(environment, LIBRARY_PATH);
 }
 
+/* The agent takes itself out again, unless the program was linked statically. */
+static GStrv with_agent(GStrv environment, const struct channel *settings,
+                        const struct launch *launch)
+{
+    const char *old = g_environ_getenv(environment, PRELOAD);
+
+    if (!settings->agent[0] || launch->guest->index != settings->first_guest ||
+        (old && g_str_has_prefix(old, settings->agent)))
+        return environment;
+    g_autofree char *list = g_strjoin(":", settings->agent, old, NULL);
+    return g_environ_setenv(environment, PRELOAD, list, TRUE);
+}
+
 /* QEMU shares its environment with the guest, but for what -E adds. The user's QEMU_CPU and its
  * like are meant for the QEMU of the first program's architecture. */
 static bool is_for_guest_alone(const char *setting, const struct channel *settings,
@@ -171,7 +185,8 @@ bool launch_command(const struct channel *settings, const struct launch *launch,
                     struct launch_command *command)
 {
     const struct guest *guest = launch->guest;
-    g_auto(GStrv) wanted = with_library_path(g_strdupv(launch->environment), launch);
+    g_auto(GStrv) wanted =
+        with_agent(with_library_path(g_strdupv(launch->environment), launch), settings, launch);
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new(), environment = g_strv_builder_new();
     g_autofree char *plugin = plugin_option(settings, launch);
     g_autofree char *seed = g_strdup_printf("%u", settings->seed.value);

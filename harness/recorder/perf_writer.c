@@ -269,7 +269,9 @@ void perf_write_mmap(struct perf_writer *writer, const struct event *event,
 
 static void put_state(struct perf_writer *writer, const struct sample_event *state)
 {
-    put(writer, 8, 0); /* no call chain */
+    put(writer, 8, state->chain_count);
+    for (uint64_t i = 0; i < state->chain_count; i++)
+        put(writer, 8, sample_event_chain(state)[i]);
     put(writer, 8,
         writer->description.arch->word_size == 8 ? PERF_SAMPLE_REGS_ABI_64
                                                  : PERF_SAMPLE_REGS_ABI_32);
@@ -278,13 +280,17 @@ static void put_state(struct perf_writer *writer, const struct sample_event *sta
 
     /* As the kernel does, this shortens the copy to what the record's 16-bit size leaves room for.
      */
-    size_t size = MIN(state->stack_size, (UINT16_MAX - writer->bytes->len - 16) & ~7UL);
+    size_t spare = BELOW_STACK_SIZE + 8;
+    size_t size = MIN(state->stack_size, (UINT16_MAX - writer->bytes->len - 16 - spare) & ~7UL);
     size_t room = (size + 7) & ~7UL;
-    put(writer, 8, room);
+    put(writer, 8, room ? room + spare : 0);
+    if (!room)
+        return;
     put_bytes(writer, sample_event_stack(state), size);
     put_zeros(writer, room - size);
-    if (room)
-        put(writer, 8, size);
+    put_bytes(writer, state->below, BELOW_STACK_SIZE);
+    put(writer, 8, state->registers[writer->description.arch->status]);
+    put(writer, 8, size);
 }
 
 void perf_write_sample(struct perf_writer *writer, const struct event *event, uint64_t pc,

@@ -14,6 +14,11 @@ enum {
     PAGE = 4096
 };
 
+/* A signal ends a load-linked sequence, so one at every few instructions would let none finish. */
+enum {
+    SHORTEST_AGENT_PERIOD = 32
+};
+
 struct recorder {
     const struct record_options *options;
     struct record_summary *summary;
@@ -355,7 +360,10 @@ static bool run(struct recorder *recorder, const struct program *program, struct
         .mode = options->mode,
         .waits_for_probe = options->probes && options->mode != RECORD_PROBE,
         .gathers_objects = options->mode == RECORD_OBJECTS || recorder->companion,
-        .period = options->mode == RECORD_EVERY ? options->period : 1,
+        .agent = options->agent,
+        .period = options->mode != RECORD_EVERY ? 1
+                  : options->agent              ? MAX(options->period, SHORTEST_AGENT_PERIOD)
+                                                : options->period,
         .context = options->context,
         .seed = options->seed,
         .stack_size =
@@ -365,6 +373,11 @@ static bool run(struct recorder *recorder, const struct program *program, struct
         .data = recorder,
     };
 
+    if (options->agent && strpbrk(options->agent, ", :"))
+        return pl_fail(error,
+                       "%s: a library cannot be preloaded from a path with a comma, a colon or a "
+                       "space; set PLUMBLINE_WORK",
+                       options->agent);
     unsigned first = 0;
     while (pl_architectures[first] != arch)
         first++;

@@ -23,6 +23,9 @@ struct record_options {
     unsigned context; /* for RECORD_DISTINCT: a number of callers, or CONTEXT_ALL */
     struct seed seed;
     const char *const *probes; /* in another mode than RECORD_PROBE, where sampling starts */
+    /* NULL, or a build of harness/guest/agent.c. Each sample then has its unwinder's answer as its
+     * call chain, and there is none where the unwinder cannot be called. */
+    const char *agent;
     uint32_t stack_size;
     unsigned timeout;
     uint64_t max_samples; /* 0 for no limit; likewise the size of the perf.data */

@@ -190,6 +190,12 @@ static GByteArray *add_object(struct core_writer *writer, const struct object *o
         uint64_t offset = page_start(segment->p_offset), cut = end;
         if (!segment->p_filesz)
             continue;
+        /* The emulator's own code was never mapped from its file. Like a vdso, it is dumped. */
+        if (object->bias % PAGE) {
+            add_load(writer, (struct load){start, end, segment->p_flags,
+                                           file_bytes(object, segment->p_offset, end - start)});
+            continue;
+        }
         if (is_program && object->dynamic.p_filesz && dynamic >= start && dynamic < end) {
             cut = page_start(dynamic);
             uint64_t resumed = MIN(end, page_end(dynamic + object->dynamic.p_filesz));

@@ -1,6 +1,7 @@
 #include "harness/verify/verify.h"
 
 #include "harness/judge/inline_hearing.h"
+#include "harness/profilers/guest_library.h"
 #include "harness/support/folder.h"
 #include "harness/support/installation.h"
 #include "harness/support/text.h"
@@ -335,6 +336,14 @@ enum exit_status verify(const struct verification *verification)
     struct record_summary recorded;
     struct pl_error error;
 
+    g_autofree char *agent = NULL;
+    if (profiler_agent(&verification->profiler, options.argv[0], &agent, &error) !=
+        REPLY_ANSWERED) {
+        json_decref(examination.source_faults);
+        faults_free(examination.faults);
+        return no_verdict(&error);
+    }
+    options.agent = agent;
     bool is_sound = !verification->types ||
                     type_examination_begin(&examination.types, verification->keep, &error);
     options.objects_output = examination.types.recording;

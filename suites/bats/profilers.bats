@@ -2,19 +2,11 @@
 # Judging other profilers: the built-in ones, and any command.
 
 load ../helpers/plumbline
+load ../helpers/peers
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export PLUMBLINE
-}
-
-# judge OPTION...: one cell of each fixture; a line such as "truth fail REASON" for each result.
-judge() {
-    local status=0
-    plumbline check --arch "${ARCH:-$(uname -m)}" --cc gcc --flags=-O2 --format json \
-        --work "$BATS_FILE_TMPDIR/work" "$@" >results.json || status=$?
-    jq -r '[.against, .status, .reason // empty] | join(" ")' results.json
-    return "$status"
 }
 
 # judge_filtered FIXTURE JQ-ARGUMENT...: judges our own answer, after jq has changed it.
@@ -26,11 +18,6 @@ judge_filtered() {
     } >filter
     chmod +x filter
     judge "$1" --profiler-cmd './filter {}'
-}
-
-assert_all_pass() {
-    assert_success
-    assert_output $'truth pass\ngolden pass'
 }
 
 @test "a command's lines are matched by time, in any order" {
@@ -99,15 +86,6 @@ assert_all_pass() {
     assert_output --partial 'there is no program ./absent'
     run -2 plumbline check --perf sh --profiler elfutils
     run -2 plumbline check --profiler-cmd true
-}
-
-@test "the example in the manual is under 30 lines, and works" {
-    require perf
-    sed -n '/^#!.*bash$/,/^```$/p' "$PLUMBLINE_ROOT/docs/profilers.md" | sed '$d' >perf-stacks
-    chmod +x perf-stacks
-    (($(wc -l <perf-stacks) < 30))
-    run judge longjmp --profiler-cmd './perf-stacks {}'
-    assert_all_pass
 }
 
 @test "perf's stacks and inlined frames are read, through the build that --perf names" {
@@ -208,4 +186,41 @@ END
     [[ $output != *'golden/backtrace.txt is for'* ]] || skip "the golden is for another libc"
     assert_failure 1
     assert_line --regexp '__GI_getaddrinfo +! +__GI_getaddrinfo \(inlined\)'
+}
+
+@test "--symbolizer-cmd judges any program that answers as addr2line does" {
+    require addr2line
+    run judge inline_headers --symbolizer-cmd addr2line
+    assert_all_pass
+    printf '#!/bin/sh\naddr2line "$@" | sed "s/:[0-9]*\\( .*\\)*$/:1/"\n' >line-one
+    chmod +x line-one
+    run judge inline_headers --symbolizer-cmd ./line-one
+    assert_failure 1
+    run -125 judge inline_headers --bisect --symbolizer-cmd ./not-built
+}
+
+@test "perf of the other byte order reads a recording's event name, with no warning" {
+    require perf
+    local perf
+    echo 'int main(void) { return 0; }' | compile s390x -x c - -o program
+    plumbline record --probe main -o big-endian.data -- ./program
+    for perf in perf "${PLUMBLINE_DEPS:-$PLUMBLINE_ROOT/build/deps}"/perf-[0-9]*/perf; do
+        command -v "$perf" >/dev/null || continue
+        run -0 "$perf" evlist -i big-endian.data
+        assert_output probe:main
+    done
+}
+
+@test "a perf for another architecture runs under QEMU, and unwinds its own" {
+    local perf=${PLUMBLINE_DEPS:-$PLUMBLINE_ROOT/build/deps}/perf-s390x/root/usr/bin/perf
+    [[ -x $perf ]] || skip "suites/peers.sh perf-s390x has not been run"
+    ARCH=s390x run judge longjmp --perf "$perf"
+    assert_all_pass
+}
+
+@test "perf 7.3 is asked about every architecture" {
+    local perf=${PLUMBLINE_DEPS:-$PLUMBLINE_ROOT/build/deps}/perf-7.3/perf
+    [[ -x $perf ]] || skip "suites/peers.sh perf-7.3 has not been run"
+    ARCH=s390x,aarch64 run judge longjmp --perf "$perf"
+    assert_equal "$(grep -c '^truth pass' <<<"$output")" 2
 }

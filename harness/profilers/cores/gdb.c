@@ -20,7 +20,6 @@ static const char *const settings[] = {
     "set print frame-arguments none",
     "set print entry-values no",
     "set backtrace past-main on",
-    "set backtrace past-entry on",
     "set backtrace limit 8192", /* gdb does not notice every walk that goes round in circles */
     "set filename-display absolute",
     "maintenance set internal-error corefile no",
@@ -77,11 +76,15 @@ static void describe_frame(json_t *frame, const char *text)
     }
 }
 
-/* A function that ended in a tail call is not on the stack, nor is what was inlined into it. */
+/* A function that ended in a tail call is not on the stack, nor is what was inlined into it. Nor is
+ * the null return address with which some ABIs end a stack. */
 static void drop_deduced(json_t *frames)
 {
+    size_t last = json_array_size(frames) - 1;
     bool is_deduced = false;
 
+    if (last && g_strcmp0(member_text(json_array_get(frames, last), "address"), "0x0") == 0)
+        json_array_remove(frames, last);
     for (size_t i = json_array_size(frames); i-- > 0;) {
         const json_t *frame = json_array_get(frames, i);
         if (!json_is_true(json_object_get(frame, "inlined")))

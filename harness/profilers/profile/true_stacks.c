@@ -53,7 +53,7 @@ static gboolean are_same_spots(const void *left, const void *right)
 
     return a->frame.address == b->frame.address && a->place.path == b->place.path &&
            a->frame.is_return_address == b->frame.is_return_address &&
-           a->is_trampoline == b->is_trampoline;
+           a->frame.is_optional == b->frame.is_optional && a->is_trampoline == b->is_trampoline;
 }
 
 static GArray *new_indexes(void)
@@ -331,6 +331,11 @@ static struct fit follow(struct true_stacks *stacks, const struct profile_stack 
             passed++;
             continue;
         }
+        if (!(bits & IS_REAL) && spot->frame.is_optional) {
+            depth++;
+            index--;
+            continue;
+        }
         if (!(bits & IS_REAL))
             break;
         if (frames)
@@ -342,6 +347,8 @@ static struct fit follow(struct true_stacks *stacks, const struct profile_stack 
         add_frame(stacks->profile, frames, &stack->frames[rest],
                   false_address(stacks, &stack->frames[rest]));
 
+    while (depth < sample->depth && sample->spots[depth]->frame.is_optional)
+        depth++;
     bool is_all_given = depth == sample->depth, is_whole = sample->extent == TRUTH_WHOLE;
     if (index == stack->depth)
         return (struct fit){is_all_given && is_whole ? FIT_EXACT : FIT_PARTIAL, depth};

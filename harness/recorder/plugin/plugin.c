@@ -1,6 +1,7 @@
 /* What the plugin does as a program starts, and at each of its instructions. */
 #include "harness/recorder/plugin/exec.h"
 #include "harness/recorder/plugin/hooks.h"
+#include "harness/recorder/plugin/interrupt.h"
 #include "harness/recorder/plugin/mappings.h"
 #include "harness/recorder/plugin/start.h"
 #include "harness/recorder/plugin/thread.h"
@@ -57,14 +58,13 @@ static bool is_due(struct thread *thread, uintptr_t data)
     }
 }
 
-/* The whole of what is done before an instruction. */
-static void execute(unsigned cpu, void *word)
+/* Follows the thread to an instruction. Returns whether it may be sampled there. */
+static bool arrive(unsigned cpu, uintptr_t data)
 {
     if (!this_thread)
         thread_begin(cpu);
 
     struct thread *thread = this_thread;
-    uintptr_t data = (uintptr_t)word;
     struct instruction instruction = instruction_of(data);
     uint64_t sp = registers_read(&thread->registers, guest.sp);
     bool runs_on = shadow_runs_on(&thread->shadow, instruction, sp);
@@ -79,12 +79,28 @@ static void execute(unsigned cpu, void *word)
             start_follow(&(struct state){instruction.pc, thread->shadow.sp, &thread->registers, 0},
                          data >> PROBE_SHIFT);
         if (is_waiting)
-            return;
+            return false;
     }
     if (mode == RECORD_STEPS)
         thread_send_step(thread, !direct);
-    else if (is_due(thread, data))
-        thread_send_sample(thread);
+    return mode != RECORD_STEPS;
+}
+
+/* The whole of what is done before an instruction. */
+static void execute(unsigned cpu, void *word)
+{
+    if (arrive(cpu, (uintptr_t)word) && is_due(this_thread, (uintptr_t)word))
+        thread_send_sample(this_thread);
+}
+
+/* The same, with an unwinder inside the program. */
+static void execute_with_agent(unsigned cpu, void *word)
+{
+    uintptr_t data = (uintptr_t)word;
+
+    if (!interrupt_hides_step(instruction_of(data).pc) && arrive(cpu, data) &&
+        interrupt_is_possible() && is_due(this_thread, data))
+        interrupt_for_sample(cpu, __builtin_return_address(0));
 }
 
 /* Most instructions just follow the last and are not sampled. These two pass them without making a
@@ -140,9 +156,10 @@ static void instrument(struct qemu_instruction *instruction, uint8_t file)
     void *data = GSIZE_TO_POINTER(bits_below(pc, FILE_SHIFT) | (uint64_t)file << FILE_SHIFT |
                                   size << SIZE_SHIFT | (uint64_t)may_side_call << SIDE_CALL_SHIFT |
                                   (uint64_t)is_probe << PROBE_SHIFT);
-    qemu_execute_callback *callback = is_probe || mode == RECORD_STEPS ? execute
-                                      : mode == RECORD_DISTINCT        ? execute_distinct
-                                                                       : execute_counted;
+    qemu_execute_callback *callback = channel->agent[0]                  ? execute_with_agent
+                                      : is_probe || mode == RECORD_STEPS ? execute
+                                      : mode == RECORD_DISTINCT          ? execute_distinct
+                                                                         : execute_counted;
 
     qemu_plugin_register_vcpu_insn_exec_cb(instruction, callback, QEMU_READS_REGISTERS, data);
     if (channel->gathers_objects)

@@ -1,5 +1,6 @@
 /* Follows the system calls that bear on the recording. */
 #include "harness/recorder/plugin/exec.h"
+#include "harness/recorder/plugin/interrupt.h"
 #include "harness/recorder/plugin/mappings.h"
 #include "harness/recorder/plugin/signals.h"
 #include "harness/recorder/plugin/thread.h"
@@ -52,6 +53,8 @@ void syscall_entered(int64_t number, const uint64_t given[SYSCALL_ARGUMENTS])
                            ? memory_word(given[0] + i * guest.word_size)
                            : to_word(given[i]);
 
+    if (channel->agent[0] && interrupt_hides_call(call, number, arguments))
+        return;
     /* The call may overwrite its own argument with the old action. */
     if (call == PL_SYS_SIGACTION && arguments[1]) {
         arguments[2] = memory_word(arguments[1]);
@@ -111,6 +114,8 @@ void syscall_returned(int64_t number, int64_t result)
     enum pl_syscall call = identify(number);
     const uint64_t *arguments = this_thread->arguments;
 
+    if (channel->agent[0] && interrupt_hides_result(call, result))
+        return;
     if ((call == PL_SYS_SIGRETURN || call == PL_SYS_RT_SIGRETURN) &&
         result != QEMU_SYSCALL_RESTARTS)
         signal_leave(&this_thread->shadow);

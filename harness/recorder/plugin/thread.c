@@ -1,5 +1,7 @@
 #include "harness/recorder/plugin/thread.h"
 
+#include "harness/guest/protocol.h"
+#include "harness/recorder/plugin/interrupt.h"
 #include "harness/recorder/plugin/regions.h"
 #include "harness/recorder/plugin/start.h"
 
@@ -97,6 +99,19 @@ static size_t copy_stack(const struct shadow *shadow, uint8_t *copy)
     return size;
 }
 
+/* With the lock held. */
+static void copy_below(const struct shadow *shadow, uint8_t below[BELOW_STACK_SIZE])
+{
+    uint64_t start = shadow->sp - BELOW_STACK_SIZE;
+    const struct region *region = region_at(start);
+
+    if (region && region->protection & PROT_READ && !region->path[0] &&
+        shadow->sp <= region->range.end)
+        memcpy(below, memory_at(start), BELOW_STACK_SIZE);
+    else
+        memory_read(start, below, BELOW_STACK_SIZE);
+}
+
 /* Once a pushed return address is overwritten, it is anyone's guess which of the two is meant. A
  * decoy's only matters while it is the next that could be returned to. */
 static bool is_overwritten(const struct shadow *shadow, const struct shadow_frame *frame,
@@ -148,7 +163,7 @@ void thread_send_sample(struct thread *thread)
 {
     const struct shadow *shadow = &thread->shadow;
     size_t most = sizeof(struct sample_event) + channel->stack_size +
-                  (MAX_TRUE_FRAMES + MIN_TRUE_FRAMES) * sizeof(uint64_t);
+                  (MAX_TRUE_FRAMES + MIN_TRUE_FRAMES + MAX_CHAIN + 1) * sizeof(uint64_t);
     uint8_t copy[MAX_STACK_SIZE];
 
     channel_lock();
@@ -158,8 +173,12 @@ void thread_send_sample(struct thread *thread)
     sample->stack_size = copy_stack(shadow, copy);
     if (shadow_is_settled(shadow))
         add_callers(shadow, copy, sample);
-    memcpy(sample->callers + sample->caller_count, copy, sample->stack_size);
-    event_end(sizeof(*sample) + sample->caller_count * sizeof(uint64_t) + sample->stack_size);
+    if (sample->stack_size)
+        copy_below(shadow, sample->below);
+    sample->chain_count = interrupt_take_chain(sample->callers + sample->caller_count);
+    size_t words = sample->caller_count + sample->chain_count;
+    memcpy(sample->callers + words, copy, sample->stack_size);
+    event_end(sizeof(*sample) + words * sizeof(uint64_t) + sample->stack_size);
     channel_unlock();
 }
 

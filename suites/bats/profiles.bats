@@ -12,9 +12,9 @@ setup() {
 # judge_folded FIXTURE SED-SCRIPT: judges our own folded stacks, after sed has changed them.
 judge_folded() {
     # shellcheck disable=SC2016 # for the script
-    printf '#!/bin/sh\n"$PLUMBLINE" report --folded -i "$1" | sed -E %q\n' "$2" >fold
-    chmod +x fold
-    judge "$1" --profiler-cmd 'bash fold {}' --profiler-format Folded
+    printf '#!/bin/sh\n"$PLUMBLINE" report --folded -i "$1" | sed -E %q\n' "$2" >folder
+    chmod +x folder
+    judge "$1" --profiler-cmd 'bash folder {}' --profiler-format Folded
 }
 
 @test "the manual's readers of recordings work" {

@@ -43,7 +43,7 @@ bool qemu_reads_registers(void);
 bool plugin_start(char **arguments, int count);
 void plugin_translate(struct qemu_block *block);
 void plugin_end(void);
-void syscall_entered(int64_t number, const uint64_t arguments[SYSCALL_ARGUMENTS]);
+void syscall_entered(int64_t number, const uint64_t given[SYSCALL_ARGUMENTS]);
 void syscall_returned(int64_t number, int64_t result);
 
 #endif

@@ -438,6 +438,7 @@ enum pl_type_source {
     PL_SOURCE_ARGUMENT,  /* a function takes the pointer */
     PL_SOURCE_CONTAINER, /* container_of: only this type embeds the pointer's known type */
     PL_SOURCE_CODE,      /* the instructions alone: a pseudo-type */
+    PL_SOURCE_CALLERS,   /* every caller passes a pointer into it */
     PL_SOURCE_COUNT,
 };
 
@@ -474,6 +475,7 @@ struct pl_alternative {
     uint64_t offset;
     const char *member;
     uint64_t size;
+    const struct pl_type *type;
 };
 
 struct pl_access {
@@ -492,7 +494,8 @@ struct pl_access {
     const struct pl_access *candidates;
     /* If the code does not show which of several members is touched (left or right in a tree, or
      * an arm of a union), these are the members, in order of offset. Then offset and size are the
-     * first one's, and member holds all the names, as in "left|right". */
+     * first one's, and member holds all the names, as in "left|right".
+     * If the members are in different types, the access is to the scalar that they all are. */
     size_t alternative_count;
     const struct pl_alternative *alternatives;
 };

@@ -2,8 +2,7 @@
  * Each instruction of the fixture's own code that touches an announced object is given its type,
  * and the histograms of some types have each access at its true offset.
  */
-#include "harness/judge/named_counts.h"
-#include "harness/judge/objects.h"
+#include "harness/judge/type_histogram.h"
 #include "harness/support/text.h"
 #include "harness/truth/truth.h"
 
@@ -55,7 +54,7 @@ struct hearing {
     struct stretch stretches[2]; /* of its loads, and of its stores */
     GArray *own_code;            /* struct truth_record: maps */
     GPtrArray *expectations;     /* the last is in force */
-    GTree *true_offsets, *true_members;
+    struct true_histogram *histogram;
 };
 
 static int compare_numbers(const void *a, const void *b, void *data G_GNUC_UNUSED)
@@ -214,31 +213,6 @@ static bool is_own_code(const struct hearing *hearing, uint64_t address)
     return false;
 }
 
-static void count_offset(GTree *counts, const char *type, uint64_t offset, const char *member,
-                         bool store, size_t count)
-{
-    g_autofree char *name = g_strdup_printf("%s +%04" PRIu64 " %s, %s", type, offset, member ?: "",
-                                            store ? "stores" : "loads");
-    named_counts_add(counts, name, count);
-}
-
-static bool has_histogram(const struct trial *trial, const char *type)
-{
-    return type && trial_list(trial, "histogram") &&
-           g_strv_contains(trial_list(trial, "histogram"), type);
-}
-
-static void count_touch(struct hearing *hearing, const struct touch *touch, bool store)
-{
-    uint64_t offset;
-    g_autofree char *member = objects_member(hearing->objects, touch, &offset);
-    g_autofree char *name =
-        g_strdup_printf("%s: %s, %s", touch->type, member, store ? "stores" : "loads");
-
-    count_offset(hearing->true_offsets, touch->type, offset, member, store, 1);
-    named_counts_add(hearing->true_members, name, 1);
-}
-
 /* One touch that is wrong or unknown makes its instruction so. An answer that is right for all of
  * them and exact for one says as much as any could, as when a node is sometimes inside a struct. */
 static bool outweighs(enum outcome next, enum outcome so_far)
@@ -261,8 +235,7 @@ static void hear_access(struct hearing *hearing, const struct truth_record *reco
     if (!is_own_code(hearing, address) ||
         !objects_touch(hearing->objects, record->address, record->size, &touch))
         return;
-    if (has_histogram(hearing->trial, touch.type))
-        count_touch(hearing, &touch, record->store);
+    true_histogram_add(hearing->histogram, address, &touch, record->store);
 
     struct instruction *instruction = instruction_at(hearing, address);
     struct claim *claim = claim_for(hearing, instruction, record->time);
@@ -427,55 +400,6 @@ static void judge_instructions(const struct hearing *hearing, struct verdict *ve
         g_string_append(verdict->details, shortfalls->str);
 }
 
-static bool read_histograms(const struct trial *trial, struct answer *answer, GTree *counts,
-                            struct pl_error *error)
-{
-    json_t *line;
-
-    while (answer_next(answer, &line, error)) {
-        if (!line)
-            return true;
-        const char *type = member_text(line, "type");
-        const json_t *offsets = json_object_get(line, "offsets");
-
-        for (size_t i = 0; has_histogram(trial, type) && i < json_array_size(offsets); i++) {
-            const json_t *entry = json_array_get(offsets, i);
-            for (int store = 0; store < 2; store++)
-                count_offset(
-                    counts, type, json_integer_value(json_object_get(entry, "offset")),
-                    member_text(entry, "member"), store,
-                    json_integer_value(json_object_get(entry, store ? "stores" : "loads")));
-        }
-    }
-    return false;
-}
-
-/* Offsets differ between architectures, so the golden has the members' names alone. */
-static void judge_histograms(const struct hearing *hearing, struct verdict *verdict)
-{
-    const struct trial *trial = hearing->trial;
-    g_autoptr(Answer) answer = trial_ask(
-        trial, (struct question){.command = "types", .recording = trial->recording}, verdict);
-    g_autoptr(GTree) reported = named_counts_new();
-    struct pl_error error;
-
-    if (!answer)
-        return;
-    if (!read_histograms(trial, answer, reported, &error)) {
-        verdict_fail(verdict, "%s", error.message);
-        return;
-    }
-    if (!g_tree_nnodes(hearing->true_offsets))
-        verdict_fail(verdict, "nothing touches the types that `histogram` names");
-    named_counts_judge(hearing->true_offsets, reported, "a histogram differs from the truth",
-                       verdict);
-    g_string_truncate(verdict->wording, 0);
-    for (GTreeNode *node = g_tree_node_first(hearing->true_members); node;
-         node = g_tree_node_next(node))
-        g_string_append_printf(verdict->wording, "%s %zu\n", (const char *)g_tree_node_key(node),
-                               GPOINTER_TO_SIZE(g_tree_node_value(node)));
-}
-
 static void run(const struct trial *trial, struct verdict *verdict)
 {
     static const char *const arguments[] = {"--types", NULL};
@@ -491,26 +415,26 @@ static void run(const struct trial *trial, struct verdict *verdict)
     g_autoptr(GTree) instructions = g_tree_new_full(compare_numbers, NULL, NULL, instruction_free);
     g_autoptr(GArray) own_code = g_array_new(FALSE, FALSE, sizeof(struct truth_record));
     g_autoptr(GPtrArray) expectations = g_ptr_array_new_with_free_func(expectation_free);
-    g_autoptr(GTree) true_offsets = named_counts_new();
-    g_autoptr(GTree) true_members = named_counts_new();
+
     g_autoptr(GTree) claims = g_tree_new_full(compare_numbers, NULL, g_free, NULL);
     struct hearing hearing = {.trial = trial,
                               .objects = objects_new(trial->arch),
                               .instructions = instructions,
                               .claims = claims,
                               .own_code = own_code,
-                              .expectations = expectations,
-                              .true_offsets = true_offsets,
-                              .true_members = true_members};
+                              .expectations = expectations};
     struct pl_error error;
+
+    hearing.histogram = true_histogram_new(trial, hearing.objects);
 
     if (read_answers(&hearing, answer, &error) && read_truth(&hearing, &error)) {
         judge_instructions(&hearing, verdict);
         if (trial_list(trial, "histogram"))
-            judge_histograms(&hearing, verdict);
+            true_histogram_judge(hearing.histogram, verdict);
     } else {
         verdict_fail(verdict, "%s", error.message);
     }
+    true_histogram_free(hearing.histogram);
     objects_free(hearing.objects);
 }
 

@@ -209,6 +209,99 @@ END
     mkdir broken
     echo 'int main(void) { return absent; }' >broken/main.c
     printf '[fixture]\nflags = -O2\n[check types]\nmemory = true\ngolden = false\n' >broken/fixture.ini
-    run -1 plumbline check ./broken --arch x86_64 --cc gcc --format json
+    run -2 --separate-stderr plumbline check ./broken --arch x86_64 --cc gcc --format json
     assert_equal "$(jq '.reason | test("error: .*absent.* undeclared")' <<<"$output")" true
+}
+
+# shared_object ARCH NAME [FLAG...]: builds NAME.so from the C or C++ on standard input.
+shared_object() {
+    compile "$1" -x "${language:-c}" -O2 -shared -fPIC "${@:3}" - -o "$2.so"
+}
+
+@test "an instruction's samples are shared among its members, in types and report alike" {
+    cat >pair.c <<'END'
+#include "fixture.h"
+struct pair { long a, b; } pair;
+OPAQUE long sum(struct pair *pair) { return pair->a + pair->b; }
+int main(void) { return sum(&pair) + sum(&pair) + sum(&pair); }
+END
+    compile aarch64 -O2 pair.c -o pair
+    plumbline record --memory --start main -o pair.data -- ./pair 2>/dev/null
+    run plumbline annotate -e pair sum
+    assert_output --partial ldp
+
+    run --separate-stderr plumbline types -i pair.data --json pair
+    assert_equal "$(jq -c '[.samples, [.offsets[] | [.member, .samples, .loads]]]' <<<"$output")" \
+        '[6,[["a",3,3],["b",3,3]]]'
+    run --separate-stderr plumbline report -i pair.data --sort typeoff --json
+    assert_equal "$(jq -sc '[.[] | select(.member == "a" or .member == "b") | [.member, .samples]] | sort' <<<"$output")" \
+        '[["a",3],["b",3]]'
+}
+
+@test "a choice between members names them all, and gets a line of its own" {
+    shared_object x86_64 choices <<'END'
+struct node { long key; struct node *left, *right; union { long number; double real; char tag; } u; };
+struct node *child(struct node *node, int side) { return *(side ? &node->right : &node->left); }
+struct node *row(struct node *node, long side) { return (&node->left)[side]; }
+long number(struct node *node) { return node->u.number; }
+char tag(struct node *node) { return node->u.tag; }
+END
+    local filter='[.member, [.alternatives[]? | [.offset, .member]]]'
+    assert_equal "$(first_access row "$filter" choices.so)" '["left|right",[[8,"left"],[16,"right"]]]'
+    assert_equal "$(first_access number "$filter" choices.so)" \
+        '["u.number|u.real",[[24,"u.number"],[24,"u.real"]]]'
+    assert_equal "$(first_access tag "$filter" choices.so)" '["u.tag",[]]'
+
+    run --separate-stderr plumbline types -e choices.so node
+    assert_line --regexp ' 8 +8 +/\* left or right \*/$'
+    assert_line --regexp '^ +[1-9].* 24 +8 +/\* number or real \*/$'
+    assert_line --regexp '^ +0\.00 .* long int number;$'
+}
+
+@test "a virtual base is drawn once, in the complete object" {
+    language=c++ shared_object x86_64 bases <<'END'
+struct Root { long id, hits; };
+struct Left : virtual Root { long l; };
+struct Right : virtual Root { long r; };
+struct Both : Left, Right { long b; };
+static Both both;
+extern "C" Both *get() { return &both; }
+extern "C" long all() { return both.hits + both.l + both.r; }
+END
+    run --separate-stderr plumbline types -e bases.so Both
+    assert_line --regexp ' 48 +8 +long int hits;$'
+    assert_equal "$(grep -c 'struct Root' <<<"$output")" 1
+    refute_output --partial hole
+}
+
+@test "a unit whose header is damaged gets a warning, and those before it keep their types" {
+    local section second
+    section=$(readelf -SW app | sed -n 's/.* \.debug_info  *PROGBITS  *[0-9a-f]*  *\([0-9a-f]*\) .*/\1/p')
+    second=$(readelf -wi app | sed -n 's/.*Compilation Unit @ offset \(0x[0-9a-f]*\):/\1/p' | tail -n 1)
+    cp app damaged
+    printf '\xfd' | dd of=damaged bs=1 seek=$((0x$section + second + 4)) conv=notrunc status=none
+
+    run --separate-stderr plumbline types -e damaged --json task
+    assert_success
+    assert_regex "${stderr:-}" 'damaged: its debug info is damaged'
+    assert_equal "$(jq -c '[.offsets[].member]' <<<"$output")" '["id","last"]'
+}
+
+@test "no variable is lost in a function that has 20,000" {
+    awk 'BEGIN {
+        print "struct a { long x, y; }; struct a *get(void); long f(void) { long sum = 0;"
+        for (i = 0; i < 20000; i++) print "{ struct a *p = get(); sum += p->y; }"
+        print "return sum; }" }' | shared_object x86_64 many -O0 -nostdlib
+    run --separate-stderr plumbline types -e many.so --stat --json
+    assert_equal "$(jq -c '[.non_stack_typed, .reasons["no variable in the stack slot"]]' <<<"$output")" '[20000,null]'
+}
+
+@test "an empty cold part does not take in the code after it" {
+    shared_object x86_64 cold -nostdlib <<'END'
+asm(".text; .type f, @function; f: ret; .size f, 1\n"
+    ".type f.cold, @function; f.cold: .size f.cold, 0\n"
+    ".type g, @function; g: movq (%rdi), %rax; ret; .size g, 4");
+END
+    run --separate-stderr plumbline types -e cold.so --stat --json
+    assert_equal "$(jq .total <<<"$output")" 3
 }

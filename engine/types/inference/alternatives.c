@@ -17,8 +17,14 @@ static bool add_offset(struct offsets *offsets, int64_t offset)
 static bool list_bounded(const struct referent *choice, unsigned size, struct offsets *offsets)
 {
     struct indexing indexing = choice->indexing;
+    int64_t last = choice->offset + indexing.choice_span;
     struct leaf leaf;
 
+    if (!indexing.is_unbounded && !pl_type_holds(choice->type, last) && !choice->is_in_array)
+        return false;
+
+    bool are_whole = pl_type_has_leaf(choice->type, choice->offset, size) &&
+                     pl_type_has_leaf(choice->type, last, size);
     if (indexing.choice_span / indexing.choice_stride > 4 * MAX_ALTERNATIVES)
         return false;
     for (uint64_t added = 0; added <= indexing.choice_span; added += indexing.choice_stride) {
@@ -27,7 +33,8 @@ static bool list_bounded(const struct referent *choice, unsigned size, struct of
         if (!pl_type_holds(choice->type, offset))
             offset = wrap_offset(offset, choice->type->size);
         pl_type_leaf(choice->type, offset, size, &leaf);
-        if ((leaf.is_bit_field || (!leaf.is_padding && leaf.offset == offset)) &&
+        if ((pl_leaf_matches(&leaf, offset, size) ||
+             (!are_whole && !leaf.is_padding && leaf.offset == offset)) &&
             !add_offset(offsets, offset))
             return false;
     }

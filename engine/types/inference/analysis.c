@@ -3,7 +3,8 @@
 #include "engine/types/inference/claims.h"
 
 struct type_analysis *pl_analysis_new(struct pl_image *image, const struct function *function,
-                                      struct flow_graph *graph, enum pl_type_reason *reason)
+                                      struct flow_graph *graph, unsigned depth,
+                                      enum pl_type_reason *reason)
 {
     struct dataflow *dataflow = pl_dataflow_new(image, function, graph, reason);
 
@@ -22,6 +23,9 @@ struct type_analysis *pl_analysis_new(struct pl_image *image, const struct funct
         .found = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .locals = pl_locals_new(dataflow),
         .indexed = g_ptr_array_new(),
+        .stepped = g_ptr_array_new(),
+        .array_names = g_ptr_array_new(),
+        .depth = depth,
     };
     pl_propagate_claims(analysis);
     return analysis;
@@ -38,6 +42,8 @@ void pl_analysis_free(struct type_analysis *analysis)
     g_array_unref(analysis->found);
     pl_locals_free(analysis->locals);
     g_ptr_array_unref(analysis->indexed);
+    g_ptr_array_unref(analysis->stepped);
+    g_ptr_array_unref(analysis->array_names);
     pl_dataflow_free(analysis->dataflow);
     g_free(analysis);
 }

@@ -32,11 +32,13 @@ struct referent {
     enum pl_type_source source;
     enum pl_type_reason reason;
     enum claim_strength strength;
-    uint16_t depth;  /* of the variable's scope */
-    bool is_alone;   /* it is not known to have neighbours of its type */
-    bool is_choice;  /* the offset is only the lowest of several members' */
-    bool is_hint;    /* it comes from a weak claim */
-    bool is_storage; /* the type is that of the memory, not of a pointer to it */
+    uint16_t depth;    /* of the variable's scope */
+    bool is_alone;     /* it is not known to have neighbours of its type */
+    bool is_in_array;  /* it is known to have them */
+    bool is_choice;    /* the offset is only the lowest of several members' */
+    bool is_parameter; /* the variable is one */
+    bool is_hint;      /* it comes from a weak claim */
+    bool is_storage;   /* the type is that of the memory, not of a pointer to it */
 };
 
 /* That origin + offset is the address of a type. */
@@ -48,12 +50,14 @@ struct claim {
     uint32_t instruction;
     uint32_t next; /* another of the same origin, plus 1, or 0 */
     enum pl_type_source source;
+    bool is_parameter;
     bool is_weak; /* it counts only where there is nothing else */
 };
 
 /* What has been inferred of one origin. */
 struct origin_facts {
     bool is_wanted; /* some access depends on what it points to */
+
     bool is_busy;
     uint8_t round; /* in which definition was last worked out */
     bool has_scoped_claims;
@@ -86,9 +90,19 @@ struct type_analysis {
     struct intervals scoped_claims;
     GArray *found; /* for the look-ups in that */
     struct locals *locals;
-    GPtrArray *indexed; /* the structs that it treats as elements of arrays */
+    GPtrArray *indexed;     /* the structs that it treats as elements of arrays */
+    GPtrArray *stepped;     /* the types to which it moves a pointer, one by one */
+    GPtrArray *array_names; /* of the variables and members that it adds an index to */
     uint8_t round;
+    uint8_t depth;
+    bool has_asked_callers;
 };
+
+static inline const char *referent_name(const struct referent *referent)
+{
+    return referent->location ? dwarf_diename((Dwarf_Die *)&referent->location->die)
+                              : referent->name;
+}
 
 static inline struct origin_facts *facts_of(const struct type_analysis *analysis, uint32_t origin)
 {
@@ -102,9 +116,10 @@ static inline struct effect_facts *effect_facts_of(const struct type_analysis *a
 }
 
 /* Takes over the function's graph, which may be NULL. Returns NULL, with a reason, if the function
- * cannot be analysed. */
+ * cannot be analysed. depth is 0, or how many calls up it is from the function that is wanted. */
 struct type_analysis *pl_analysis_new(struct pl_image *image, const struct function *function,
-                                      struct flow_graph *graph, enum pl_type_reason *reason);
+                                      struct flow_graph *graph, unsigned depth,
+                                      enum pl_type_reason *reason);
 void pl_analysis_free(struct type_analysis *analysis);
 
 #endif

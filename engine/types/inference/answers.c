@@ -49,6 +49,22 @@ static struct referent pseudo(const struct pl_type *type)
     return (struct referent){.type = type, .source = PL_SOURCE_CODE};
 }
 
+/* A function that takes a void pointer and goes through it byte by byte, as a hash function does,
+ * may be given any object. */
+static bool is_byte_of_anything(const struct referent *referent,
+                                const struct candidates *considered)
+{
+    if (!type_is_scalar(referent->type) || referent->type->size != 1 ||
+        referent->source != PL_SOURCE_VARIABLE)
+        return false;
+    for (const struct referent *other = considered->items;
+         other < considered->items + considered->count; other++)
+        if (other->type->kind == PL_TYPE_VOID && other->is_parameter &&
+            other->strength > STRENGTH_LATER)
+            return true;
+    return false;
+}
+
 struct referent pl_answer_access(struct type_analysis *analysis, const struct effect *effect,
                                  struct candidates *considered)
 {
@@ -74,6 +90,10 @@ struct referent pl_answer_access(struct type_analysis *analysis, const struct ef
             referent.reason = PL_REASON_SEVERAL_CONTAINERS;
         }
     }
+    if (referent.type && effect->op->kind == PL_OP_LOAD &&
+        is_byte_of_anything(&referent, considered))
+        referent = (struct referent){.reason = PL_REASON_VOID_POINTER};
+
     struct offsets offsets;
     if (referent.type && !pl_possible_offsets(&referent, effect->op->memory.size, &offsets))
         referent = (struct referent){.reason = PL_REASON_VARIABLE_OFFSET};
@@ -162,7 +182,12 @@ static void add_effect(struct answers *answers, struct type_analysis *analysis,
     };
 
     if (referent.type) {
+        unsigned first = accesses->len;
+
         add_members(answers, accesses, access, &referent, size);
+        if (accesses->len == first + 1)
+            pl_describe_holders(&g_array_index(accesses, struct pl_access, first), analysis, effect,
+                                answers->owned);
         return;
     }
     if (referent.reason == PL_REASON_SEVERAL_CONTAINERS) {
@@ -235,7 +260,7 @@ struct answers *pl_answers_new(struct pl_image *image, const struct function *fu
                                struct flow_graph *graph)
 {
     struct answers *answers = g_new0(struct answers, 1);
-    struct type_analysis *analysis = pl_analysis_new(image, function, graph, &answers->reason);
+    struct type_analysis *analysis = pl_analysis_new(image, function, graph, 0, &answers->reason);
 
     answers->instructions = g_array_new(FALSE, FALSE, sizeof(struct instruction_answer));
     answers->owned = g_ptr_array_new_with_free_func(g_free);

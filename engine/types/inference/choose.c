@@ -22,6 +22,9 @@ static bool is_better(const struct referent *a, const struct referent *b, unsign
 {
     int order = (a->strength > STRENGTH_ELSEWHERE) - (b->strength > STRENGTH_ELSEWHERE);
 
+    /* One pointer may be used for the bytes of a buffer, and before or after for its words. */
+    if (!order && size && type_is_scalar(a->type) && type_is_scalar(b->type))
+        order = (a->type->size == size) - (b->type->size == size);
     if (!order)
         order = quality(a->type) - quality(b->type);
     if (!order && size && a->type != b->type && MIN(a->strength, b->strength) >= STRENGTH_NAMED)
@@ -29,6 +32,9 @@ static bool is_better(const struct referent *a, const struct referent *b, unsign
             pl_type_has_leaf(a->type, a->offset, size) - pl_type_has_leaf(b->type, b->offset, size);
     if (!order)
         order = a->strength - b->strength;
+    /* A variable that is said to lie in an object may be only a copy of a part of it. */
+    if (!order)
+        order = (b->source == PL_SOURCE_LOCAL) - (a->source == PL_SOURCE_LOCAL);
     return order ? order > 0 : a->depth > b->depth;
 }
 
@@ -122,6 +128,7 @@ static bool same_place(struct referent *a, const struct referent *b)
     a->offset = MIN(a->offset, b->offset);
     a->indexing = indexing;
     a->is_alone &= b->is_alone;
+    a->is_in_array |= b->is_in_array;
     a->is_storage &= b->is_storage;
     return true;
 }
@@ -133,6 +140,7 @@ static bool narrow(struct referent *referent)
     if (!pl_type_descend(&referent->type, &referent->offset))
         return false;
     referent->is_alone = !is_array;
+    referent->is_in_array = false;
     referent->is_storage = false;
     return true;
 }

@@ -1,6 +1,7 @@
 #include "engine/types/inference/claims.h"
 
 #include "engine/types/inference/alternatives.h"
+#include "engine/types/inference/callers.h"
 #include "engine/types/inference/container.h"
 #include "engine/types/inference/resolve.h"
 #include "engine/types/model/layout.h"
@@ -9,6 +10,7 @@
 
 enum {
     MAX_ROUNDS = 12,
+    MIN_ARRAY_MARKS = 3,
     FEW_CLAIMS = 12,  /* on one origin; past this, a variable that adds nothing new is left out */
     MAX_CLAIMS = 512, /* on one origin; past this, a variable counts only where it is live */
 };
@@ -30,13 +32,19 @@ static bool is_implied(const struct type_analysis *analysis, const struct origin
     return false;
 }
 
+/* Such as an allocator, which shares its address with what holds it. */
+static bool is_empty_class(const struct pl_type *type)
+{
+    return type->kind == PL_TYPE_STRUCT && type->size == 1 && !pl_type_has_leaf(type, 0, 1);
+}
+
 bool pl_claim(struct type_analysis *analysis, struct value value, struct claim claim)
 {
     struct origin_facts *origin = facts_of(analysis, value.origin);
     bool is_fixed = value.origin < FIXED_ORIGINS;
 
     claim.offset = value_plus(value, claim.offset).offset;
-    if (!value.origin ||
+    if (!value.origin || is_empty_class(claim.type) ||
         (value.origin == ORIGIN_NUMBER && !pl_is_absolute_address(analysis->image, value.offset)))
         return false;
     if (is_fixed || origin->claim_count == MAX_CLAIMS) {
@@ -67,6 +75,7 @@ static void claim_location(struct type_analysis *analysis, const struct location
         .location = location,
         .instruction = instruction,
         .source = location->is_variable ? PL_SOURCE_LOCAL : PL_SOURCE_VARIABLE,
+        .is_parameter = location->is_parameter,
     };
 
     pl_claim(analysis, value, claim);
@@ -79,7 +88,8 @@ static void claim_slot(struct type_analysis *analysis, const struct location *lo
                           .type = location->pointee,
                           .name = dwarf_diename((Dwarf_Die *)&location->die),
                           .instruction = instruction,
-                          .source = PL_SOURCE_VARIABLE};
+                          .source = PL_SOURCE_VARIABLE,
+                          .is_parameter = location->is_parameter};
 
     if (!location->is_indirect) {
         if (!location->is_variable || claim.type->kind != PL_TYPE_POINTER)
@@ -106,6 +116,10 @@ static void mark_wanted(struct type_analysis *analysis)
     for (unsigned i = 0; i < analysis->dataflow->effects->len; i++) {
         const struct effect *effect = &g_array_index(analysis->dataflow->effects, struct effect, i);
         want(analysis, pending, effect->address);
+        /* A caller is analysed for what it passes. */
+        for (unsigned j = 0; analysis->depth && effect_is_call(effect) && j < MAX_STACK_ARGUMENTS;
+             j++)
+            want(analysis, pending, passed_argument(analysis->dataflow, effect, j));
     }
     for (unsigned i = 0; i < pending->len; i++) {
         uint32_t index = g_array_index(pending, uint32_t, i);
@@ -172,6 +186,25 @@ static bool is_back_link(const struct leaf *leaf)
            pl_type_same(pl_type_member(leaf->parent, 0)->type, pointee);
 }
 
+/* Several pointers to one struct, such as start, top and end, mark places in an array of them.
+ * Those to a struct that has links of its own are the ends of a list. */
+static bool marks_array(const struct leaf *leaf)
+{
+    const struct pl_type *pointee = pl_type_target(leaf->type);
+    const struct pl_member *member;
+    unsigned marks = 0;
+
+    if (!leaf->parent || leaf->parent->kind != PL_TYPE_STRUCT || !type_is_aggregate(pointee))
+        return false;
+    for (size_t i = 0; (member = pl_type_member(leaf->parent, i)); i++)
+        marks += member->type->kind == PL_TYPE_POINTER && pl_type_target(member->type) == pointee;
+    for (size_t i = 0; marks >= MIN_ARRAY_MARKS && (member = pl_type_member(pointee, i)); i++)
+        if (member->type->kind == PL_TYPE_POINTER &&
+            pl_type_same(pl_type_target(member->type), pointee))
+            return false;
+    return marks >= MIN_ARRAY_MARKS && leaf->parent->members->len <= marks + 1;
+}
+
 /* Whether all the members that an access may be to are pointers of one type; leaf gets the first.
  */
 static bool is_to_pointer(const struct referent *holder, unsigned size, struct leaf *leaf)
@@ -220,7 +253,8 @@ static bool claim_access(struct type_analysis *analysis, const struct effect *ef
                       (struct referent){.type = pointee,
                                         .next_type = is_back_link(&leaf) ? leaf.type : NULL,
                                         .name = name,
-                                        .source = source});
+                                        .source = source,
+                                        .is_in_array = marks_array(&leaf)});
     return pl_claim(
         analysis, effect->value,
         (struct claim){
@@ -321,7 +355,8 @@ void pl_propagate_claims(struct type_analysis *analysis)
     mark_wanted(analysis);
     /* The less certain kinds of reasoning wait until the more certain have nothing to add. */
     while (analysis->round < MAX_ROUNDS &&
-           (run_round(analysis) || claim_inputs(analysis) || pl_claim_containers(analysis)))
+           (run_round(analysis) || claim_inputs(analysis) || pl_claim_from_callers(analysis) ||
+            pl_claim_containers(analysis)))
         continue;
     analysis->round++;
 }

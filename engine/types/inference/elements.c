@@ -12,9 +12,9 @@ static gboolean same_type(const void *a, const void *b)
     return pl_type_same(a, b);
 }
 
-static bool is_indexed(const struct type_analysis *analysis, const struct pl_type *type)
+static bool is_among(GPtrArray *types, const struct pl_type *type)
 {
-    return g_ptr_array_find_with_equal_func(analysis->indexed, type, same_type, NULL);
+    return g_ptr_array_find_with_equal_func(types, type, same_type, NULL);
 }
 
 static bool walks_array(const struct referent *referent)
@@ -43,18 +43,31 @@ static const struct pl_type *stepped_over(const struct type_analysis *analysis,
                : NULL;
 }
 
-static void note(struct type_analysis *analysis, const struct pl_type *type)
+static void note(GPtrArray *types, const struct pl_type *type)
 {
-    if (type && type_is_aggregate(type) && analysis->indexed->len < MAX_INDEXED &&
-        !is_indexed(analysis, type))
-        g_ptr_array_add(analysis->indexed, (void *)type);
+    if (type && types->len < MAX_INDEXED && !is_among(types, type))
+        g_ptr_array_add(types, (void *)type);
 }
 
 void pl_note_elements(struct type_analysis *analysis, const struct effect *effect,
                       const struct referent *referent)
 {
-    note(analysis, walks_array(referent) ? referent->type : NULL);
-    note(analysis, stepped_over(analysis, effect, referent));
+    const char *name =
+        walks_array(referent) && !referent->is_storage ? referent_name(referent) : NULL;
+
+    if (name && analysis->array_names->len < MAX_INDEXED &&
+        !g_ptr_array_find(analysis->array_names, name, NULL))
+        g_ptr_array_add(analysis->array_names, (char *)name);
+    note(analysis->indexed,
+         walks_array(referent) && type_is_aggregate(referent->type) ? referent->type : NULL);
+    note(analysis->stepped, stepped_over(analysis, effect, referent));
+}
+
+bool pl_is_start_of_array(const struct type_analysis *analysis, const struct referent *pointee)
+{
+    return !pointee->is_in_array && analysis->array_names->len &&
+           g_ptr_array_find(analysis->array_names, referent_name(pointee), NULL) &&
+           !is_among(analysis->stepped, pointee->type);
 }
 
 /* Like accesses a whole number of elements apart, as in a loop that has been unrolled. */
@@ -109,13 +122,15 @@ bool pl_is_other_element(const struct type_analysis *analysis, const struct effe
     if (!type->size || miss->is_alone)
         return false;
     pl_type_leaf(type, offset, size, &leaf);
-    if (leaf.offset != offset || leaf.is_padding)
+    if ((leaf.offset != offset || leaf.is_padding) && !miss->is_in_array)
         return false;
     /* Further back than p[-1] is more likely the header of the array. */
-    if (miss->offset < 0 && !walks_array(miss) && (miss->offset < -type->size || leaf.size != size))
+    if (miss->offset < 0 && !walks_array(miss) && !miss->is_in_array &&
+        (miss->offset < -type->size || leaf.size != size))
         return false;
 
-    bool is_known = walks_array(miss) || is_indexed(analysis, type);
+    bool is_known = walks_array(miss) || miss->is_in_array || is_among(analysis->stepped, type) ||
+                    is_among(analysis->indexed, type);
     if (!containers->count &&
         (is_known || (miss->offset > 0 && has_sibling(analysis, effect, type->size))))
         return true;

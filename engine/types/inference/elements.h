@@ -8,6 +8,9 @@
 void pl_note_elements(struct type_analysis *analysis, const struct effect *effect,
                       const struct referent *referent);
 
+/* Whether the function adds an index to the pointer of that name, and never moves it. */
+bool pl_is_start_of_array(const struct type_analysis *analysis, const struct referent *pointee);
+
 /* Whether an access that misses a struct is to another element of an array of them. containers are
  * those that fit otherwise, which may be the types of variables in scope. */
 bool pl_is_other_element(const struct type_analysis *analysis, const struct effect *effect,

@@ -38,12 +38,19 @@ static void append_value(GString *out, struct type_analysis *analysis, struct va
                          unsigned depth)
 {
     static const char *const words[] = {
-        [ORIGIN_NOTHING] = "something unknown", [ORIGIN_NUMBER] = "zero",
-        [ORIGIN_IMAGE] = "the image",           [ORIGIN_FRAME] = "the stack pointer on entry",
-        [ORIGIN_THREAD] = "the thread pointer", [ORIGIN_BLOCK] = "the thread-local block",
-        [ORIGIN_CPU] = "the per-cpu base",      [ORIGIN_CANARY] = "the canary",
-        [ORIGIN_LOAD] = "the word loaded",      [ORIGIN_RESULT] = "the result of the call",
-        [ORIGIN_MASKED] = "the value masked",   [ORIGIN_JOIN] = NULL,
+        [ORIGIN_NOTHING] = "something unknown",
+        [ORIGIN_NUMBER] = "zero",
+        [ORIGIN_IMAGE] = "the image",
+        [ORIGIN_FRAME] = "the stack pointer on entry",
+        [ORIGIN_THREAD] = "the thread pointer",
+        [ORIGIN_BLOCK] = "the thread-local block",
+        [ORIGIN_CPU] = "the per-cpu base",
+        [ORIGIN_CANARY] = "the canary",
+        [ORIGIN_LOAD] = "the word loaded",
+        [ORIGIN_RESULT] = "the result of the call",
+        [ORIGIN_MASKED] = "the value masked",
+        [ORIGIN_CHANGED] = "what a call left in the frame",
+        [ORIGIN_JOIN] = NULL,
     };
     const struct origin *origin = origin_of(analysis->dataflow, value.origin);
 
@@ -79,8 +86,7 @@ static void append_candidate(GString *out, const struct referent *candidate)
         [STRENGTH_EARLIER] = "earlier on every path", [STRENGTH_DEFINED] = "by its origin",
         [STRENGTH_NAMED] = "earlier on every path",   [STRENGTH_LIVE] = "live here",
     };
-    const char *name = candidate->location ? dwarf_diename((Dwarf_Die *)&candidate->location->die)
-                                           : candidate->name;
+    const char *name = referent_name(candidate);
 
     g_string_append_printf(out, "  candidate: %s", pl_type_name(candidate->type));
     append_offset(out, candidate->offset);
@@ -117,7 +123,7 @@ char *pl_image_explain_accesses(struct pl_image *image, uint64_t address)
     struct function function;
     struct type_analysis *analysis =
         image->arch && pl_function_at(image, address, &function)
-            ? pl_analysis_new(image, &function, pl_graph_new(image, &function, GRAPH_WHOLE),
+            ? pl_analysis_new(image, &function, pl_graph_new(image, &function, GRAPH_WHOLE), 0,
                               &reason)
             : NULL;
     const struct flow_instruction *instruction =

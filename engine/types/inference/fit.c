@@ -36,7 +36,8 @@ static enum pl_type_reason fit_scalar(struct referent *candidate, unsigned size)
         return element == 1 ? PL_REASON_VOID_POINTER : PL_REASON_BEYOND_TYPE;
     if (!is_inside && !candidate->indexing.stride &&
         (candidate->is_alone || candidate->offset < -MAX_LOOK_BEHIND * element ||
-         (candidate->offset < 0 && candidate->strength == STRENGTH_ELSEWHERE) ||
+         (candidate->offset < 0 && (!size || candidate->strength == STRENGTH_ELSEWHERE ||
+                                    (size > element && !candidate->is_in_array))) ||
          (size && size < element)))
         return PL_REASON_BEYOND_TYPE;
     candidate->offset = within;
@@ -105,6 +106,9 @@ static enum pl_type_reason fit_aggregate(struct referent *candidate, unsigned si
         return PL_REASON_NONE;
     if (!is_inside)
         return PL_REASON_BEYOND_TYPE;
+    /* A distance in bytes between two elements, as when a buffer has been moved. */
+    if (candidate->is_in_array && stride == 1)
+        return PL_REASON_NONE;
 
     /* The stride that was worked out may be only a factor of the true one, which in an array is the
      * likelier unless another term steps over whole elements. */

@@ -1,10 +1,12 @@
 #include "engine/types/inference/members.h"
 
+#include "engine/types/inference/resolve.h"
 #include "engine/types/model/layout.h"
+#include "engine/types/values/series.h"
 
 /* The members that one access may be to. */
 struct member_list {
-    struct pl_image *image;
+    const struct pl_type *type;
     int64_t offset; /* the one that is being looked at */
     unsigned size;
     int64_t extent; /* from it to the end of its longest member */
@@ -27,14 +29,16 @@ static const char *member_path(struct pl_image *image, const struct leaf *leaf)
 static void add_leaf(void *data, const struct leaf *leaf)
 {
     struct member_list *list = data;
-    struct pl_alternative item = {
-        leaf->is_bit_field ? list->offset : MAX(list->offset, leaf->offset),
-        member_path(list->image, leaf), leaf->is_padding ? list->size : leaf->size};
+    struct pl_alternative item = {leaf->is_bit_field ? list->offset
+                                                     : MAX(list->offset, leaf->offset),
+                                  member_path(list->type->image, leaf),
+                                  leaf->is_padding ? list->size : leaf->size, list->type};
 
     list->extent =
         MAX(list->extent, leaf->is_padding ? list->size : leaf->offset + leaf->size - list->offset);
     for (unsigned i = 0; i < list->count; i++)
-        if (list->items[i].member == item.member && list->items[i].offset == item.offset)
+        if (list->items[i].member == item.member && list->items[i].offset == item.offset &&
+            list->items[i].type == item.type)
             return;
     list->overflows |= list->count == MAX_ALTERNATIVES;
     if (!list->overflows)
@@ -80,7 +84,7 @@ static const char *joined_names(const struct member_list *list)
         if (is_new)
             g_string_append(g_string_append(names, names->len ? "|" : ""), list->items[i].member);
     }
-    return names->len ? pl_intern(list->image, names->str) : NULL;
+    return names->len ? pl_intern(list->type->image, names->str) : NULL;
 }
 
 static int compare_offsets(const void *left, const void *right, void *data G_GNUC_UNUSED)
@@ -89,10 +93,17 @@ static int compare_offsets(const void *left, const void *right, void *data G_GNU
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
+static void keep_alternatives(struct pl_access *access, struct member_list *list, GPtrArray *owned)
+{
+    g_ptr_array_add(owned, g_memdup2(list->items, list->count * sizeof(*list->items)));
+    access->alternative_count = list->count;
+    access->alternatives = owned->pdata[owned->len - 1];
+}
+
 int64_t pl_describe_member(struct pl_access *access, const struct pl_type *type,
                            const struct offsets *offsets, unsigned size, GPtrArray *owned)
 {
-    struct member_list list = {.image = type->image, .size = size};
+    struct member_list list = {.type = pl_type_canonical(type), .size = size};
     int64_t extent = size;
 
     access->type = pl_type_canonical(type);
@@ -116,12 +127,38 @@ int64_t pl_describe_member(struct pl_access *access, const struct pl_type *type,
     } else if (list.count == 1) {
         access->member = list.items->member;
     } else {
-        void *kept = g_memdup2(list.items, list.count * sizeof(*list.items));
-
-        g_ptr_array_add(owned, kept);
         access->member = joined_names(&list);
-        access->alternative_count = list.count;
-        access->alternatives = kept;
+        keep_alternatives(access, &list, owned);
     }
     return extent;
+}
+
+void pl_describe_holders(struct pl_access *access, struct type_analysis *analysis,
+                         const struct effect *effect, GPtrArray *owned)
+{
+    const struct origin *join = origin_of(analysis->dataflow, effect->address.origin);
+    struct member_list list = {.size = effect->op->memory.size};
+    bool has_member = false;
+    struct offsets offsets;
+
+    if (join->kind < ORIGIN_CHOICE || access->type->kind != PL_TYPE_POINTER)
+        return;
+    pl_origin_inputs(analysis->dataflow, effect->address.origin);
+    for (uint32_t i = 0; i < join->input_count; i++) {
+        struct referent holder = pl_resolve_input(analysis, effect->address.origin, i,
+                                                  effect->address.offset, list.size);
+
+        if (!holder.type || holder.is_hint ||
+            !pl_type_embeds(holder.type, holder.offset, access->type) ||
+            !pl_possible_offsets(&holder, list.size, &offsets))
+            return;
+        list.type = pl_type_canonical(holder.type);
+        has_member |= type_is_aggregate(holder.type);
+        for (unsigned j = 0; j < offsets.count; j++) {
+            list.offset = offsets.items[j];
+            add_leaves(&list, holder.type);
+        }
+    }
+    if (has_member && list.count > 1 && !list.overflows)
+        keep_alternatives(access, &list, owned);
 }

@@ -9,4 +9,9 @@
 int64_t pl_describe_member(struct pl_access *access, const struct pl_type *type,
                            const struct offsets *offsets, unsigned size, GPtrArray *owned);
 
+/* For an access to a pointer that is a member of one type or another, depending on the way by which
+ * its address came: sets its alternatives, if they are all known. */
+void pl_describe_holders(struct pl_access *access, struct type_analysis *analysis,
+                         const struct effect *effect, GPtrArray *owned);
+
 #endif

@@ -12,13 +12,6 @@ struct call {
     const char *name;
 };
 
-/* index is a register, or register_count plus a word on the stack. */
-static struct value passed(const struct type_analysis *analysis, const struct effect *effect,
-                           unsigned index)
-{
-    return g_array_index(analysis->dataflow->values, struct value, effect->arguments + index);
-}
-
 static bool is_wanted(const struct type_analysis *analysis, struct value value)
 {
     return value.origin >= FIXED_ORIGINS && facts_of(analysis, value.origin)->is_wanted;
@@ -26,7 +19,7 @@ static bool is_wanted(const struct type_analysis *analysis, struct value value)
 
 static void claim_argument(const struct call *call, Dwarf_Die *parameter, unsigned index)
 {
-    struct value value = passed(call->analysis, call->effect, index);
+    struct value value = passed_value(call->analysis->dataflow, call->effect, index);
 
     if (!is_wanted(call->analysis, value))
         return;
@@ -78,13 +71,10 @@ static void claim_by_convention(const struct call *call)
 
 static bool matters(const struct type_analysis *analysis, const struct effect *effect)
 {
-    const struct pl_arch *arch = analysis->arch;
     bool wanted = is_wanted(analysis, effect->value);
 
     for (unsigned i = 0; !wanted && i < MAX_STACK_ARGUMENTS; i++)
-        wanted = is_wanted(
-            analysis, passed(analysis, effect,
-                             arch->arguments[0] ? arch->arguments[i] : arch->register_count + i));
+        wanted = is_wanted(analysis, passed_argument(analysis->dataflow, effect, i));
     return wanted;
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/types/inference/choose.h"
 #include "engine/types/inference/fit.h"
+#include "engine/types/inference/neighbours.h"
 #include "engine/types/inference/storage.h"
 #include "engine/types/model/bases.h"
 #include "engine/types/model/layout.h"
@@ -60,9 +61,12 @@ static void add_candidate(struct candidates *found, const struct referent *candi
 
         if (old->type == candidate->type && old->offset == candidate->offset &&
             old->indexing.stride == candidate->indexing.stride) {
+            bool is_parameter = old->is_parameter || candidate->is_parameter;
+
             if (candidate->strength > old->strength ||
                 (candidate->strength == old->strength && old->is_hint))
                 *old = *candidate;
+            old->is_parameter = is_parameter;
             return;
         }
         if (!weakest || old->strength < weakest->strength)
@@ -99,6 +103,7 @@ static void gather_claim(const struct query *query, struct series address,
         .strength = strength_of(query->analysis, claim, query->at),
         .depth = claim->location ? claim->location->depth : 0,
         .is_alone = is_copy,
+        .is_parameter = claim->is_parameter,
         .is_hint = claim->is_weak,
     };
 
@@ -187,6 +192,17 @@ static bool gather_virtual_base(struct query *query, struct series address, uint
     return true;
 }
 
+/* Debug info may say that a pointer is in the register of the counter that has replaced it. */
+static bool is_counter(const struct type_analysis *analysis, uint32_t origin)
+{
+    if (origin_of(analysis->dataflow, origin)->kind != ORIGIN_JOIN)
+        return false;
+
+    struct series series = pl_origin_series(analysis->dataflow, origin);
+    return series.value.origin == ORIGIN_NUMBER && series.is_stepped && !series.indexing.is_open &&
+           !pl_is_absolute_address(analysis->image, series.value.offset);
+}
+
 /* The pointer is whichever term anything is known to be pointed to by; not both. */
 static void gather_sum(struct query *query, struct series address, const struct origin *sum)
 {
@@ -199,6 +215,8 @@ static void gather_sum(struct query *query, struct series address, const struct 
     for (int i = 0; i < 2; i++) {
         terms[i].count = 0;
         query->found = &terms[i];
+        if (is_counter(query->analysis, origins[i]))
+            continue;
         if (origins[i] == ORIGIN_CPU || origins[!i] != ORIGIN_CPU)
             gather_indexed(query, address, origins[i], origins[!i], i ? 1 : sum->factor);
         else
@@ -342,7 +360,9 @@ static void gather(struct query *query, struct series address)
     } else if (origin->kind >= ORIGIN_CHOICE) {
         gather_join(query, address);
     } else if (origin->keeps_pointer) {
-        address.value = value_plus(origin->a, address.value.offset);
+        address.value =
+            (struct value){(uint64_t)(origin->a.offset & origin->b.offset) + address.value.offset,
+                           origin->a.origin};
         gather(query, address);
     }
     if (facts_of(query->analysis, address.value.origin)->definition.type) {
@@ -351,78 +371,6 @@ static void gather(struct query *query, struct series address)
         candidate.indexing = pl_indexing_sum(candidate.indexing, address.indexing);
         candidate.strength = STRENGTH_DEFINED;
         add_candidate(query->found, &candidate);
-    }
-}
-
-/* What lies before the pointer may as well be the header of the array. */
-static bool may_be_element(const struct referent *candidate, unsigned size)
-{
-    const struct pl_type *type = candidate->type;
-
-    return candidate->offset >= 0 || !size || !type_is_aggregate(type) ||
-           (candidate->offset >= -type->size &&
-            pl_type_has_leaf(type, candidate->offset + type->size, size));
-}
-
-/* Whether part is a struct that would be a member of a later element, were whole in an array. */
-static bool is_in_later_element(const struct referent *part, const struct referent *whole)
-{
-    return type_is_aggregate(part->type) && !part->is_hint && !whole->is_alone &&
-           whole->offset > 0 && whole->offset < MAX_TYPE_SIZE &&
-           whole->strength > STRENGTH_ELSEWHERE && pl_type_holds(part->type, part->offset) &&
-           pl_type_embeds(whole->type, wrap_offset(whole->offset - part->offset, whole->type->size),
-                          part->type);
-}
-
-/* Pointers to neighbours of one type show that it is an array, unless they are members of another.
- */
-static void notice_neighbours(struct candidates *found, uint64_t step, unsigned access_size)
-{
-    for (unsigned i = 0; i < found->count; i++) {
-        struct referent *a = &found->items[i];
-        int64_t size = a->type->size;
-        bool has_neighbour = step && size && step % size == 0, is_member = false;
-
-        if (a->indexing.stride || a->is_storage || a->is_hint || !size ||
-            pl_type_holds(a->type, a->offset))
-            continue;
-        for (unsigned j = 0; j < found->count; j++) {
-            const struct referent *b = &found->items[j];
-            int64_t distance = (uint64_t)b->offset - a->offset;
-
-            if (a->type == b->type)
-                has_neighbour |= distance && distance % size == 0 && !b->is_hint;
-            else if (type_is_aggregate(b->type) && b->type->size > size)
-                is_member = true;
-            else if (b->type->size < size)
-                has_neighbour |= is_in_later_element(b, a);
-        }
-        if (has_neighbour && !is_member && may_be_element(a, access_size))
-            a->indexing = pl_indexing_by(a->indexing, size);
-    }
-}
-
-/* A pointer to a scalar member is not one into an array, unless the member is. */
-static void notice_members(struct candidates *found)
-{
-    struct leaf leaf;
-
-    for (unsigned i = 0; i < found->count; i++) {
-        struct referent *scalar = &found->items[i];
-
-        for (unsigned j = 0; j < found->count && type_is_scalar(scalar->type) && scalar->offset;
-             j++) {
-            const struct referent *whole = &found->items[j];
-            int64_t start = (uint64_t)whole->offset - scalar->offset;
-
-            if (!type_is_aggregate(whole->type) || !pl_type_holds(whole->type, start))
-                continue;
-            pl_type_leaf(whole->type, start, scalar->type->size, &leaf);
-            if (!leaf.in_array) {
-                scalar->is_alone = true;
-                scalar->indexing = whole->indexing;
-            }
-        }
     }
 }
 
@@ -485,8 +433,7 @@ static struct referent resolve(struct query *query, struct value address, unsign
     if (!found->count && address.origin >= FIXED_ORIGINS &&
         pl_is_absolute_address(query->analysis->image, address.offset))
         gather_indexed(query, (struct series){.value = address}, ORIGIN_NUMBER, address.origin, 1);
-    notice_neighbours(found, facts_of(query->analysis, address.origin)->step, size);
-    notice_members(found);
+    pl_compare_neighbours(query->analysis, address.origin, size, found);
     for (unsigned i = 0; i < found->count; i++)
         pl_fit_candidate(&found->items[i], size);
     reject_unrelated(query);
@@ -505,6 +452,24 @@ struct referent pl_resolve_access(struct type_analysis *analysis, const struct e
         .analysis = analysis, .at = effect->instruction, .found = considered ?: &found};
 
     return resolve(&query, effect->address, effect->op->memory.size);
+}
+
+struct referent pl_resolve_value(struct type_analysis *analysis, struct value value, uint32_t at,
+                                 unsigned size)
+{
+    struct candidates found;
+    struct query query = {.analysis = analysis, .at = at, .found = &found};
+
+    return resolve(&query, value, size);
+}
+
+struct referent pl_resolve_input(struct type_analysis *analysis, uint32_t join, uint32_t input,
+                                 int64_t offset, unsigned size)
+{
+    struct value value = pl_origin_inputs(analysis->dataflow, join)[input];
+    uint32_t at = incoming_instruction(analysis, origin_of(analysis->dataflow, join), value);
+
+    return pl_resolve_value(analysis, value_plus(value, offset), at, size);
 }
 
 const struct pl_type *pl_resolve_function(struct type_analysis *analysis, const struct effect *call)

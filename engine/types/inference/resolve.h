@@ -18,6 +18,14 @@ struct candidates {
 struct referent pl_resolve_access(struct type_analysis *analysis, const struct effect *effect,
                                   struct candidates *considered);
 
+/* What an access of that size, or 0, would find at a value when the instruction at runs. */
+struct referent pl_resolve_value(struct type_analysis *analysis, struct value value, uint32_t at,
+                                 unsigned size);
+
+/* The same for one of the inputs of a join, plus offset, as it comes into the join. */
+struct referent pl_resolve_input(struct type_analysis *analysis, uint32_t join, uint32_t input,
+                                 int64_t offset, unsigned size);
+
 /* The type of the function that an indirect call goes to, or NULL. */
 const struct pl_type *pl_resolve_function(struct type_analysis *analysis,
                                           const struct effect *call);

@@ -222,7 +222,11 @@ static void add_variable(const struct location_reader *reader, Dwarf_Die *die, D
                          unsigned depth)
 {
     const struct pl_type *type = pl_type_of(reader->image, die);
-    struct location location = {.depth = depth, .size = type->size, .pointee = type, .die = *die};
+    struct location location = {.is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter,
+                                .depth = depth,
+                                .size = type->size,
+                                .pointee = type,
+                                .die = *die};
     Dwarf_Attribute attribute;
 
     if (type->kind == PL_TYPE_POINTER)

@@ -19,8 +19,9 @@ struct location {
     pl_reg reg;
     bool is_variable; /* the pointee is the variable itself, rather than what it points to */
     bool is_indirect; /* base + offset holds the address of the pointee, less bias */
-    bool is_listed;   /* the addresses are a location list's, and not a scope's */
-    uint16_t depth;   /* of its scope */
+    bool is_parameter;
+    bool is_listed; /* the addresses are a location list's, and not a scope's */
+    uint16_t depth; /* of its scope */
     int64_t offset, bias;
     int64_t first, size; /* with is_variable: the bytes of it that are there */
     const struct pl_type *pointee;

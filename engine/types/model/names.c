@@ -20,7 +20,7 @@ const char *pl_type_source_name(enum pl_type_source source)
         [PL_SOURCE_THREAD] = "thread-local", [PL_SOURCE_PER_CPU] = "per-cpu",
         [PL_SOURCE_MEMBER] = "member",       [PL_SOURCE_RESULT] = "result",
         [PL_SOURCE_ARGUMENT] = "argument",   [PL_SOURCE_CONTAINER] = "container",
-        [PL_SOURCE_CODE] = "code",
+        [PL_SOURCE_CODE] = "code",           [PL_SOURCE_CALLERS] = "callers",
     };
     return names[source];
 }

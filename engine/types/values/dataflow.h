@@ -21,10 +21,11 @@ enum __attribute__((packed)) origin_kind {
     ORIGIN_BLOCK,   /* the image's thread-local block */
     ORIGIN_CPU,     /* link-time address zero, in this processor's copy of the per-cpu data */
     ORIGIN_CANARY,
+    ORIGIN_CHANGED, /* a slot that a call may have written, until it is next read */
     FIXED_ORIGINS,
 
     ORIGIN_ENTRY = FIXED_ORIGINS, /* what a register held on entry */
-    ORIGIN_STACKED,               /* what a word of the caller's frame did */
+    ORIGIN_STACKED,               /* what the word of the caller's frame at offset factor did */
     ORIGIN_OPAQUE,
     ORIGIN_LOAD,
     ORIGIN_RESULT,
@@ -145,6 +146,28 @@ static inline bool value_equal(struct value a, struct value b)
 static inline bool effect_is_access(const struct effect *effect)
 {
     return effect->op->kind == PL_OP_LOAD || effect->op->kind == PL_OP_STORE;
+}
+
+/* What a call passes in a register, or in the word on the stack that is index - register_count. */
+static inline struct value passed_value(const struct dataflow *dataflow, const struct effect *call,
+                                        unsigned index)
+{
+    return g_array_index(dataflow->values, struct value, call->arguments + index);
+}
+
+/* The same, by position among the words that the calling convention passes. */
+static inline struct value passed_argument(const struct dataflow *dataflow,
+                                           const struct effect *call, unsigned position)
+{
+    const struct pl_arch *arch = dataflow->arch;
+    return passed_value(dataflow, call,
+                        arch->arguments[0] ? arch->arguments[position]
+                                           : arch->register_count + position);
+}
+
+static inline bool effect_is_call(const struct effect *effect)
+{
+    return effect->op->kind == PL_OP_CALL || effect->op->kind == PL_OP_BRANCH;
 }
 
 static inline uint64_t instruction_address(const struct dataflow *dataflow, uint32_t instruction)

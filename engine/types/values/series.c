@@ -40,7 +40,9 @@ const struct value *pl_origin_inputs(struct dataflow *dataflow, uint32_t index)
             struct value input =
                 dataflow->exits[(size_t)edge->from * dataflow->place_count + origin->place];
 
-            if (edge_counts(&dataflow->order, edge) && input.origin)
+            /* A slot that is unset is not in use yet, but a register holds something unknown. */
+            if (edge_counts(&dataflow->order, edge) &&
+                (input.origin || origin->place < dataflow->arch->register_count))
                 add_input(dataflow, origin, input);
         }
     }
@@ -228,6 +230,8 @@ static bool follow(struct dataflow *dataflow, struct series_search *search, stru
 {
     const struct origin *origin = origin_of(dataflow, value.origin);
 
+    if (!value.origin || value.origin == ORIGIN_CHANGED)
+        return false;
     for (unsigned i = 0; i < search->count; i++)
         if (search->seen[i].origin == value.origin) {
             search->series.is_stepped |= value.origin == search->join;

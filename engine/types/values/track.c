@@ -58,8 +58,11 @@ static void start_state(struct value_state *state, uint32_t block)
     }
     /* The caller's frame holds arguments, which may be described long before they are loaded. */
     for (unsigned place = arch->register_count; is_entry && place < dataflow->place_count; place++)
-        if (state->slots[place - arch->register_count].offset >= 0)
+        if (state->slots[place - arch->register_count].offset >= 0) {
             state->places[place] = pl_value_new(dataflow, ORIGIN_STACKED, state->at);
+            origin_of(dataflow, state->places[place].origin)->factor =
+                state->slots[place - arch->register_count].offset;
+        }
     if (runtime->global_pointer)
         state->places[runtime->global_pointer] =
             (struct value){runtime->global_pointer_value, ORIGIN_IMAGE};

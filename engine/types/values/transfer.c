@@ -163,7 +163,10 @@ static struct value *slot_place(struct value_state *state, struct value address,
 
 struct value pl_state_slot(struct value_state *state, struct value address)
 {
-    const struct value *slot = slot_place(state, address, false);
+    struct value *slot = slot_place(state, address, false);
+
+    if (slot && slot->origin == ORIGIN_CHANGED)
+        *slot = fresh(state, ORIGIN_OPAQUE);
     return slot ? *slot : (struct value){0, ORIGIN_NOTHING};
 }
 
@@ -256,7 +259,8 @@ static struct value load_word(struct value_state *state, struct value address)
     }
     /* A null that was stored where other pointers lead may well have been replaced. */
     unsigned number = slot - state->places - state->dataflow->arch->register_count;
-    if (!slot->origin || (slot->origin == ORIGIN_NUMBER && state->slots[number].escapes))
+    if (!slot->origin || slot->origin == ORIGIN_CHANGED ||
+        (slot->origin == ORIGIN_NUMBER && state->slots[number].escapes))
         *slot = fresh(state, ORIGIN_LOAD);
     return *slot;
 }
@@ -404,7 +408,7 @@ static void lose_at_call(struct value_state *state, uint64_t lost)
             state->places[reg] = (struct value){0, ORIGIN_NOTHING};
     for (unsigned place = arch->register_count; place < state->dataflow->place_count; place++)
         if (state->slots[place - arch->register_count].escapes)
-            state->places[place] = fresh(state, ORIGIN_OPAQUE);
+            state->places[place] = (struct value){0, ORIGIN_CHANGED};
     state->guarded = 0;
 }
 

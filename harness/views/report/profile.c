@@ -1,5 +1,7 @@
 #include "harness/views/report/profile.h"
 
+#include "harness/views/types/access.h"
+
 enum {
     NODES_IN_A_BLOCK = 1024
 };
@@ -103,6 +105,20 @@ static struct label *label_of(struct profile *profile, enum label_kind kind, con
     return label;
 }
 
+/* An instruction that touches several members gives its samples to each in turn. */
+struct instruction_labels {
+    size_t count, turn;
+    struct label *items[];
+};
+
+static struct label *next_label(struct instruction_labels *labels)
+{
+    struct label *label = labels->items[labels->turn];
+
+    labels->turn = labels->turn + 1 < labels->count ? labels->turn + 1 : 0;
+    return label;
+}
+
 /* The sample counts for the function that holds the code, but for the innermost line. */
 static void *label_instruction(void *data, const struct pl_frame *frame)
 {
@@ -112,9 +128,17 @@ static void *label_instruction(void *data, const struct pl_frame *frame)
 
     if (has_scope(&options->keys, KEY_OF_SOURCE))
         subject.location = pl_frame_place(frame, true)->locations;
-    if (has_scope(&options->keys, KEY_OF_ACCESS))
-        subject.access = pl_frame_accesses(frame, false)->items;
-    return label_of(profile, LABEL_INSTRUCTION, NULL, &subject);
+
+    const struct pl_accesses *accesses =
+        has_scope(&options->keys, KEY_OF_ACCESS) ? pl_frame_accesses(frame, false) : NULL;
+    size_t count = accesses ? accesses->count : 1;
+    struct instruction_labels *labels = g_malloc0(sizeof(*labels) + count * sizeof(struct label *));
+    for (size_t i = 0; i < count; i++) {
+        subject.access = accesses ? &accesses->items[i] : NULL;
+        if (!accesses || takes_share(accesses, subject.access))
+            labels->items[labels->count++] = label_of(profile, LABEL_INSTRUCTION, NULL, &subject);
+    }
+    return labels;
 }
 
 static void *label_corrected(void *data, const struct pl_frame *frame)
@@ -176,8 +200,8 @@ struct profile *profile_new(const struct profile_options *options)
         .slots = g_new0(struct node *, NODES_IN_A_BLOCK),
         .slot_count = NODES_IN_A_BLOCK,
         .chains = {.work = label_chain, .data = profile, .free_result = g_free},
-        .instructions = {.work = label_instruction, .data = profile},
-        .corrected = {.work = label_corrected, .data = profile},
+        .instructions = {.work = label_instruction, .data = profile, .free_result = g_free},
+        .corrected = {.work = label_corrected, .data = profile, .free_result = g_free},
         .text = g_string_new(NULL),
     };
     for (size_t i = 0; i < options->keys.count; i++)
@@ -312,8 +336,8 @@ static size_t list_labels(struct profile *profile, const struct tree *tree,
 {
     size_t count = 0, last = frame_limit(profile->options, tree->event->has_call_graph);
 
-    profile->stack[count++] = frame_cache_get(
-        tree->is_corrected ? &profile->corrected : &profile->instructions, stack, 0);
+    profile->stack[count++] = next_label(frame_cache_get(
+        tree->is_corrected ? &profile->corrected : &profile->instructions, stack, 0));
     for (size_t i = 0; i < stack->count && count <= last; i++)
         for (struct label **label = frame_cache_get(&profile->chains, stack, i);
              *label && count <= last; label++)

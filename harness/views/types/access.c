@@ -26,11 +26,12 @@ json_t *with_alternatives_json(json_t *object, const struct pl_alternative *alte
         return object;
 
     json_t *all = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(all,
-                              json_pack("{sI so sI}", "offset", (json_int_t)alternatives[i].offset,
-                                        "member", json_text(alternatives[i].member), "size",
-                                        (json_int_t)alternatives[i].size));
+    for (const struct pl_alternative *each = alternatives; each < alternatives + count; each++)
+        json_array_append_new(
+            all,
+            json_pack("{so sI so sI ss}", "type", json_text(pl_type_name(each->type)), "offset",
+                      (json_int_t)each->offset, "member", json_text(each->member), "size",
+                      (json_int_t)each->size, "kind", pl_type_kind_name(pl_type_kind(each->type))));
     json_object_set_new(object, "alternatives", all);
     return object;
 }
@@ -97,6 +98,18 @@ void set_accesses_json(json_t *object, const struct pl_accesses *accesses)
     json_object_set_new(object, "accesses", all);
 }
 
+static void append_holders(GString *out, const struct pl_access *access)
+{
+    for (size_t i = 0;
+         pl_type_kind(access->type) == PL_TYPE_POINTER && i < access->alternative_count; i++) {
+        const struct pl_alternative *holder = &access->alternatives[i];
+
+        append_printable(g_string_append(out, i ? " or " : ", in "), pl_type_name(holder->type));
+        if (holder->member)
+            append_printable(g_string_append_c(out, '.'), holder->member);
+    }
+}
+
 void append_access(GString *out, const struct pl_access *access)
 {
     if (!access->type) {
@@ -113,4 +126,5 @@ void append_access(GString *out, const struct pl_access *access)
         append_printable(g_string_append(out, " ("), access->member);
         g_string_append_c(out, ')');
     }
+    append_holders(out, access);
 }

@@ -26,6 +26,12 @@ static gboolean type_equal(const void *left, const void *right)
     return a->type == b->type && a->image == b->image;
 }
 
+static void offset_free(void *data)
+{
+    g_free(((struct offset_tally *)data)->alternatives);
+    g_free(data);
+}
+
 static void type_free(void *data)
 {
     struct type_tally *type = data;
@@ -80,7 +86,7 @@ static struct type_tally *type_tally(struct histogram *histogram, struct type_ta
         type = g_memdup2(&key, sizeof(key));
         type->dso = g_strdup(dso);
         type->index = g_hash_table_new(offset_hash, offset_equal);
-        type->offsets = g_ptr_array_new_with_free_func(g_free);
+        type->offsets = g_ptr_array_new_with_free_func(offset_free);
         g_hash_table_add(histogram->index, type);
         g_ptr_array_add(histogram->types, type);
     }
@@ -133,11 +139,15 @@ static void add_access(struct histogram *histogram, struct pl_image *image, cons
     struct type_tally *type =
         type_tally(histogram, (struct type_tally){.type = access->type, .image = image}, dso);
     struct offset_tally key = {
-        access->offset,      access->size, access->member, event, {0}, access->alternative_count,
-        access->alternatives};
+        .offset = access->offset, .size = access->size, .member = access->member, .event = event};
     struct offset_tally *offset = g_hash_table_lookup(type->index, &key);
     if (!offset) {
         offset = g_memdup2(&key, sizeof(key));
+        if (access->member && access->alternative_count) {
+            offset->alternative_count = access->alternative_count;
+            offset->alternatives = g_memdup2(
+                access->alternatives, access->alternative_count * sizeof(*access->alternatives));
+        }
         g_hash_table_add(type->index, offset);
         g_ptr_array_add(type->offsets, offset);
     }

@@ -15,7 +15,7 @@ struct offset_tally {
     size_t event;
     struct tally tally;
     size_t alternative_count; /* as in struct pl_access */
-    const struct pl_alternative *alternatives;
+    struct pl_alternative *alternatives;
 };
 
 struct type_tally {

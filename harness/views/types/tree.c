@@ -105,7 +105,7 @@ static bool lies_in(const struct relative_tally *relative, const struct pl_membe
                     bool is_last)
 {
     const struct offset_tally *tally = &relative->tally;
-    const struct pl_alternative only = {0, tally->member, tally->size};
+    const struct pl_alternative only = {.member = tally->member};
     const struct pl_alternative *places = tally->alternative_count ? tally->alternatives : &only;
 
     for (size_t i = 0; i < MAX(tally->alternative_count, 1); i++) {

@@ -1,0 +1,12 @@
+/* Finds every call to a function, where that can be done for sure and at little cost. */
+#ifndef PLUMBLINE_ENGINE_TYPES_VALUES_CALL_SITES_H
+#define PLUMBLINE_ENGINE_TYPES_VALUES_CALL_SITES_H
+
+#include "engine/types/values/dataflow.h"
+
+/* The entries (uint64_t) of the functions that call this one. NULL if there are none, or may be
+ * others: its address is taken or exported, or too much code could call it. The array lives as long
+ * as the image. */
+const GArray *pl_all_callers(const struct dataflow *dataflow);
+
+#endif

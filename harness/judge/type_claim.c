@@ -35,7 +35,8 @@ bool names_declared_type(TrueObjects *objects, TypeSpellings *spellings, const c
     if (type->kind == DECLARED_OPAQUE || type->kind == DECLARED_ARRAY)
         return false;
     if (!is_aggregate(type))
-        return spells_type(spellings, name, scalar_kinds[type->kind], type->size) ||
+        return g_strcmp0(name, type->name) == 0 ||
+               spells_type(spellings, name, scalar_kinds[type->kind], type->size) ||
                (type->kind == DECLARED_INTEGER && g_str_has_prefix(name, "enum") &&
                 sounds_anonymous(name));
     if (type->name && spells_type(spellings, name, type->name, type->size))
@@ -180,6 +181,16 @@ static bool is_cast(const struct dispute *dispute, const struct true_object *obj
     return false;
 }
 
+/* Rust makes a block as one instance of a generic type and then uses it as another, such as
+ * ArcInner<MaybeUninit<T>> and ArcInner<T>, with no pointer that says so. */
+static bool is_sibling(const struct declared_type *a, const struct declared_type *b)
+{
+    const char *wrapped = b->name ? strstr(b->name, "MaybeUninit<") : NULL;
+
+    return wrapped && a->name && a->size == b->size &&
+           strncmp(a->name, b->name, strcspn(b->name, "<")) == 0 && !same_type(a, b);
+}
+
 static bool may_hold(const struct declared_type *outer, uint64_t offset,
                      const struct extent *extent)
 {
@@ -208,7 +219,7 @@ static bool is_defensible(const struct dispute *dispute, const struct true_objec
         is_declared = true;
         if (!fits(dispute, object, type, address, extent->size))
             continue;
-        if (!extent->type ||
+        if (!extent->type || is_sibling(type, extent->type) ||
             (object->may_be_part && may_hold(type, dispute->claim->offset, extent)))
             return true;
         if (is_raw && (object->may_be_part || type->size <= object->size) &&

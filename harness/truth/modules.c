@@ -258,15 +258,17 @@ static void add_fixed(struct modules *modules, struct module *module, Dwarf_Die 
 
     if (is_thread_local && add_by_symbol(modules, module, die))
         return;
-    /* The linker gives a variable that it discards the address 0. */
-    if (!is_thread_local && (!variable.start || (count == 2 && last != DW_OP_plus_uconst)))
+    /* A variable that the linker discards has the address 0, and no symbol. */
+    if (!variable.start || (is_thread_local ? die_text(die, DW_AT_linkage_name) != NULL
+                                            : count == 2 && last != DW_OP_plus_uconst))
         return;
     if (last == DW_OP_plus_uconst)
         variable.start += operations[1].number;
     variable.type = declared_type_of(modules->types, die);
     variable.size = variable.type->size;
     variable.name = die_text(die, DW_AT_name);
-    if (variable.size)
+    /* rustc declares its virtual tables as structs, and the pointers to them as arrays. */
+    if (variable.size && !g_str_has_suffix(variable.name ?: "", "{vtable}"))
         g_array_append_val(module->fixed[is_thread_local], variable);
 }
 

@@ -84,7 +84,8 @@ run_cell() (
     [[ -s perf.data ]] ||
         env -i PATH="$PATH" "$build/plumbline" record --objects --seed 1 -- ./program "${arguments[@]}" \
             </dev/null >record.log 2>&1 || die "cannot record $cell/program; see record.log"
-    tail -n 1 perf.data.truth | grep -q '"exit 0"$' || die "$cell/program failed; see record.log"
+    tail -n 1 perf.data.truth | grep -q '"exit 0"$' ||
+        { rm perf.data && die "$cell/program failed; see record.log"; }
     if [[ $action == --faults ]]; then
         judge | jq -r --arg cell "${cell##*/}" '.faults[]
             | [$cell, .score, .function, .place, .problem, .explain] | @tsv'

@@ -42,11 +42,12 @@ recipe() {
         ;;
     expat)
         inputs=("${expat[@]}" expat/xmlwf/{xmlwf,xmlfile,codepage,unixfilemap}.c)
-        arguments=(-n -p -m -d . "$PWD/../wayland/protocol/wayland.xml" "$PWD/expat/doc/xmlwf.xml")
+        arguments=(-n -m -d . "$PWD/expat/doc/xmlwf.xml")
         ;;
     bzip2)
         inputs=(-D_FILE_OFFSET_BITS=64 {blocksort,huffman,crctable,randtable,compress,decompress,bzlib,dlltest}.c)
-        arguments=(-1 "$PWD/bzlib.c" bzlib.bz2)
+        arguments=(-1 compress.c compress.bz2)
+        copied=compress.c # it takes an absolute path for an option
         ;;
     libjsoncpp)
         inputs=(-Iinclude src/lib_json/*.cpp src/jsontestrunner/main.cpp)

@@ -62,6 +62,8 @@ struct pl_unwinding {
     uint64_t (*find_handlers)(const struct pl_image_reader *reader, uint64_t table, uint64_t size,
                               uint64_t address, uint64_t *function);
 
+    /* The register through which a profiling hook in another file is called, if not the link. */
+    pl_reg hook_link;
     /* A profiling hook that the ABI defines to be called with the link register pushed, and to pop
      * it again. Its code is in the C library, so the name is all that a caller's file shows of it.
      */

@@ -290,6 +290,16 @@ static void strings(const struct s390_instruction *in)
                    (struct pl_memory){.base = s390_general(in->r2)});
 }
 
+/* With no register to take a length from, it is a thunk that hides a branch from prediction. */
+static void execute(const struct s390_instruction *in)
+{
+    s390_lift_effects(in);
+    if (in->r1)
+        return;
+    lift_when(in->lift, PL_IF_OTHER, PL_FLAGS);
+    lift_transfer(in->lift, PL_OP_BRANCH, lift_unknown());
+}
+
 // clang-format off
 const struct s390_family s390_storage_families[] = {
     {store, 0, 8, 8, 0, OPCODES(Z_STG, Z_STGRL, Z_NTSTG)},
@@ -392,7 +402,8 @@ const struct s390_family s390_storage_families[] = {
      OPCODES(Z_KMA, Z_KMCTR, Z_DFLTCC)},
     /* The instruction that "execute" runs is out of sight. Compilers and libc use it to give one
      * that works on storage a length. */
-    {s390_lift_effects, 0, 0, 0, LOADS | STORES | ANYWHERE | CC, OPCODES(Z_EX, Z_EXRL, Z_PCC)},
+    {execute, 0, 0, 0, LOADS | STORES | ANYWHERE | CC, OPCODES(Z_EX, Z_EXRL)},
+    {s390_lift_effects, 0, 0, 0, LOADS | STORES | ANYWHERE | CC, OPCODES(Z_PCC)},
     {0},
 };
 // clang-format on

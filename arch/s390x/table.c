@@ -36,6 +36,7 @@ extern const struct pl_lifter pl_lifter_s390x;
 static const struct pl_unwinding unwinding = {
     .chain = {.head = S390_R0 + 15, .is_back_chain = true, .return_address = 112},
     .go = {.smallest_frame = 8, .morestack_link = S390_R0 + 14, .caller_link = S390_R0 + 5},
+    .hook_link = S390_R0,
 };
 
 static const struct pl_linking linking = {

@@ -27,6 +27,8 @@ struct stub_jump {
     uint64_t slot;
 };
 
+static void correct_base(struct stubs *self, struct pl_image *image);
+
 static void *stubs_new(struct pl_image *image)
 {
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt"};
@@ -45,6 +47,8 @@ static void *stubs_new(struct pl_image *image)
     if (pl_elf_section(image->elf, ".got.plt", &header) ||
         pl_elf_section(image->elf, ".got", &header))
         self->got = header.sh_addr;
+    if (pl_arch_linking(image->arch)->stub_base)
+        correct_base(self, image);
     return self;
 }
 
@@ -95,6 +99,25 @@ static bool run(const struct stubs *self, const struct flow_machine *machine, ui
             return transfer->kind <= PL_OP_CALL && transfer->condition == PL_ALWAYS;
     }
     return false;
+}
+
+/* mold points the base at .got, and other linkers at .got.plt. Either way, the code that starts
+ * .plt jumps through the third word of .got.plt. */
+static void correct_base(struct stubs *self, struct pl_image *image)
+{
+    struct flow_machine machine;
+    struct flow_value target;
+    GElf_Shdr plt, got;
+    uint64_t end;
+
+    if (!pl_elf_section(image->elf, ".plt", &plt) || !pl_elf_section(image->elf, ".got", &got))
+        return;
+    flow_machine_init(&machine, image);
+    if (run(self, &machine, plt.sh_addr, 0, &target, &end) &&
+        flow_value_slot(&machine, &target) - UINT64_C(2) * image->arch->word_size - self->got ==
+            self->got - got.sh_addr)
+        self->got = got.sh_addr;
+    flow_machine_clear(&machine);
 }
 
 /* An instruction that opens a stub does nothing, as a landing mark, or saves a register. In a

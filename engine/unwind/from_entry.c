@@ -138,6 +138,12 @@ bool pl_rule_for_lost_return(struct pl_image *image, uint64_t address, bool afte
     return pl_rule_without_return(&state, rule);
 }
 
+bool pl_in_conditional_epilogue(struct pl_image *image, uint64_t address)
+{
+    struct frame_tracker state;
+    return state_at(image, address, false, &state) && state.may_have_popped;
+}
+
 /* Whether straight code from address sets the stack pointer to something that is not followed. */
 static bool switches_stacks(const struct frame_tracker *at_address, uint64_t address)
 {

@@ -26,6 +26,9 @@ bool pl_rule_for_lost_return(struct pl_image *image, uint64_t address, bool afte
 bool pl_state_from(struct pl_image *image, uint64_t entry, uint8_t mode, uint64_t address,
                    bool after_call, struct frame_tracker *state);
 
+/* Whether address is in the middle of an epilogue that runs only under a condition. */
+bool pl_in_conditional_epilogue(struct pl_image *image, uint64_t address);
+
 enum frame_state {
     FRAME_UNKNOWN,
     FRAME_LIVE,

@@ -146,8 +146,9 @@ static void offer_jump(struct path_search *search, const struct frame_tracker *t
         offer(search, FOUND_RETURN, tracker, target, sp, arch->link);
         return;
     }
-    if (search->budget == STRAIGHT_BUDGET - 1 && arch->unwinding->popping_hook &&
-        target.root < arch->register_count && tracked_is_near(target, target.root))
+    if ((arch->unwinding->popping_hook || arch->unwinding->hook_link) &&
+        tracked_equal(sp, tracked_start(arch->sp)) && target.root < arch->register_count &&
+        tracked_is_near(target, target.root))
         search->returns_through = target.root;
     sp.offsets[sp.loads] += pushed_by_call(arch);
     if (state == FRAME_GONE || state == FRAME_UNKNOWN)
@@ -215,7 +216,7 @@ static bool call_comes_back(struct path_search *search, const struct pl_op *call
 {
     const struct pl_arch *arch = search->image->arch;
 
-    if (search->kind == SEARCH_STRAIGHT)
+    if (search->kind <= SEARCH_TAKEN)
         return arch->link;
     return !pl_operand_is_fixed(call->a) || !pl_never_returns(search->image, call->a.value);
 }
@@ -241,6 +242,8 @@ static bool follow(struct path_search *search, struct path *path)
            pl_image_decode(search->image, path->address, path->context, &instruction) &&
            instruction.decoded) {
         pl_expose_jump(search->image, &instruction);
+        for (unsigned i = 0; search->kind == SEARCH_TAKEN && i < instruction.op_count; i++)
+            instruction.ops[i].condition = PL_ALWAYS;
 
         const struct pl_op *transfer = pl_instruction_transfer(&instruction);
         bool is_call = transfer && transfer->kind == PL_OP_CALL;
@@ -254,7 +257,7 @@ static bool follow(struct path_search *search, struct path *path)
                 return false;
             continue;
         }
-        if (leaves && search->kind == SEARCH_STRAIGHT)
+        if (leaves && search->kind <= SEARCH_TAKEN)
             return false;
         /* A conditional exit may depend on a conditional pop before it, which is not followed. */
         if (leaves && (pl_operand_is_fixed(transfer->a) || transfer->kind == PL_OP_RETURN))
@@ -272,7 +275,7 @@ static bool follow(struct path_search *search, struct path *path)
 
 static void search_from(struct path_search *search, uint64_t pointer, bool after_call)
 {
-    bool is_straight = search->kind == SEARCH_STRAIGHT;
+    bool is_straight = search->kind <= SEARCH_TAKEN;
     g_autoptr(GHashTable) seen = search->seen = is_straight ? NULL : g_hash_table_new(NULL, NULL);
     struct path *path = g_new(struct path, 1);
 

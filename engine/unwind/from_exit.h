@@ -11,6 +11,7 @@
 
 enum exit_search {
     SEARCH_STRAIGHT, /* a short way, and past no conditional branch */
+    SEARCH_TAKEN,    /* the same, supposing that every condition holds */
     SEARCH_WIDE,
     /* And on after indirect jumps: the cases of a switch that was not resolved tend to follow it.
      */

@@ -4,7 +4,8 @@
 #include "engine/flow/code.h"
 
 enum {
-    MAX_WRAPPER_SIZE = 48
+    MAX_WRAPPER_SIZE = 48,
+    MANY_REGISTERS = 16,
 };
 
 static bool is_raiser_name(const char *name)
@@ -41,10 +42,21 @@ static bool follows_snapshot(const struct site *site)
     return false;
 }
 
-/* The landing pad gets its arguments in scratch registers, so those have slots too. */
-static bool saves_result(const struct site *site)
+/* A raiser saves every register that the frame which catches may need. Those that pass the landing
+ * pad its arguments are mostly scratch ones, which no ordinary function saves. */
+static bool saves_as_raiser(const struct site *site)
 {
-    return site->table && rule_recipe(site->table, site->image->arch->result);
+    const struct pl_arch *arch = site->image->arch;
+    unsigned saved = 0, preserved = 0;
+
+    for (pl_reg reg = 1; site->table && reg < arch->register_count; reg++) {
+        bool is_saved = rule_recipe(site->table, reg);
+        if (is_saved && reg == arch->result)
+            return true;
+        preserved += arch->registers[reg].role == PL_ROLE_PRESERVED;
+        saved += arch->registers[reg].role == PL_ROLE_PRESERVED && is_saved;
+    }
+    return saved == preserved && saved >= MANY_REGISTERS;
 }
 
 enum raiser pl_raiser_at(const struct site *site)
@@ -56,7 +68,7 @@ enum raiser pl_raiser_at(const struct site *site)
         return is_raiser_name(symbol->name) ? RAISER_NAMED : RAISER_NO;
     if (site->image->arch->unwinding->table_segment)
         return site->is_return_address && follows_snapshot(site) ? RAISER_LIKELY : RAISER_NO;
-    return saves_result(site) ? RAISER_LIKELY : RAISER_NO;
+    return saves_as_raiser(site) ? RAISER_LIKELY : RAISER_NO;
 }
 
 /* Cleanups may resume through a function of the runtime that keeps no frame, and so leaves no trace
@@ -107,13 +119,23 @@ uint64_t pl_raiser_return_address(const struct lost_frame *frame, uint64_t held)
     return pl_infer_return_address(frame) ?: through_relay(frame);
 }
 
-uint64_t pl_raiser_landing_pad(const struct lost_frame *frame, uint64_t resumed_at)
+struct resumption pl_raiser_resumption(const struct lost_frame *frame, uint64_t held)
 {
+    const struct pl_arch *arch = frame->stack->arch;
+    bool is_wrapper = arch->unwinding->table_segment;
+    struct resumption found = {.is_under_way = true, .return_address = held};
     struct mapped_code code;
 
-    if (frame->stack->arch->link || !pl_locate_code(frame, resumed_at, &code))
-        return 0;
-
-    uint64_t pad = pl_landing_pad(code.image, code.pointer - 1);
-    return pad ? code.bias + pad : 0;
+    /* A wrapper's last two words are a link register and a pc, which step from frame to frame until
+     * the pc is set to a landing pad. */
+    if (is_wrapper)
+        found.return_address =
+            pl_stack_word(frame, frame->caller_sp - UINT64_C(2) * arch->word_size);
+    if ((is_wrapper || !arch->link) && pl_locate_code(frame, found.return_address, &code)) {
+        uint64_t pad = pl_landing_pad(code.image, pl_code_address(arch, code.pointer) - 1);
+        found.landing_pad = pad ? (code.bias + pad) | (code.pointer & arch->mode_mask) : 0;
+    }
+    if (is_wrapper && found.landing_pad != pl_stack_word(frame, frame->caller_sp - arch->word_size))
+        found.return_address = found.landing_pad = 0;
+    return found;
 }

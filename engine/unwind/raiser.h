@@ -15,8 +15,15 @@ enum raiser pl_raiser_at(const struct site *site);
 /* The true return address, given the one that the frame now holds; 0 if it is lost. */
 uint64_t pl_raiser_return_address(const struct lost_frame *frame, uint64_t held);
 
-/* Where calls push, a raiser also writes the landing pad of the call that it resumes over that
- * call's own return address, farther up. Given the address, this returns the pad, or 0. */
-uint64_t pl_raiser_landing_pad(const struct lost_frame *frame, uint64_t resumed_at);
+/* The call that a raiser is about to resume, as code pointers. Its landing pad may already have
+ * been written over its return address, farther up the stack. */
+struct resumption {
+    bool is_under_way;
+    uint64_t return_address; /* 0 until the registers are all that call's */
+    uint64_t landing_pad;    /* 0 where that cannot happen */
+};
+
+/* For a frame that holds another address than its own. */
+struct resumption pl_raiser_resumption(const struct lost_frame *frame, uint64_t held);
 
 #endif

@@ -22,8 +22,12 @@ static bool cfi_rule(struct pl_image *image, uint64_t address, struct rule *rule
 {
     struct frame_description description;
 
-    return pl_image_frame_description(image, address, &description) &&
-           pl_cfi_rule(image->arch, &description, address, rule);
+    if (!pl_image_frame_description(image, address, &description) ||
+        !pl_cfi_rule(image->arch, &description, address, rule))
+        return false;
+    /* A thunk may pose as a signal frame, so as to give the target of its jump as its caller. */
+    return !rule->is_signal_frame || rule->is_outermost ||
+           rule_recipe(rule, image->arch->pc)->kind != RECIPE_SUM;
 }
 
 /* The layout of a signal frame is the kernel's ABI, and trampolines' CFI is often wrong. */
@@ -130,6 +134,13 @@ static bool find_cross_check(struct site *site, struct rule *rule)
     if (site->raiser)
         return !site->is_return_address &&
                pl_rule_from_entry(site->image, site->address, false, rule);
+    if (arch->status && !site->is_return_address &&
+        pl_in_conditional_epilogue(site->image, site->address) &&
+        search_exit(site, SEARCH_TAKEN, rule) == FOUND_RETURN) {
+        site->if_taken = pl_rule_keep(arch, rule);
+        return pl_rule_from_entry(site->image, site->address, false, rule);
+    }
+
     bool has_exit =
         pl_rule_from_straight_exit(site->image, site->address | site->mode, site->is_return_address,
                                    rule, &site->returns_through);
@@ -168,6 +179,7 @@ static bool follows_call(struct site *site)
 
     if (pl_call_before(site->image, site->address | site->mode, &call)) {
         site->callee = call.target;
+        site->call_link = call.link;
         return true;
     }
     /* An image may have the names of code without its bytes. */
@@ -235,6 +247,8 @@ static void examine(struct site *site, bool tables_only)
     if (!(site->table && site->table->is_outermost && site->is_return_address) &&
         !site->has_derived && find_cross_check(site, &rule))
         site->cross_check = pl_rule_keep(site->image->arch, &rule);
+    if (site->image->arch->unwinding->hook_link && pl_stub_at(site->image, site->address))
+        site->returns_through = site->image->arch->unwinding->hook_link;
 }
 
 /* From the surest way to the least sure. */
@@ -282,6 +296,7 @@ static void site_free(void *data)
 
     g_free(site->table);
     g_free(site->cross_check);
+    g_free(site->if_taken);
     g_free(site->derived);
     g_free(site->last_resort);
     g_free(site);

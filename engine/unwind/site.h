@@ -26,6 +26,7 @@ struct site {
     /* If the code runs straight to a return, as a helper's does: the register that holds the
      * address which it returns to. */
     pl_reg returns_through;
+    pl_reg call_link; /* for a return address, the register that the call before it links through */
     bool has_derived, has_last_resort;
     uint64_t callee; /* for a return address, where the call before it goes; 0 if not known */
 
@@ -34,6 +35,9 @@ struct site {
     /* What the instructions say for certain, unless the table is known to say the same.
      * Compilers often leave prologues and epilogues out of their tables. */
     struct rule *cross_check;
+    /* In a conditional epilogue, the cross-check holds if the condition does not, and this if it
+     * does. A sample does not say which. */
+    struct rule *if_taken;
     struct rule *derived; /* see pl_site_derived() */
     struct rule *last_resort;
 };

@@ -10,7 +10,7 @@ void pl_tracker_init(struct frame_tracker *tracker, struct pl_image *image)
 
     tracker->image = image;
     tracker->arch = arch;
-    tracker->keeps_any_store = false;
+    tracker->keeps_any_store = tracker->may_have_popped = false;
     tracker->slot_count = 0;
     for (unsigned reg = 0; reg < PL_REG_LIMIT; reg++)
         tracker->values[reg] = reg < arch->register_count ? tracked_start(reg) : unknown;
@@ -164,15 +164,17 @@ uint64_t pl_tracker_target(const struct frame_tracker *tracker, const struct pl_
     return is_constant(target) ? target.offsets[0] & pl_word_mask(tracker->arch) : 0;
 }
 
+/* A call links through another register so as to spare the usual one. */
 static void lose_in_call(struct frame_tracker *tracker, const struct call_effect *effect,
                          pl_reg link)
 {
     const struct pl_arch *arch = tracker->arch;
 
     for (pl_reg reg = 1; reg < arch->register_count; reg++)
-        if (effect->changed & register_bit(reg))
+        if (effect->changed & register_bit(reg) && reg != arch->link)
             tracker->values[reg] = unknown;
-    if (arch->link && (link == arch->link || effect->changed & register_bit(arch->link)))
+    if (arch->link &&
+        (link == arch->link || (effect->is_leaf && effect->changed & register_bit(arch->link))))
         tracker->values[arch->link] = (struct tracked){.root = ROOT_SPENT};
     if (link != arch->link)
         tracker->values[link] = unknown;
@@ -258,6 +260,10 @@ void pl_tracker_run(struct frame_tracker *tracker, uint64_t address, const struc
     const struct pl_arch *arch = tracker->arch;
     bool transfers = count && ops[count - 1].kind >= PL_OP_BRANCH;
 
+    if (transfers || (count && ops[count - 1].condition == PL_ALWAYS))
+        tracker->may_have_popped = false;
+    else if (count)
+        tracker->may_have_popped |= pops(arch, ops, count);
     /* Paths with and without a conditional call meet right after it. */
     taken |= transfers && ops[count - 1].kind == PL_OP_CALL;
     for (const struct pl_op *op = ops; op < ops + count; op++) {

@@ -40,6 +40,7 @@ struct frame_tracker {
     const struct pl_arch *arch;
     struct tracked values[PL_REG_LIMIT];
     bool keeps_any_store; /* and not only those through a register that may point at the frame */
+    bool may_have_popped; /* it has just passed over a conditional pop, as if that did not run */
     unsigned slot_count;
     struct stack_slot slots[MAX_SLOTS];
 };

@@ -2,6 +2,7 @@
 
 #include "arch/unwinding.h"
 #include "engine/base/log.h"
+#include "engine/flow/stubs.h"
 #include "engine/unwind/conventions.h"
 #include "engine/unwind/helper.h"
 #include "engine/unwind/raiser.h"
@@ -36,10 +37,9 @@ struct walk {
     const struct stack_copy *stack;
     uint64_t signature_mask;
     /* The registers that came from a raiser's frame. They may be those of the frame that it is
-     * about to resume, and are if it has put that frame's address, resumed_at, in place of its own.
-     */
-    uint64_t suspect, resumed_at;
-    uint64_t landing_pad; /* of the call at resumed_at; the raiser may have put it in that place */
+     * about to resume, and surely are once that is under way. */
+    uint64_t suspect;
+    struct resumption resumed;
     /* The present frame. */
     struct site *site;
     const struct pl_frame *frame;
@@ -158,8 +158,8 @@ static __attribute__((cold)) bool mend_return_address(struct walk *walk, const s
     if (rule->loses_pc)
         return (walk->caller.pc = pl_infer_return_address(&frame));
     walk->caller.pc = pl_raiser_return_address(&frame, held);
-    walk->resumed_at = walk->caller.pc == held ? 0 : held & ~(uint64_t)walk->stack->arch->mode_mask;
-    walk->landing_pad = walk->resumed_at ? pl_raiser_landing_pad(&frame, held) : 0;
+    walk->resumed =
+        walk->caller.pc == held ? (struct resumption){0} : pl_raiser_resumption(&frame, held);
     return walk->caller.pc || refuse(walk, PL_END_OVERWRITTEN);
 }
 
@@ -193,9 +193,9 @@ static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
     if (G_UNLIKELY(rule->loses_pc || (walk->site && walk->site->raiser)) &&
         !mend_return_address(walk, rule))
         return false;
-    if (G_UNLIKELY(walk->caller.pc == walk->landing_pad) && walk->landing_pad) {
-        walk->caller.pc = walk->resumed_at;
-        walk->landing_pad = 0;
+    if (G_UNLIKELY(walk->caller.pc == walk->resumed.landing_pad) && walk->resumed.landing_pad) {
+        walk->caller.pc = walk->resumed.return_address;
+        walk->resumed.landing_pad = 0;
     }
     walk->rule = rule;
     walk->place = look_up(walk, walk->caller.pc, !rule->is_signal_frame);
@@ -274,15 +274,43 @@ static __attribute__((cold)) bool leave_helper(struct walk *walk)
         return false;
 
     const struct call_effect *effect = pl_call_effect(caller->image, caller->callee);
-    if (caller->image == site->image &&
-        pl_finish_helper(effect, site->address, registers, walk->stack, &walk->patched))
-        walk->stack = &walk->patched.view;
-    else if (!effect->pops_link || site->returns_through == walk->stack->arch->link)
+    if (!effect->helper && !effect->pops_link && caller->call_link == walk->stack->arch->link)
         return false;
-    walk->after_helper = pl_site(caller->image, caller->address, false, false);
+    bool is_beside = caller->image == site->image;
+    bool is_finished = is_beside && pl_finish_helper(effect, site->address, registers, walk->stack,
+                                                     &walk->patched);
+    /* In a stub, the register may be left over from an earlier call. */
+    const struct stub *stub = pl_stub_at(site->image, site->address);
+
+    if (is_finished)
+        walk->stack = &walk->patched.view;
+    if (is_finished || (effect->pops_link && site->returns_through != caller->call_link))
+        walk->after_helper = pl_site(caller->image, caller->address, false, false);
+    else if (caller->call_link != walk->stack->arch->unwinding->hook_link ||
+             (stub && stub->symbol.address != caller->callee))
+        return false;
     walk->rule = &no_change;
     walk->caller.known = registers->known;
     return true;
+}
+
+/* How well the caller that a rule gives fits: one more than its enum leads, or 0 if there is none.
+ */
+static unsigned fit_of(struct walk *walk, const struct rule *rule)
+{
+    struct lost_frame frame = present_frame(walk);
+
+    return try_rule(walk, rule) ? 1 + pl_call_leads(&frame, walk->caller.pc) : 0;
+}
+
+static __attribute__((cold)) bool choose_in_epilogue(struct walk *walk)
+{
+    const struct site *site = walk->site;
+    unsigned if_taken = fit_of(walk, site->if_taken), if_not = fit_of(walk, site->cross_check);
+
+    if (if_taken == if_not)
+        return refuse(walk, PL_END_IMPLAUSIBLE);
+    return if_not > if_taken || try_rule(walk, site->if_taken);
 }
 
 /* The place of a frame's return address gives away the frame pointer that it must have had. */
@@ -306,7 +334,7 @@ static __attribute__((cold)) bool avoid_suspect(struct walk *walk, bool *found)
     const struct rule *table = walk->site->table ?: pl_site_derived(walk->site);
     pl_reg sp = walk->stack->arch->sp;
 
-    if (walk->frame->address == walk->resumed_at)
+    if (walk->frame->address == pl_code_address(walk->stack->arch, walk->resumed.return_address))
         walk->suspect = 0;
     if (!table || table->is_outermost || table->frame.base == sp ||
         !(walk->suspect & register_bit(table->frame.base)))
@@ -314,10 +342,10 @@ static __attribute__((cold)) bool avoid_suspect(struct walk *walk, bool *found)
 
     const struct rule *derived = pl_site_derived(walk->site);
     *found = derived && derived->frame.base == sp && try_rule(walk, derived);
-    if (!*found && walk->resumed_at)
+    if (!*found && walk->resumed.is_under_way)
         *found = (recover_base(walk, table) && try_rule(walk, table)) ||
                  refuse(walk, PL_END_OVERWRITTEN);
-    return *found || walk->resumed_at;
+    return *found || walk->resumed.is_under_way;
 }
 
 static __attribute__((cold)) void update_suspect(struct walk *walk)
@@ -342,6 +370,8 @@ static inline bool find_caller(struct walk *walk, struct rule *spare)
             return found;
         if (G_UNLIKELY(site->thread_start) && is_new_thread(walk))
             return refuse(walk, PL_END_COMPLETE);
+        if (G_UNLIKELY(site->if_taken))
+            return choose_in_epilogue(walk);
         if (try_rule(walk, site->cross_check))
             return true;
         if (G_UNLIKELY(site->table && site->table->is_outermost)) {
@@ -428,7 +458,8 @@ enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,
     walk.registers = registers;
     walk.stack = stack;
     walk.signature_mask = pl_signature_mask(stack->arch, space, registers->values[stack->arch->sp]);
-    walk.suspect = walk.resumed_at = walk.landing_pad = 0;
+    walk.suspect = 0;
+    walk.resumed = (struct resumption){0};
     walk.after_helper = NULL;
     walk.place = look_up(&walk, registers->values[stack->arch->pc], false);
     enum pl_stack_end end = walk_stack(&walk, max_frames, frames, &count);

@@ -107,7 +107,7 @@ setup() {
     require clang
     echo 'int f(int x) { return x + 1; }' >sleds.c
     clang --target=x86_64-linux-gnu -O2 -fxray-instrument -fxray-instruction-threshold=1 \
-        -fnoxray-link-deps -fPIC -shared -nostdlib sleds.c -o sleds.so
+        -fPIC -shared -nostdlib sleds.c -o sleds.so
     run -0 annotation '[.instructions[].sled | values]' -e sleds.so f
     assert_output '["entry","exit"]'
 }
@@ -149,6 +149,41 @@ stubs_are_named() {
     names=$(annotation '[.instructions[].reference | values | select(endswith("@plt"))] | join(" ")' \
         -e calls.so --no-source f)
     assert_equal "$*: $names" "$*: first@plt second@plt third@plt"
+}
+
+@test "a stub of mold's is named from its first byte, which is not its jump" {
+    local arch stub
+    require ld.mold
+    mkdir -p mold
+    ln -sf "$(command -v ld.mold)" mold/ld
+    for arch in "${ARCHITECTURES[@]}"; do
+        stubs_are_named "$arch" -Bmold -s
+        stub=$(annotation '[.instructions[] | select(.reference == "second@plt")][0].callee' \
+            -e calls.so --no-source f)
+        run -0 plumbline symbolize -e calls.so -f "$stub"
+        assert_equal "$arch ${lines[0]}" "$arch second@plt"
+    done
+}
+
+@test "a function whose every block is a section of its own is still one graph" {
+    require clang
+    {
+        echo 'long one(long); long pick(long k) {'
+        for n in {1..20}; do echo "if (one(k) == $n) return one($n) + k;"; done
+        echo 'return 0; }'
+    } >pick.c
+    clang -O2 -fPIC -shared -fbasic-block-sections=all pick.c -o pick.so
+    run -0 annotation '[([.blocks[] | select(.exit == "tail-call")] | length),
+                        ([.instructions[] | select(.reference == "one@plt")] | length > 20)] | tostring' \
+        -e pick.so --no-source pick
+    assert_output '[0,true]'
+}
+
+@test "a call of a retpoline comes back" {
+    echo 'int twice(int (*f)(void)) { return f() + f(); }' >twice.c
+    compile x86_64 -O2 -fPIC -shared -mindirect-branch=thunk -fcf-protection=none twice.c -o twice.so
+    run -0 annotation '[.blocks[].exit | values] | join(" ")' -e twice.so --no-source twice
+    assert_output return
 }
 
 @test "PLT stubs are named for each architecture and linker" {

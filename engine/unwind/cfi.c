@@ -39,6 +39,7 @@ struct interpreter {
     const struct frame_description *description;
     struct cursor program;
     uint64_t location;
+    uint64_t pushed_arguments;
     struct row row;
     struct row initial;
     struct row remembered[MAX_REMEMBERED];
@@ -205,7 +206,7 @@ static bool execute(struct interpreter *self, uint8_t opcode)
         self->row = self->remembered[--self->depth];
         return true;
     case DW_CFA_GNU_args_size:
-        cursor_uleb(&self->program);
+        self->pushed_arguments = cursor_uleb(&self->program);
         return true;
     case DW_CFA_nop:
     /* These two mark a signed return address, and we strip them all. */
@@ -241,6 +242,7 @@ static bool make_rule(const struct interpreter *self, struct rule *rule)
 
     *rule = (struct rule){
         .via = PL_VIA_CFI,
+        .pushed_arguments = MIN(self->pushed_arguments, UINT16_MAX),
         .is_outermost = return_address->state == UNDEFINED,
         .is_signal_frame = self->description->is_signal_frame,
         .lost = register_bit(return_column == arch->pc ? arch->link : return_column),
@@ -283,6 +285,7 @@ bool pl_cfi_rule(const struct pl_arch *arch, const struct frame_description *des
     self.description = description;
     self.location = description->start & ~(uint64_t)arch->mode_mask;
     self.depth = 0;
+    self.pushed_arguments = 0;
     self.row = self.initial = (struct row){.frame.state = UNDEFINED};
     if (!run(&self, description->initial_program, UINT64_MAX))
         return false;

@@ -1,5 +1,6 @@
 #include "engine/unwind/frame_analysis.h"
 
+#include "engine/unwind/cfi.h"
 #include "engine/unwind/popping_calls.h"
 
 struct frame_analysis {
@@ -64,6 +65,20 @@ static bool frames_differ(const struct frame_tracker *a, const struct frame_trac
            a->values[sp].offsets[0] != b->values[sp].offsets[0];
 }
 
+/* The runtime drops the arguments that were pushed for the call, and the callee pops nothing. */
+static void land(struct frame_tracker *state, const struct flow_instruction *call)
+{
+    struct tracked *sp = &state->values[state->arch->sp];
+    struct frame_description description;
+    struct rule rule;
+
+    pl_tracker_enter_call(state, call->address, call->ops, call->op_count);
+    if (!state->arch->link &&
+        pl_image_frame_description(state->image, call->address, &description) &&
+        pl_cfi_rule(state->arch, &description, call->address, &rule))
+        sp->offsets[sp->loads] += rule.pushed_arguments;
+}
+
 static void leave(struct solver *solver, uint32_t index, bool is_deferred)
 {
     const struct flow_graph *graph = solver->analysis->graph;
@@ -78,7 +93,10 @@ static void leave(struct solver *solver, uint32_t index, bool is_deferred)
         const struct frame_tracker *known = solver->analysis->states[edge->to];
         struct frame_tracker after = state;
 
-        run(solver->analysis, &after, last, edge->kind != EDGE_FALL_THROUGH);
+        if (edge->kind == EDGE_LANDING_PAD)
+            land(&after, last);
+        else
+            run(solver->analysis, &after, last, edge->kind != EDGE_FALL_THROUGH);
         if (!is_deferred || !known || !frames_differ(known, &after))
             reach(solver, edge->to, &after);
     }

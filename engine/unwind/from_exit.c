@@ -68,13 +68,16 @@ static bool is_sound(const struct pl_arch *arch, struct tracked pc, struct track
 }
 
 /* A prologue may set up its frame pointer and then save a register through the stack pointer. Seen
- * from in between, the epilogue loads a word that has yet to be written. */
+ * from in between, the epilogue loads a word that has yet to be written. The return address may
+ * have been moved to another register first. */
 static bool is_saved_out_of_sight(const struct frame_tracker *tracker, pl_reg reg,
                                   struct tracked loaded)
 {
     for (const struct stack_slot *slot = tracker->slots;
          slot < tracker->slots + tracker->slot_count; slot++)
-        if (loaded.loads && tracked_equal(slot->value, tracked_start(reg)) &&
+        if (loaded.loads &&
+            (tracked_equal(slot->value, tracked_start(reg)) ||
+             (reg == tracker->arch->link && slot->address.offsets[0] == loaded.offsets[0])) &&
             slot->address.root != loaded.root &&
             (slot->address.root == tracker->arch->sp || slot->address.root == tracker->arch->fp))
             return true;
@@ -133,7 +136,9 @@ static void offer_jump(struct path_search *search, const struct frame_tracker *t
     const struct pl_arch *arch = tracker->arch;
     struct tracked sp = tracker->values[arch->sp];
     struct tracked pc = arch->link ? tracker->values[arch->link] : pl_tracker_load(tracker, sp);
-    bool reloaded = arch->link && pc.loads && pc.root == sp.root;
+    /* A slot that is still inside the frame was only read, or has a new frame around it. */
+    bool reloaded = arch->link && pc.loads && pc.root == sp.root &&
+                    (sp.loads || pc.offsets[0] < (int64_t)sp.offsets[0] + arch->caller_save_area);
     enum frame_state state = reloaded ? FRAME_GONE : pl_frame_state(search->image, address);
 
     /* A hook that pops the link register for its caller returns by a jump. */

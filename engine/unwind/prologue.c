@@ -164,7 +164,8 @@ static uint64_t start_of_prologue(struct pl_image *image, uint64_t *earliest, ui
         if (!may_open_frame(image, at, mode) || !runs_into(image, at, *earliest, mode))
             continue;
         *earliest = at;
-        if (balances(image, at | mode, must_return))
+        /* Calls that pop can make a later start balance by chance, and the true one not at all. */
+        if (balances(image, at | mode, must_return && !start))
             start = at;
     }
     return start;

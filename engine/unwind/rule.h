@@ -43,7 +43,8 @@ struct rule {
     bool is_signal_frame; /* the caller was interrupted, and its pc is no return address */
     bool loses_pc;        /* the recipe for the pc means nothing; see lost_return.h */
     bool sp_is_bound;     /* the stack pointer that it gives is only the least that it can be */
-    uint64_t lost;        /* registers without a recipe keep their value, but for these */
+    uint16_t pushed_arguments; /* bytes that an exception drops from the stack on landing here */
+    uint64_t lost;             /* registers without a recipe keep their value, but for these */
     struct recipe frame;
     /* Set by pl_rule_keep() for the usual kind of rule: the frame address is a sum, the second
      * recipe is a sum from it and gives the stack pointer, and the others, the first of which gives

@@ -278,13 +278,23 @@ const struct rule *pl_site_derived(struct site *site)
     return site->derived;
 }
 
+static bool find_last_resort(const struct site *site, struct rule *rule)
+{
+    struct pl_image *image = site->image;
+    uint64_t address = instruction_byte(site);
+
+    if (image->arch->link)
+        return pl_rule_for_lost_return(image, address, site->is_return_address, rule);
+    /* The way out may have passed a call that pops, which only the way in can show. */
+    return !site->table && !image->arch->arguments[0] &&
+           pl_rule_from_prologue(image, address, site->mode, site->is_return_address, rule);
+}
+
 const struct rule *pl_site_last_resort(struct site *site)
 {
     struct rule rule;
 
-    if (!site->has_last_resort && site->image->arch->link &&
-        pl_rule_for_lost_return(site->image, instruction_byte(site), site->is_return_address,
-                                &rule))
+    if (!site->has_last_resort && find_last_resort(site, &rule))
         site->last_resort = pl_rule_keep(site->image->arch, &rule);
     site->has_last_resort = true;
     return site->last_resort;

@@ -50,7 +50,7 @@ struct site *pl_site(struct pl_image *image, uint64_t pointer, bool is_return_ad
 /* The best rule that the instructions give, for when there is no other or it fails; or NULL. */
 const struct rule *pl_site_derived(struct site *site);
 
-/* A rule that loses_pc, or NULL. */
+/* A rule for when that one is missing or implausible, or NULL. With a link register it loses_pc. */
 const struct rule *pl_site_last_resort(struct site *site);
 
 #endif

@@ -394,7 +394,9 @@ static inline bool find_caller(struct walk *walk, struct rule *spare)
         return true;
     if (!site)
         walk->end = PL_END_NO_IMAGE;
-    return walk->end == PL_END_NO_RULE && try_rule(walk, pl_site_last_resort(site));
+    return (walk->end == PL_END_NO_RULE ||
+            (walk->end == PL_END_IMPLAUSIBLE && !walk->stack->arch->link)) &&
+           try_rule(walk, pl_site_last_resort(site));
 }
 
 /* Frames are stored straight into room that is made for several at a time. */

@@ -28,7 +28,10 @@ while (($#)); do
         shift
         ;;
     --again) again=1 ;;
-    *) [[ $1 =~ ^[1-9][0-9]{0,8}$ ]] && named+=("$1") || usage ;;
+    *)
+        [[ $1 =~ ^[1-9][0-9]{0,8}$ ]] || usage
+        named+=("$1")
+        ;;
     esac
     shift
 done

@@ -190,12 +190,12 @@ END
     assert_reason "it passes, but is marked xfail"
 }
 
-# Makes ./bin, which has just these programs.
+# Makes ./bin, which has just these programs. A QEMU that bootstrap built is found without PATH.
 only_programs() {
     local program
     mkdir bin
     for program; do
-        ln -s "$(command -v "$program")" bin
+        ! command -v "$program" >/dev/null || ln -s "$(command -v "$program")" bin
     done
 }
 

@@ -167,6 +167,23 @@ struct step_event {
     uint32_t diverted; /* a signal or a return from one, not the last instruction, led here */
 };
 
+enum {
+    SEEN_LEVELS = 4,
+    SEEN_FIRST_LEVEL = 1 << 14,
+};
+
+/* Neighbouring instructions mostly run together, so a set has a bit for each address of a line. */
+struct seen_line {
+    uint64_t key, addresses;
+};
+
+/* For plugin/seen.h. Each level is a hash table four times as large as the last, and is first
+ * touched when that one has filled. So a short run uses little of the 21 MiB. */
+struct seen_set {
+    unsigned level, count;
+    struct seen_line lines[SEEN_FIRST_LEVEL * ((1 << 2 * SEEN_LEVELS) - 1) / 3];
+};
+
 struct channel {
     /* Set by the recorder before the emulator starts. */
     struct guest guests[MAX_GUESTS];
@@ -182,8 +199,9 @@ struct channel {
     uint32_t stack_size;
     int32_t recorder_pid, recorder_descriptor; /* where a new program finds the channel */
 
-    pthread_mutex_t lock; /* robust, for a process can die holding it */
-    atomic_bool draining; /* while set, the buffer and the answer are the recorder's */
+    pthread_mutex_t lock;           /* robust, for a process can die holding it */
+    pthread_mutex_t recorder_lives; /* robust, and held by the recorder */
+    atomic_bool draining;           /* while set, the buffer and the answer are the recorder's */
     sem_t wake_recorder;
     sem_t wake_guest;
     uint64_t last_time;
@@ -191,6 +209,8 @@ struct channel {
     /* The answer to the last event: where in the mapping to probe. */
     uint32_t probe_count;
     uint64_t probes[CHANNEL_MAX_PROBES];
+
+    struct seen_set sampled;
 
     atomic_size_t used;
     _Alignas(8) uint8_t buffer[CHANNEL_BUFFER_SIZE];

@@ -111,6 +111,8 @@ struct channel *channel_open(const struct emulation *emulation, int *descriptor,
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     pthread_mutex_init(&channel->lock, &attributes);
+    pthread_mutex_init(&channel->recorder_lives, &attributes);
+    pthread_mutex_lock(&channel->recorder_lives);
     pthread_mutexattr_destroy(&attributes);
     sem_init(&channel->wake_recorder, 1, 0);
     sem_init(&channel->wake_guest, 1, 0);
@@ -119,6 +121,9 @@ struct channel *channel_open(const struct emulation *emulation, int *descriptor,
 
 void channel_close(struct channel *channel, int descriptor)
 {
+    /* It is not yet held if the channel could not be set up. */
+    if (channel->recorder_pid)
+        pthread_mutex_unlock(&channel->recorder_lives);
     munmap(channel, sizeof(*channel));
     close(descriptor);
 }

@@ -128,6 +128,19 @@ END
     done
 }
 
+@test "with a context, a program that is run again is not sampled again" {
+    build_echo aarch64 one -static
+    cp one other
+    samples() {
+        plumbline record --seed 1 --context 1 --stack-size 0 -o out -- sh -c "$1" 2>log
+        count sample out.aarch64
+    }
+    local once
+    once=$(samples ./one)
+    assert [ "$(samples './one; ./one; ./one')" -lt $((once * 11 / 10)) ]
+    assert [ "$(samples './one; ./other')" -gt $((once * 19 / 10)) ]
+}
+
 @test "an execve that fails still fails in the same way" {
     echo 'no program' >text
     cp text unreadable
@@ -201,7 +214,7 @@ END
 int main(void) { if (!fork() && !daemon(1, 0)) execl("$PWD/sleeper", "sleeper", NULL); for (;;) pause(); }
 END
     local signal recorder
-    for signal in TERM HUP; do
+    for signal in TERM HUP KILL; do
         rm -f ready
         "$PLUMBLINE" record -o out -- "$PWD/parent" >log 2>&1 3>&- &
         recorder=$!

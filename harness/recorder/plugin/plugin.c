@@ -36,10 +36,11 @@ static struct instruction instruction_of(uintptr_t data)
 /* However few callers the context has, each frame that is ever on a stack is in some sample. */
 static bool is_new(struct shadow *shadow, uintptr_t data)
 {
-    bool has_new_frame = shadow->added && seen_add(&shadow->recent, shadow->added, 0);
+    bool has_new_frame =
+        shadow->added && seen_add_sample(&shadow->recent, shadow->added ^ shadow->salt, 0);
 
     shadow->added = 0;
-    return seen_add(&shadow->recent, shadow->context, bits_below(data, SIZE_SHIFT)) ||
+    return seen_add_sample(&shadow->recent, shadow->context, bits_below(data, SIZE_SHIFT)) ||
            has_new_frame;
 }
 
@@ -206,6 +207,7 @@ bool plugin_start(char **arguments, int count)
         return false;
     mode = channel->mode;
     is_waiting = given.is_waiting;
+    shadows_start(given.program);
     exec_start(given.program);
     threads_start();
     return true;

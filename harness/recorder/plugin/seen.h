@@ -1,20 +1,13 @@
-/* The pairs of a context and an address that a process has met. When the set is full it is emptied,
+/* The pairs of a context and an address that have been met. When a set is full it is emptied,
  * so that a very long run samples some things again and its memory stays bounded. */
 #ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_SEEN_H
 #define PLUMBLINE_HARNESS_RECORDER_PLUGIN_SEEN_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "harness/recorder/channel.h"
 
 enum {
     RECENT_BITS = 12,
     LINE_SIZE = 64,
-};
-
-/* Neighbouring instructions mostly run together, so the set has a bit for each address of a line.
- */
-struct seen_line {
-    uint64_t key, addresses;
 };
 
 /* A thread's own copy of the lines that it met last, which spares it the lock. */
@@ -45,13 +38,17 @@ static inline bool seen_lately(const struct recent_lines *recent, uint64_t conte
     return line->key == key && line->addresses >> address % LINE_SIZE & 1;
 }
 
-bool seen_add_shared(struct recent_lines *recent, uint64_t context, uint64_t address);
+bool seen_add_own(struct recent_lines *recent, uint64_t context, uint64_t address);
 
-/* Returns whether the pair is new. */
+/* Returns whether the pair is new to this process. */
 static inline bool seen_add(struct recent_lines *recent, uint64_t context, uint64_t address)
 {
-    return !seen_lately(recent, context, address) && seen_add_shared(recent, context, address);
+    return !seen_lately(recent, context, address) && seen_add_own(recent, context, address);
 }
+
+/* The same for a sample. Unless the context is the whole stack, it must be new to every process, so
+ * that a script which runs one program many times does not sample it many times. */
+bool seen_add_sample(struct recent_lines *recent, uint64_t context, uint64_t address);
 
 bool seen_has(uint64_t context, uint64_t address);
 

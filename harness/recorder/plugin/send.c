@@ -8,10 +8,39 @@
 #include <time.h>
 #include <unistd.h>
 
+/* QEMU's own thread-local data is taken from it. */
+enum {
+    WATCHER_STACK_SIZE = 256 << 10
+};
+
 struct channel *channel;
 struct guest guest;
 
 static __thread pid_t own_pid, own_tid;
+
+/* The recorder holds this lock for as long as it lives. Each process that gets it dies with it, and
+ * so passes it on to the next. */
+static void *outlive_recorder(void *unused G_GNUC_UNUSED)
+{
+    pthread_mutex_lock(&channel->recorder_lives);
+    kill(getpid(), SIGKILL);
+    return NULL;
+}
+
+/* Even a daemon that sends nothing must end when the recorder is killed. */
+static void watch_recorder(void)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    sigset_t all;
+
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    pthread_attr_setstacksize(&attributes, WATCHER_STACK_SIZE);
+    pthread_create(&thread, &attributes, outlive_recorder, NULL);
+    pthread_attr_destroy(&attributes);
+}
 
 bool channel_attach(int descriptor, unsigned guest_index)
 {
@@ -20,24 +49,20 @@ bool channel_attach(int descriptor, unsigned guest_index)
     if (channel == MAP_FAILED)
         return false;
     guest = channel->guests[guest_index];
+    watch_recorder();
     return true;
 }
 
-void channel_forget_ids(void)
+void channel_after_fork(void)
 {
+    watch_recorder();
     own_pid = own_tid = 0;
 }
 
 static void wait_while_draining(void)
 {
-    while (channel->draining) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_MONOTONIC, &deadline);
-        deadline.tv_sec++;
-        sem_clockwait(&channel->wake_guest, CLOCK_MONOTONIC, &deadline);
-        if (channel->draining && kill(channel->recorder_pid, 0) != 0 && errno == ESRCH)
-            _exit(1);
-    }
+    while (channel->draining)
+        sem_wait(&channel->wake_guest);
 }
 
 void channel_lock(void)

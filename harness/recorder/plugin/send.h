@@ -26,7 +26,7 @@ void channel_drain(void);
 void event_send(enum event_kind kind, const void *body, size_t size);
 
 /* To be called in the child of a fork, before it sends anything. */
-void channel_forget_ids(void);
+void channel_after_fork(void);
 
 /* Tells the recorder why the plugin cannot go on, and ends the process. */
 _Noreturn void plugin_fail(const char *message);

@@ -5,6 +5,8 @@
 #include "harness/recorder/plugin/signals.h"
 #include "harness/recorder/plugin/switches.h"
 
+#include <sys/stat.h>
+
 enum {
     /* A retpoline's call only steps over its trap, and perhaps some padding. */
     RETPOLINE_HOP = 32,
@@ -261,6 +263,17 @@ static struct stack *new_thread_stack(uint64_t sp, bool is_first)
     return stack;
 }
 
+static uint64_t program_hash;
+
+void shadows_start(const char *program)
+{
+    struct stat status = {0};
+
+    stat(program, &status);
+    program_hash =
+        mix(mix(mix(1, g_str_hash(program)), status.st_mtim.tv_sec), status.st_mtim.tv_nsec);
+}
+
 void shadow_init(struct shadow *shadow, uint64_t sp, bool is_first)
 {
     static unsigned threads;
@@ -268,7 +281,7 @@ void shadow_init(struct shadow *shadow, uint64_t sp, bool is_first)
     channel_lock();
     shadow->stack = new_thread_stack(sp, is_first);
     shadow->sp = sp;
-    shadow->salt = channel->context == CONTEXT_ALL ? mix(1, ++threads) : 0;
+    shadow->salt = channel->context == CONTEXT_ALL ? mix(1, ++threads) : program_hash;
     channel_unlock();
 }
 

@@ -34,7 +34,7 @@ struct shadow {
     uint64_t sp; /* before the last instruction */
     /* A hash of the callers that make two runs of an instruction different samples. */
     uint64_t context;
-    uint64_t salt; /* sets a thread's contexts apart from all others, if not 0 */
+    uint64_t salt; /* sets its contexts apart from other programs', or other threads' */
     /* A hash of the frames that were last added, until whoever samples clears it. */
     uint64_t added;
 
@@ -51,6 +51,9 @@ struct shadow {
     struct range alternate; /* the alternate signal stack */
     struct recent_lines recent;
 };
+
+/* To be called once, with the path of the program. */
+void shadows_start(const char *program);
 
 /* The shadow must be zeroed. is_first says that this is the first thread of its program. */
 void shadow_init(struct shadow *shadow, uint64_t sp, bool is_first);

@@ -41,7 +41,7 @@ static void before_fork(void)
 
 static void in_child(void)
 {
-    channel_forget_ids();
+    channel_after_fork();
     event_send(EVENT_FORK, &forking, sizeof(forking));
 }
 

@@ -362,7 +362,7 @@ record_older() {
     build_busy x86_64 -static
     cp busy copy
     run -2 plumbline record -o busy -- ./busy
-    assert_output --partial "busy: cannot write: it is the program"
+    assert_output --partial "busy: cannot write: it would replace an input"
     cmp busy copy
 }
 

@@ -112,7 +112,7 @@ bool objects_touch(const struct objects *objects, uint64_t address, uint64_t siz
         if (address >= object->address &&
             (address - object->address) / object->size < object->count) {
             *touch = (struct touch){object->type, object->size,
-                                    (address - object->address) % object->size, size};
+                                    (address - object->address) % object->size, size, false};
             return true;
         }
     }
@@ -135,13 +135,15 @@ static const struct stated_member *next_touched(const struct objects *objects,
             (member->size && first >= member->size))
             continue;
         *inner = (struct touch){member->type, member->element_size, first % member->element_size,
-                                touch->offset + touch->size - member->offset - first};
+                                touch->offset + touch->size - member->offset - first,
+                                touch->allows_any_index};
         return member;
     }
     return NULL;
 }
 
-/* Whether an answer's offset is the touched one, but for indexes that it counts as 0. */
+/* Whether an answer's offset is the touched one, but for indexes. A tool that cannot know an index
+ * counts it as 0, or gives the instruction's displacement, which may fall in any element. */
 static bool offset_agrees(const struct objects *objects, const struct touch *touch, uint64_t offset,
                           unsigned depth)
 {
@@ -152,10 +154,12 @@ static bool offset_agrees(const struct objects *objects, const struct touch *tou
         return true;
     for (unsigned i = 0;
          depth < MAX_NESTING && (member = next_touched(objects, touch, &i, &inner));) {
-        if (offset < member->offset || touch->offset < member->offset)
+        if (offset < member->offset || touch->offset < member->offset ||
+            (member->size && offset - member->offset >= member->size))
             continue;
         uint64_t index = (offset - member->offset) / member->element_size;
-        if ((index == 0 || index == (touch->offset - member->offset) / member->element_size) &&
+        if ((touch->allows_any_index || index == 0 ||
+             index == (touch->offset - member->offset) / member->element_size) &&
             offset_agrees(objects, &inner, (offset - member->offset) % member->element_size,
                           depth + 1))
             return true;
@@ -163,11 +167,13 @@ static bool offset_agrees(const struct objects *objects, const struct touch *tou
     return false;
 }
 
-/* Past a member's name, its subscripts and the dot that follows them. */
+/* Past a member's name, its subscripts or width in bits, and the dot that follows them. */
 static const char *past_member(const char *path, size_t length)
 {
     for (path += length; length && *path == '[' && strchr(path, ']');)
         path = strchr(path, ']') + 1;
+    if (length && *path == ':')
+        path += 1 + strspn(path + 1, G_CSET_DIGITS);
     return !length || !*path ? path : *path == '.' ? path + 1 : NULL;
 }
 
@@ -223,7 +229,12 @@ enum outcome objects_judge(const struct objects *objects, const struct touch *to
         return OUTCOME_UNKNOWN;
     if (describes(objects, touch, access))
         return OUTCOME_EXACT;
-    return describes_part(objects, touch, access, 0) ? OUTCOME_INNER : OUTCOME_WRONG;
+
+    struct touch loose = *touch;
+    loose.allows_any_index = true;
+    return describes(objects, &loose, access) || describes_part(objects, &loose, access, 0)
+               ? OUTCOME_INNER
+               : OUTCOME_WRONG;
 }
 
 char *objects_member(const struct objects *objects, const struct touch *touch, uint64_t *offset)

@@ -21,6 +21,7 @@ struct touch {
     const char *type; /* interned; for a scalar, its kind */
     uint64_t object_size;
     uint64_t offset, size;
+    bool allows_any_index; /* an answer may give another element of the array that is touched */
 };
 
 struct objects;

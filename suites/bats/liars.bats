@@ -170,6 +170,7 @@ PLUS='def plus($n): .[:-4] + (.[-4:] | explode | map(if . > 96 then . - 87 else 
     lie ' unknown' '.access = {type: null} | del(.accesses)'
     spelling "$each"'each(del(.kind, .size, .via))'
     spelling "$each"'each(.member = null)'
+    spelling "$each"'each(if .member then .member += ":3" else . end)'
     spelling "$each"'each(.type |= "const " + sub("^struct "; ""))'
 }
 

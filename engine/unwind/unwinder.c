@@ -356,6 +356,13 @@ static __attribute__((cold)) void update_suspect(struct walk *walk)
         walk->suspect = ~register_bit(FRAME_ADDRESS);
 }
 
+/* Exceptions depend on what a table says at such a call, so a frame that it puts beyond the copy is
+ * really there. Most deep stacks end so, and to derive a second rule would be dear. */
+static bool may_throw(const struct site *site)
+{
+    return site->is_return_address && !pl_call_effect(site->image, site->callee)->is_leaf;
+}
+
 static inline bool find_caller(struct walk *walk, struct rule *spare)
 {
     struct site *site = walk->site;
@@ -382,9 +389,7 @@ static inline bool find_caller(struct walk *walk, struct rule *spare)
             return false;
         if (try_rule(walk, site->table))
             return true;
-        /* Exceptions depend on what a table says at a call, so there a frame that it puts beyond
-         * the copy is there. Most deep stacks end so, and deriving a rule is dear. */
-        if (walk->end == PL_END_STACK_COPY && site->is_return_address)
+        if (walk->end == PL_END_STACK_COPY && may_throw(site))
             return false;
         if (try_rule(walk, pl_site_derived(site)))
             return true;

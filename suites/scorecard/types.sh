@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# types.sh [FIXTURE...]: prints the accuracy table of docs/types.md, from the third-party fixtures.
+# types.sh [FIXTURE...]: prints how accurate the types are in the fixtures of third-party code.
 # Each row sums the seven architectures, and then gives the worst share of each kind among them.
 set -euo pipefail
 

@@ -27,7 +27,7 @@ static bool is_better(const struct referent *a, const struct referent *b, unsign
         order = (a->type->size == size) - (b->type->size == size);
     if (!order)
         order = quality(a->type) - quality(b->type);
-    if (!order && size && a->type != b->type && MIN(a->strength, b->strength) >= STRENGTH_NAMED)
+    if (!order && size && a->type != b->type && MIN(a->strength, b->strength) >= STRENGTH_DEFINED)
         order =
             pl_type_has_leaf(a->type, a->offset, size) - pl_type_has_leaf(b->type, b->offset, size);
     if (!order)

@@ -303,6 +303,11 @@ static struct referent meet_inputs(struct type_analysis *analysis, uint32_t inde
 
         struct referent one =
             pointee(analysis, input, incoming_instruction(analysis, join, input), depth + 1);
+        /* The address of a member of something unknown need not be like the other inputs. */
+        if (!one.type && input.offset > 0 &&
+            origin_of(analysis->dataflow, input.origin)->kind == ORIGIN_LOAD && met.type &&
+            type_is_aggregate(met.type))
+            return (struct referent){.reason = PL_REASON_CONFLICT};
         if (!one.type || one.is_hint)
             is_partial |= !facts_of(analysis, input.origin)->is_busy;
         else if (!met.type)

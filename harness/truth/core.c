@@ -349,14 +349,15 @@ static void put_registers(struct out out, const struct pl_core_note *note,
                          words->first ? sample->registers[words->first + i] : words->constant);
 }
 
-/* struct elf_prstatus. */
+/* struct elf_prstatus. lldb waits for ever on a core whose signal it would not stop at, as with
+ * SIGPROF. */
 static GByteArray *thread_status(const struct pl_arch *arch, const struct raw_sample *sample)
 {
     struct out out = {arch, g_byte_array_new()};
 
-    put(out, 4, SIGPROF);
+    put(out, 4, SIGQUIT);
     pad_to(out.bytes, 12);
-    put(out, 2, SIGPROF);
+    put(out, 2, SIGQUIT);
     pad_to(out.bytes, 16 + 2UL * arch->word_size); /* the pending and the blocked signals */
     put(out, 4, sample->tid);
     pad_to(out.bytes, 32 + 10UL * arch->word_size); /* three more ids, and four times */

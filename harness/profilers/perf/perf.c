@@ -1,11 +1,24 @@
 #include "harness/profilers/perf/perf.h"
 
+#include "harness/support/folder.h"
 #include "harness/support/installation.h"
 #include "harness/support/output_file.h"
+#include "harness/truth/debug_file.h"
 #include "harness/truth/elf_file.h"
+#include "harness/truth/truth.h"
+
+#include <errno.h>
+#include <unistd.h>
 
 /* On a busy machine, perf would give up on addr2line after a second, and lose the lines. */
 static const char configuration[] = "[core]\naddr2line-timeout = 600000\n";
+
+/* A cache of its own, so that it neither reads nor fills the user's. */
+static char *cache_beside(const char *output)
+{
+    g_autofree char *folder = g_path_get_dirname(output);
+    return g_build_filename(folder, "perf-cache", NULL);
+}
 
 /* The nearest folder above a program that has its architecture's libc, or else the usual root. */
 static char *root_of(const char *program, const struct pl_arch *arch)
@@ -67,8 +80,7 @@ enum reply run_perf(const struct profiler *profiler, const char *const *argument
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_autofree char *folder = g_path_get_dirname(output);
-    /* A cache of its own, so that it neither reads nor fills the user's. */
-    g_autofree char *cache = g_build_filename(folder, "perf-cache", NULL);
+    g_autofree char *cache = cache_beside(output);
     g_autofree char *settings = g_build_filename(folder, "perf-config", NULL);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PERF_CONFIG", settings, TRUE);
 
@@ -102,6 +114,48 @@ bool perf_said(const char *output, const char *words)
     g_autofree char *log = NULL;
 
     return g_file_get_contents(path, &log, NULL, NULL) && strstr(log, words);
+}
+
+static bool add_link(const char *folder, const char *name, const char *target,
+                     struct pl_error *error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return symlink(target, path) == 0 || errno == EEXIST ||
+           pl_fail(error, "%s: %s", path, g_strerror(errno));
+}
+
+static bool add_to_cache(const char *cache, const struct elf_file *file, struct pl_error *error)
+{
+    g_autoptr(GString) path = g_string_new(cache);
+
+    g_string_append(path, "/.build-id/");
+    for (unsigned i = 0; i < file->build_id->len; i++)
+        g_string_append_printf(path, i ? "%02x" : "%02x/", file->build_id->data[i]);
+    g_autofree char *debug_file = find_debug_file(file->path);
+    return make_folder(path->str, error) && add_link(path->str, "elf", file->path, error) &&
+           (!debug_file || add_link(path->str, "debug", debug_file, error));
+}
+
+/* `perf record` leaves each mapped file and its debug file in the cache, so its users have them
+ * there. Without that, perf 6.12 takes a library's debug file for the library, and cannot unwind
+ * it. */
+static bool fill_cache(const struct question *question, struct pl_error *error)
+{
+    g_autofree char *cache = cache_beside(question->output);
+    g_autofree char *path = question_truth(question);
+    g_autoptr(TruthReader) truth = truth_open(path, error);
+    g_autoptr(GHashTable) files = elf_cache_new();
+    struct truth_record record;
+
+    while (truth && truth_next(truth, &record, error)) {
+        if (record.kind == TRUTH_END)
+            return true;
+        const struct elf_file *file =
+            record.kind == TRUTH_MAP && record.text[0] ? elf_cache_get(files, record.text) : NULL;
+        if (file && file->build_id->len && !add_to_cache(cache, file, error))
+            break;
+    }
+    return false;
 }
 
 typedef enum reply asker(const struct profiler *profiler, const struct question *question,
@@ -146,6 +200,8 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
     if (!ask_perf)
         return unable(error, "perf gives nothing like the answer of `plumbline %s`",
                       question->command);
+    if (ask_perf == perf_stacks && !fill_cache(question, error))
+        return REPLY_TROUBLE;
     return question->has_jit_code ? ask_after_injecting(ask_perf, profiler, question, error)
                                   : ask_perf(profiler, question, error);
 }

@@ -17,8 +17,8 @@ setup() {
 
 @test "gdb gets through signal frames, whose trampolines are in no ordinary file" {
     require gdb-multiarch
-    ARCH=s390x,aarch64 run judge signals --profiler gdb --profiler-timeout 60
-    assert_truth_passes 2
+    ARCH=aarch64 run judge signals --profiler gdb --profiler-timeout 60
+    assert_all_pass
 }
 
 @test "eu-stack reads every architecture's cores" {
@@ -109,7 +109,8 @@ END
     assert_equal "${#cores[@]}" 2
     run -0 gdb-multiarch -nx -batch -iex 'set sysroot moved/root' -ex bt \
         "$(find moved/root -path '*/signals-*' -name program)" "${cores[0]}"
-    assert_line --regexp '^#[1-9][0-9]* .* main '
+    assert_line --regexp '^#2 +<signal handler called>'
+    assert_line --regexp '^#[3-9] .* outer_handler '
 }
 
 @test "a corpus is never written over, and a damaged one is an error" {

@@ -98,7 +98,9 @@ eu_addr2line_has_no_lines_from_clang() {
     grep '^??' line
 }
 
-for name in ${*:-$(declare -F | awk '$3 !~ /^(address_of|record|stop_in_stub)$/ { print $3 }')}; do
+cases=("$@")
+(($#)) || mapfile -t cases < <(declare -F | awk '$3 !~ /^(address_of|record|stop_in_stub)$/ { print $3 }')
+for name in "${cases[@]}"; do
     "$name" >evidence 2>&1 && echo "confirmed: $name" || echo "NOT confirmed: $name"
     sed 's/^/    /' evidence
 done

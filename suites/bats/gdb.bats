@@ -88,6 +88,10 @@ compare_stacks() {
     done
     expected=$(gdb_stacks)
     cat log
+    if [[ $(sed -n "$3p" <<<"$expected") == *" -" && $(sed -n "$3p" <<<"$actual") == *" - "* ]]; then
+        assert_equal "$(head -n "$3" <<<"$actual" | sed '$s/ - .*/ -/')" "$(head -n "$3" <<<"$expected")"
+        skip "the stacks agree as far as gdb gets, but it stops at this QEMU's signal trampoline"
+    fi
     assert_equal "$(head -n "$3" <<<"$actual")" "$(head -n "$3" <<<"$expected")"
 }
 

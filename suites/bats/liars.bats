@@ -256,3 +256,11 @@ answer() {
     lie 'not the true ones' 'select(.function != "leaf")'
     spelling '[., inputs] | reverse[]'
 }
+
+@test "histograms of types" {
+    use_check types_choices aarch64
+    local reason='a histogram differs' entries='(.offsets // empty)[]'
+    lie "$reason" "($entries | select(.member == \"cost\") | .loads) += 1"
+    lie "$reason" "($entries | select(.member == \"deadline\") | .loads) = 0"
+    spelling 'if .offsets then .offsets |= reverse else . end'
+}

@@ -15,7 +15,7 @@ enum {
 #define IS_INLINE 0x80000000U
 
 /* The unwind instructions: the rest of a word, from its top, and then further words. */
-struct program {
+struct exidx_program {
     const struct pl_image_reader *reader;
     uint64_t address;
     uint32_t word;
@@ -25,7 +25,7 @@ struct program {
     bool failed;
 };
 
-static uint32_t read_word(struct program *program, uint64_t address)
+static uint32_t read_word(struct exidx_program *program, uint64_t address)
 {
     program->address = address;
     program->failed |= !program->reader->word(program->reader->image, address, &program->word);
@@ -33,12 +33,12 @@ static uint32_t read_word(struct program *program, uint64_t address)
 }
 
 /* Where the 31-bit offset at address points. */
-static uint64_t read_target(struct program *program, uint64_t address)
+static uint64_t read_target(struct exidx_program *program, uint64_t address)
 {
     return (uint32_t)(address + ((int32_t)(read_word(program, address) << 1) >> 1));
 }
 
-static uint8_t next_byte(struct program *program)
+static uint8_t next_byte(struct exidx_program *program)
 {
     if (!program->bytes && program->words) {
         read_word(program, program->address + 4);
@@ -48,7 +48,8 @@ static uint8_t next_byte(struct program *program)
     return program->bytes && !program->failed ? program->word >> 8 * --program->bytes : FINISH;
 }
 
-static bool find_program(struct program *program, uint64_t table, uint64_t size, uint64_t address)
+static bool find_program(struct exidx_program *program, uint64_t table, uint64_t size,
+                         uint64_t address)
 {
     uint64_t low = 0, high = size / ENTRY_SIZE;
 
@@ -93,7 +94,7 @@ static bool pop(struct pl_saved_frame *frame, unsigned mask)
     return mask != 0;
 }
 
-static bool skip_far(struct program *program, struct pl_saved_frame *frame)
+static bool skip_far(struct exidx_program *program, struct pl_saved_frame *frame)
 {
     uint32_t words = 0;
 
@@ -108,7 +109,7 @@ static bool skip_far(struct program *program, struct pl_saved_frame *frame)
     return false;
 }
 
-static bool execute(struct program *program, uint8_t opcode, struct pl_saved_frame *frame)
+static bool execute(struct exidx_program *program, uint8_t opcode, struct pl_saved_frame *frame)
 {
     switch (opcode) {
     case 0x00 ... 0x7f:
@@ -145,7 +146,7 @@ static bool execute(struct program *program, uint8_t opcode, struct pl_saved_fra
 static bool describe(const struct pl_image_reader *reader, uint64_t table, uint64_t size,
                      uint64_t address, struct pl_saved_frame *frame)
 {
-    struct program program = {.reader = reader};
+    struct exidx_program program = {.reader = reader};
 
     *frame = (struct pl_saved_frame){.base = A32_SP};
     if (!find_program(&program, table, size, address))
@@ -159,7 +160,7 @@ static bool describe(const struct pl_image_reader *reader, uint64_t table, uint6
 static uint64_t find_handlers(const struct pl_image_reader *reader, uint64_t table, uint64_t size,
                               uint64_t address, uint64_t *function)
 {
-    struct program program = {.reader = reader};
+    struct exidx_program program = {.reader = reader};
 
     if (!find_program(&program, table, size, address) || !program.has_personality)
         return 0;

@@ -234,7 +234,7 @@ static bool pc_is_in_code_of(struct pl_recording *recording, const struct pl_arc
  * numbers as their own kernel would, and a recording that was cut short names no machine. */
 static const struct pl_arch *register_arch(struct pl_recording *recording)
 {
-    struct process *process = recording->process;
+    struct recorded_process *process = recording->process;
 
     for (const struct pl_arch *const *arch = pl_architectures; *arch && !process->arch; arch++)
         if (pc_is_in_code_of(recording, *arch))

@@ -37,7 +37,7 @@ struct pl_recording {
     bool ended;
 
     struct perf_sample sample;
-    struct process *process; /* the sample's */
+    struct recorded_process *process; /* the sample's */
     struct space *space;
     GArray *frames;
     struct pl_backtrace backtrace;

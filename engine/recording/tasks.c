@@ -30,7 +30,7 @@ struct tasks *pl_tasks_new(void)
 
 static void leave_process(struct tasks *tasks, struct recorded_thread *thread)
 {
-    struct process *process = g_steal_pointer(&thread->process);
+    struct recorded_process *process = g_steal_pointer(&thread->process);
 
     if (!process || --process->thread_count)
         return;
@@ -73,7 +73,7 @@ static const char *intern(struct tasks *tasks, const char *name)
     return kept;
 }
 
-static void count_mappings(struct tasks *tasks, struct process *process)
+static void count_mappings(struct tasks *tasks, struct recorded_process *process)
 {
     tasks->mapping_count -= process->mapping_count;
     process->mapping_count = g_tree_nnodes(process->space->mappings);
@@ -81,27 +81,28 @@ static void count_mappings(struct tasks *tasks, struct process *process)
 }
 
 /* Takes the pid from any process that had it. parent may be NULL. */
-static struct process *start_process(struct tasks *tasks, int32_t pid, const struct process *parent)
+static struct recorded_process *start_process(struct tasks *tasks, int32_t pid,
+                                              const struct recorded_process *parent)
 {
-    struct process *process = g_new(struct process, 1);
+    struct recorded_process *process = g_new(struct recorded_process, 1);
 
-    *process = (struct process){.pid = pid,
-                                .space = pl_space_new(parent ? parent->space : NULL),
-                                .arch = parent ? parent->arch : NULL};
+    *process = (struct recorded_process){.pid = pid,
+                                         .space = pl_space_new(parent ? parent->space : NULL),
+                                         .arch = parent ? parent->arch : NULL};
     count_mappings(tasks, process);
     g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
     return process;
 }
 
-static struct process *process_of(struct tasks *tasks, int32_t pid)
+static struct recorded_process *process_of(struct tasks *tasks, int32_t pid)
 {
-    struct process *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+    struct recorded_process *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
     return process ? process : start_process(tasks, pid, NULL);
 }
 
 /* Takes the tid from any thread that had it. comm may be NULL. */
 static struct recorded_thread *start_thread(struct tasks *tasks, int32_t tid,
-                                            struct process *process, const char *comm)
+                                            struct recorded_process *process, const char *comm)
 {
     struct recorded_thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
     g_autofree char *number = comm ? NULL : g_strdup_printf(":%d", tid);
@@ -131,7 +132,7 @@ struct recorded_thread *pl_tasks_thread(struct tasks *tasks, struct task_id id)
 
 struct space *pl_tasks_map(struct tasks *tasks, struct task_id id, struct mapping mapping)
 {
-    struct process *process = pl_tasks_thread(tasks, id)->process;
+    struct recorded_process *process = pl_tasks_thread(tasks, id)->process;
 
     pl_space_map(process->space, mapping);
     count_mappings(tasks, process);
@@ -156,7 +157,7 @@ void pl_tasks_fork(struct tasks *tasks, struct task_id child, struct task_id par
                    bool inherits_mappings)
 {
     const struct recorded_thread *forker = pl_tasks_thread(tasks, parent);
-    struct process *process =
+    struct recorded_process *process =
         child.pid == child.tid && child.pid != parent.pid
             ? start_process(tasks, child.pid, inherits_mappings ? forker->process : NULL)
             : process_of(tasks, child.pid);

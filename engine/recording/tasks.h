@@ -7,7 +7,7 @@
 
 struct tasks;
 
-struct process {
+struct recorded_process {
     int32_t pid;
     struct space *space;
     const struct pl_arch *arch; /* of its code; NULL until a sample shows it */
@@ -17,7 +17,7 @@ struct process {
 
 struct recorded_thread {
     int32_t tid;
-    struct process *process;
+    struct recorded_process *process;
     /* Lives as long as the tasks do. A thread that was never named is ":TID", as in perf. */
     const char *comm;
     bool is_named;

@@ -29,7 +29,7 @@ struct column {
 
 /* The return address has the pc's column, unless it has the link register's. Columns for registers
  * that are not followed all share the slot of no register. */
-struct row {
+struct cfi_row {
     struct column frame;
     struct column columns[PL_MAX_REGS];
 };
@@ -40,9 +40,9 @@ struct interpreter {
     struct cursor program;
     uint64_t location;
     uint64_t pushed_arguments;
-    struct row row;
-    struct row initial;
-    struct row remembered[MAX_REMEMBERED];
+    struct cfi_row row;
+    struct cfi_row initial;
+    struct cfi_row remembered[MAX_REMEMBERED];
     unsigned depth;
 };
 
@@ -286,7 +286,7 @@ bool pl_cfi_rule(const struct pl_arch *arch, const struct frame_description *des
     self.location = description->start & ~(uint64_t)arch->mode_mask;
     self.depth = 0;
     self.pushed_arguments = 0;
-    self.row = self.initial = (struct row){.frame.state = UNDEFINED};
+    self.row = self.initial = (struct cfi_row){.frame.state = UNDEFINED};
     if (!run(&self, description->initial_program, UINT64_MAX))
         return false;
     self.initial = self.row;

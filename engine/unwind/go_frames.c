@@ -20,7 +20,7 @@ enum {
 
 /* The table can be wrong after a return in the middle of a function in assembly. So a path has its
  * own frame size, which changes as the table's does from one instruction to the next. */
-struct path {
+struct go_path {
     uint64_t address;
     unsigned state;
     int32_t frame_size; /* above the stack pointer, or in state SP_COPIED above its copy */
@@ -32,7 +32,7 @@ struct search {
     const struct go_table *table;
     const struct go_function *function;
     uint64_t wanted;
-    struct path found;            /* the last path to reach that address */
+    struct go_path found;         /* the last path to reach that address */
     uint8_t states[MAX_FOLLOWED]; /* of the paths that reach each byte */
 };
 
@@ -64,7 +64,7 @@ static pl_reg copied_from(const struct pl_instruction *instruction, pl_reg sourc
 
 /* counted is how much the table says that the instruction grows the frame. */
 static void move_sp(const struct pl_arch *arch, const struct pl_instruction *instruction,
-                    int64_t counted, struct path *path)
+                    int64_t counted, struct go_path *path)
 {
     if (path->state == SP_COPIED && copied_from(instruction, path->copy) == arch->sp) {
         path->state = LINK_LOST;
@@ -77,7 +77,7 @@ static void move_sp(const struct pl_arch *arch, const struct pl_instruction *ins
 }
 
 static void step(const struct search *search, const struct pl_instruction *instruction,
-                 struct path *path)
+                 struct go_path *path)
 {
     const struct pl_op *transfer = pl_instruction_transfer(instruction);
     const struct pl_arch *arch = search->image->arch;
@@ -103,7 +103,7 @@ static void step(const struct search *search, const struct pl_instruction *instr
         path->state = transfer ? LINK_LOST : FRAME_INTACT;
 }
 
-static void follow(struct search *search, struct path path)
+static void follow(struct search *search, struct go_path path)
 {
     uint64_t entry = search->function->entry;
     uint64_t size = MIN(search->function->end - entry, MAX_FOLLOWED);
@@ -121,7 +121,7 @@ static void follow(struct search *search, struct path path)
         if (!transfer || transfer->kind == PL_OP_CALL || transfer->kind == PL_OP_SYSCALL)
             continue;
 
-        struct path taken = path;
+        struct go_path taken = path;
         taken.address = transfer->kind == PL_OP_BRANCH && pl_operand_is_fixed(transfer->a)
                             ? (uint64_t)transfer->a.value
                             : search->function->end;
@@ -143,7 +143,7 @@ static bool find_frame(struct pl_image *image, const struct go_table *table,
 
     struct search search = {
         .image = image, .table = table, .function = function, .wanted = address};
-    follow(&search, (struct path){.address = function->entry, .state = FRAME_INTACT});
+    follow(&search, (struct go_path){.address = function->entry, .state = FRAME_INTACT});
 
     unsigned states =
         address - function->entry < MAX_FOLLOWED ? search.states[address - function->entry] : 0;

@@ -1,6 +1,6 @@
 #include "engine/unwind/helper.h"
 
-struct emulation {
+struct helper_run {
     const struct pl_arch *arch;
     struct patched_stack *stack;
     bool known[PL_REG_LIMIT];
@@ -31,7 +31,7 @@ static bool read_patched(void *data, uint64_t address, void *buffer, size_t size
 }
 
 /* An address that was computed from the pc is a link-time one, and so is of no use. */
-static bool operand_value(const struct emulation *self, struct pl_operand operand, uint64_t *value)
+static bool operand_value(const struct helper_run *self, struct pl_operand operand, uint64_t *value)
 {
     *value =
         operand.kind == PL_OPERAND_REGISTER ? self->values[operand.reg] : (uint64_t)operand.value;
@@ -39,7 +39,7 @@ static bool operand_value(const struct emulation *self, struct pl_operand operan
                                                : operand.kind == PL_OPERAND_CONSTANT;
 }
 
-static bool memory_address(const struct emulation *self, const struct pl_memory *memory,
+static bool memory_address(const struct helper_run *self, const struct pl_memory *memory,
                            uint64_t *address)
 {
     *address = (self->values[memory->base] + memory->displacement) & pl_word_mask(self->arch);
@@ -47,7 +47,7 @@ static bool memory_address(const struct emulation *self, const struct pl_memory 
            memory->size == self->arch->word_size;
 }
 
-static void emulate(struct emulation *self, const struct pl_op *op)
+static void emulate(struct helper_run *self, const struct pl_op *op)
 {
     struct patched_stack *stack = self->stack;
     uint64_t a, b, address, result = 0;
@@ -78,7 +78,7 @@ bool pl_finish_helper(const struct call_effect *effect, uint64_t address,
 {
     const struct pl_arch *arch = stack->arch;
     const struct flow_instruction *at = effect->helper, *end = at + effect->helper_length;
-    struct emulation self = {.arch = arch, .stack = patched};
+    struct helper_run self = {.arch = arch, .stack = patched};
 
     while (at < end && at->address != address)
         at++;

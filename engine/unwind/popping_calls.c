@@ -15,7 +15,7 @@ struct pop_path {
     int32_t suspect_sp;
 };
 
-struct arrival {
+struct call_arrival {
     bool is_reached, knows_sp;
     int32_t sp;
     const struct flow_instruction *suspect;
@@ -24,7 +24,7 @@ struct arrival {
 struct pop_search {
     const struct flow_graph *graph;
     GHashTable *popping;
-    struct arrival *arrivals; /* how each block was first reached */
+    struct call_arrival *arrivals; /* how each block was first reached */
     GQueue paths;
     const struct flow_instruction *found;
     bool overshoots; /* some return finds the stack pointer too high, so a guess was wrong */
@@ -94,8 +94,8 @@ static void inspect(struct pop_search *search, struct pop_path *path,
 
 static void arrive(struct pop_search *search, const struct pop_path *path, uint32_t block)
 {
-    struct arrival now = {.is_reached = true, .suspect = path->suspect};
-    struct arrival *first = &search->arrivals[block];
+    struct call_arrival now = {.is_reached = true, .suspect = path->suspect};
+    struct call_arrival *first = &search->arrivals[block];
 
     now.knows_sp = offset_of_sp(&path->state, &now.sp);
     if (!first->is_reached) {
@@ -112,8 +112,8 @@ static void arrive(struct pop_search *search, const struct pop_path *path, uint3
 static void search_once(struct pop_search *search, const struct frame_tracker *at_entry)
 {
     const struct flow_graph *graph = search->graph;
-    g_autofree struct arrival *arrivals = search->arrivals =
-        g_new0(struct arrival, graph->block_count);
+    g_autofree struct call_arrival *arrivals = search->arrivals =
+        g_new0(struct call_arrival, graph->block_count);
 
     search->found = NULL;
     search->overshoots = false;

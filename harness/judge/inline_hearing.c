@@ -18,7 +18,7 @@ struct mistake {
 };
 
 /* An address in a file that has debug info for it. */
-struct point {
+struct heard_point {
     struct true_place place; /* its path is the file's */
     const struct source_place *source;
     bool is_asked, is_answered;
@@ -44,14 +44,14 @@ struct inline_hearing {
     bool gives_inlines, has_inlines;
 };
 
-struct tally {
+struct inline_tally {
     unsigned exact, wrong, unjudged, compiler, executed;
     GPtrArray *faults;
 };
 
 static void point_free(void *data)
 {
-    struct point *point = data;
+    struct heard_point *point = data;
 
     json_decref(point->in_chain.frames);
     json_decref(point->when_flat.frames);
@@ -76,20 +76,20 @@ static struct true_place lasting_place(struct true_maps *maps, int32_t pid, stru
     return place;
 }
 
-static struct point *point_at(struct inline_hearing *hearing, const struct stack_case *stack,
-                              struct true_frame frame)
+static struct heard_point *point_at(struct inline_hearing *hearing, const struct stack_case *stack,
+                                    struct true_frame frame)
 {
     struct true_place place = lasting_place(stack->maps, stack->truth.pid, frame);
     const struct source_place *source =
         place.file && !is_system_library(place.path)
             ? debug_info_at(true_names_debug_info(stack->names), place.path, place.address)
             : NULL;
-    struct point *point = g_hash_table_lookup(hearing->points, source);
+    struct heard_point *point = g_hash_table_lookup(hearing->points, source);
 
     hearing->names = stack->names;
     if (source && !point) {
-        point = g_new(struct point, 1);
-        *point = (struct point){.place = place, .source = source};
+        point = g_new(struct heard_point, 1);
+        *point = (struct heard_point){.place = place, .source = source};
         g_hash_table_insert(hearing->points, (void *)source, point);
     }
     return point;
@@ -100,7 +100,7 @@ static void hear_fact(void *data, const struct stack_case *stack)
     struct inline_hearing *hearing = data;
     const struct fact *fact = stack->truth.fact;
     unsigned count = fact->count - offsetof(struct entered_fact, functions) / sizeof(uint64_t);
-    struct point *point =
+    struct heard_point *point =
         fact->kind == FACT_ENTERED && count <= MAX_ENTERED
             ? point_at(hearing, stack,
                        (struct true_frame){.address = fact->entered.return_address,
@@ -150,7 +150,7 @@ static bool is_sure(const struct source_place *source)
 }
 
 static struct chain_subject subject_of(const struct inline_hearing *hearing,
-                                       const struct point *point)
+                                       const struct heard_point *point)
 {
     return (struct chain_subject){hearing->names, point->place, point->source};
 }
@@ -179,7 +179,7 @@ static void note_mistake(struct mistake *mistake, const char *problem, json_t *f
 
 /* A profiler that gives neither a line nor an inlined frame has not found the debug info. One that
  * cannot read a .dwo file still has the lines, which are outside it. */
-static void judge_answer(struct inline_hearing *hearing, struct point *point, json_t *frames)
+static void judge_answer(struct inline_hearing *hearing, struct heard_point *point, json_t *frames)
 {
     struct chain_subject subject = subject_of(hearing, point);
     const json_t *real = json_array_get(frames, json_array_size(frames) - 1);
@@ -200,7 +200,7 @@ static void judge_answer(struct inline_hearing *hearing, struct point *point, js
 static void hear_chain(struct inline_hearing *hearing, const struct stack_case *stack,
                        struct true_frame at, const struct heard *heard)
 {
-    struct point *point = point_at(hearing, stack, at);
+    struct heard_point *point = point_at(hearing, stack, at);
 
     hearing->gives_inlines |= heard->count > 1;
     if (!point)
@@ -258,8 +258,8 @@ void inline_hearing_add(struct inline_hearing *hearing, const struct stack_case 
     }
 }
 
-static void add_fault(struct tally *tally, const struct point *point, const char *blame,
-                      const char *problem, const char *title, const char *chain)
+static void add_fault(struct inline_tally *tally, const struct heard_point *point,
+                      const char *blame, const char *problem, const char *title, const char *chain)
 {
     bool is_profilers = strcmp(blame, "profiler") == 0;
     json_t *fault = source_fault("inlines", is_profilers ? "wrong" : "misdescribed",
@@ -279,7 +279,7 @@ static void add_fault(struct tally *tally, const struct point *point, const char
 
 /* A chain that was entered at the point and that the debug info contradicts, or NULL. */
 static const struct entered *contradicted(const struct inline_hearing *hearing,
-                                          const struct point *point, bool *is_executed)
+                                          const struct heard_point *point, bool *is_executed)
 {
     struct chain_subject subject = subject_of(hearing, point);
 
@@ -295,8 +295,8 @@ static const struct entered *contradicted(const struct inline_hearing *hearing,
     return NULL;
 }
 
-static void count_point(const struct inline_hearing *hearing, const struct point *point,
-                        const struct mistake *mistake, struct tally *tally)
+static void count_point(const struct inline_hearing *hearing, const struct heard_point *point,
+                        const struct mistake *mistake, struct inline_tally *tally)
 {
     struct chain_subject subject = subject_of(hearing, point);
     bool is_executed = false;
@@ -318,7 +318,7 @@ static void count_point(const struct inline_hearing *hearing, const struct point
     }
 }
 
-static const struct mistake *mistake_at(const struct point *point, bool is_flat)
+static const struct mistake *mistake_at(const struct heard_point *point, bool is_flat)
 {
     return is_flat ? &point->when_flat : &point->in_chain;
 }
@@ -333,7 +333,7 @@ static bool may_follow_go(const struct inline_hearing *hearing, bool is_flat)
 
     for (g_hash_table_iter_init(&each, hearing->points);
          g_hash_table_iter_next(&each, NULL, &value);) {
-        const struct point *point = value;
+        const struct heard_point *point = value;
 
         answered += point->place.file->is_go && point->is_answered;
         different += point->place.file->is_go && mistake_at(point, is_flat)->problem;
@@ -346,13 +346,13 @@ json_t *inline_hearing_sum_up(struct inline_hearing *hearing, bool needs_inlines
     bool is_flat = !hearing->gives_inlines && hearing->has_inlines && !needs_inlines;
     bool follows_go = may_follow_go(hearing, is_flat);
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)json_delete);
-    struct tally tally = {.faults = found};
+    struct inline_tally tally = {.faults = found};
     GHashTableIter each;
     void *value;
 
     for (g_hash_table_iter_init(&each, hearing->points);
          g_hash_table_iter_next(&each, NULL, &value);) {
-        const struct point *point = value;
+        const struct heard_point *point = value;
         const struct mistake *mistake = mistake_at(point, is_flat);
 
         if (point->is_answered && !(mistake->problem && point->place.file->is_go && follows_go))

@@ -222,8 +222,8 @@ static bool describes_part(const struct objects *objects, const struct touch *to
     return false;
 }
 
-enum outcome objects_judge(const struct objects *objects, const struct touch *touch,
-                           const json_t *access)
+enum type_outcome objects_judge(const struct objects *objects, const struct touch *touch,
+                                const json_t *access)
 {
     if (!member_text(access, "type"))
         return OUTCOME_UNKNOWN;

@@ -8,7 +8,7 @@
 #include <jansson.h>
 
 /* From worst to best. */
-enum outcome {
+enum type_outcome {
     OUTCOME_WRONG,
     OUTCOME_UNKNOWN,
     OUTCOME_INNER,
@@ -40,8 +40,8 @@ bool objects_touch(const struct objects *objects, uint64_t address, uint64_t siz
                    struct touch *touch);
 
 /* How one `access` of a profiler's answer stands to a touch. */
-enum outcome objects_judge(const struct objects *objects, const struct touch *touch,
-                           const json_t *access);
+enum type_outcome objects_judge(const struct objects *objects, const struct touch *touch,
+                                const json_t *access);
 
 /* The touched member's path, or "", and its offset with every index taken as 0; to be freed. */
 char *objects_member(const struct objects *objects, const struct touch *touch, uint64_t *offset);

@@ -18,21 +18,21 @@ struct expectation {
 };
 
 /* One of the profiler's answers for an instruction. Most profilers give only one. */
-struct claim {
+struct claimed_type {
     json_t *line;
     /* Those of its accesses, and of their alternatives, that were held against a touch: each to
      * whether it has fitted one. */
     GHashTable *accesses, *alternatives;
 };
 
-struct instruction {
+struct scored_instruction {
     uint64_t address;
     GPtrArray *claims;
     const struct expectation *expectation;
 
     /* The touch that decides its score so far. */
     bool is_scored;
-    enum outcome outcome;
+    enum type_outcome outcome;
     struct touch touch;
     const json_t *line;
 };
@@ -40,20 +40,20 @@ struct instruction {
 /* Adjacent touches by one instruction, with no other instruction's between them, count as one: the
  * emulator splits wide accesses and string instructions, and an answer need name only their start.
  */
-struct stretch {
+struct member_stretch {
     uint64_t end;
-    enum outcome outcome;
+    enum type_outcome outcome;
 };
 
-struct hearing {
+struct type_trial {
     const struct trial *trial;
     struct objects *objects;
     GTree *instructions; /* by address */
     GTree *claims;       /* by the time of their samples */
     uint64_t last_instruction;
-    struct stretch stretches[2]; /* of its loads, and of its stores */
-    GArray *own_code;            /* struct truth_record: maps */
-    GPtrArray *expectations;     /* the last is in force */
+    struct member_stretch stretches[2]; /* of its loads, and of its stores */
+    GArray *own_code;                   /* struct truth_record: maps */
+    GPtrArray *expectations;            /* the last is in force */
     struct true_histogram *histogram;
 };
 
@@ -65,7 +65,7 @@ static int compare_numbers(const void *a, const void *b, void *data G_GNUC_UNUSE
 
 static void claim_free(void *data)
 {
-    struct claim *claim = data;
+    struct claimed_type *claim = data;
 
     json_decref(claim->line);
     g_hash_table_unref(claim->accesses);
@@ -75,7 +75,7 @@ static void claim_free(void *data)
 
 static void instruction_free(void *data)
 {
-    g_ptr_array_unref(((struct instruction *)data)->claims);
+    g_ptr_array_unref(((struct scored_instruction *)data)->claims);
     g_free(data);
 }
 
@@ -85,14 +85,14 @@ static void expectation_free(void *data)
     g_free(data);
 }
 
-static struct instruction *instruction_at(struct hearing *hearing, uint64_t address)
+static struct scored_instruction *instruction_at(struct type_trial *hearing, uint64_t address)
 {
-    struct instruction *instruction = g_tree_lookup(hearing->instructions, &address);
+    struct scored_instruction *instruction = g_tree_lookup(hearing->instructions, &address);
 
     if (!instruction) {
-        instruction = g_new(struct instruction, 1);
-        *instruction = (struct instruction){.address = address,
-                                            .claims = g_ptr_array_new_with_free_func(claim_free)};
+        instruction = g_new(struct scored_instruction, 1);
+        *instruction = (struct scored_instruction){
+            .address = address, .claims = g_ptr_array_new_with_free_func(claim_free)};
         g_tree_insert(hearing->instructions, &instruction->address, instruction);
     }
     return instruction;
@@ -104,21 +104,21 @@ static bool same_member(const json_t *a, const json_t *b, const char *key)
                       json_object_get(b, key) ?: json_null());
 }
 
-static struct claim *add_claim(struct instruction *instruction, json_t *line)
+static struct claimed_type *add_claim(struct scored_instruction *instruction, json_t *line)
 {
     for (unsigned i = 0; i < instruction->claims->len; i++) {
-        struct claim *claim = instruction->claims->pdata[i];
+        struct claimed_type *claim = instruction->claims->pdata[i];
         if (same_member(claim->line, line, "access") && same_member(claim->line, line, "accesses"))
             return claim;
     }
-    struct claim *claim = g_new(struct claim, 1);
-    *claim = (struct claim){json_incref(line), g_hash_table_new(NULL, NULL),
-                            g_hash_table_new(NULL, NULL)};
+    struct claimed_type *claim = g_new(struct claimed_type, 1);
+    *claim = (struct claimed_type){json_incref(line), g_hash_table_new(NULL, NULL),
+                                   g_hash_table_new(NULL, NULL)};
     g_ptr_array_add(instruction->claims, claim);
     return claim;
 }
 
-static bool read_answers(struct hearing *hearing, struct answer *answer, struct pl_error *error)
+static bool read_answers(struct type_trial *hearing, struct answer *answer, struct pl_error *error)
 {
     json_t *line;
 
@@ -129,7 +129,7 @@ static bool read_answers(struct hearing *hearing, struct answer *answer, struct 
             return true;
         if (!answer_has_access(answer, line, &address, error))
             return false;
-        struct claim *claim = add_claim(instruction_at(hearing, address), line);
+        struct claimed_type *claim = add_claim(instruction_at(hearing, address), line);
         if (time)
             g_tree_insert(hearing->claims, g_memdup2(&time, sizeof(time)), claim);
     }
@@ -137,7 +137,7 @@ static bool read_answers(struct hearing *hearing, struct answer *answer, struct 
 }
 
 /* An access fits a touch if it is to any of its bytes, as a wide one covers several members. */
-static void note_fit(const struct hearing *hearing, struct touch touch, const json_t *access,
+static void note_fit(const struct type_trial *hearing, struct touch touch, const json_t *access,
                      GHashTable *tried, json_t *part)
 {
     bool fits = g_hash_table_lookup(tried, part);
@@ -148,18 +148,18 @@ static void note_fit(const struct hearing *hearing, struct touch touch, const js
 }
 
 /* An access may name alternative members of its type, one of which it touches each time. */
-static enum outcome judge_access(const struct hearing *hearing, const struct touch *touch,
-                                 json_t *access, struct claim *claim)
+static enum type_outcome judge_access(const struct type_trial *hearing, const struct touch *touch,
+                                      json_t *access, struct claimed_type *claim)
 {
     const json_t *alternatives = json_object_get(access, "alternatives");
-    enum outcome best = OUTCOME_WRONG;
+    enum type_outcome best = OUTCOME_WRONG;
 
     if (!json_array_size(alternatives))
         return objects_judge(hearing->objects, touch, access);
     for (size_t i = 0; i < json_array_size(alternatives); i++) {
         json_t *alternative = json_array_get(alternatives, i), *chosen = json_copy(access);
         json_object_update(chosen, alternative);
-        enum outcome outcome = objects_judge(hearing->objects, touch, chosen);
+        enum type_outcome outcome = objects_judge(hearing->objects, touch, chosen);
         note_fit(hearing, *touch, chosen, claim->alternatives, alternative);
         json_decref(chosen);
         best = MAX(best, outcome);
@@ -168,18 +168,18 @@ static enum outcome judge_access(const struct hearing *hearing, const struct tou
 }
 
 /* A touch is held against each of the accesses that go its way, or else against `access`. */
-static enum outcome judge_touch(const struct hearing *hearing, const struct touch *touch,
-                                bool store, struct claim *claim)
+static enum type_outcome judge_touch(const struct type_trial *hearing, const struct touch *touch,
+                                     bool store, struct claimed_type *claim)
 {
     const json_t *accesses = json_object_get(claim->line, "accesses");
-    enum outcome best = OUTCOME_WRONG;
+    enum type_outcome best = OUTCOME_WRONG;
     bool is_tried = false;
 
     for (size_t i = 0; i < json_array_size(accesses); i++) {
         json_t *access = json_array_get(accesses, i);
         if (json_is_false(json_object_get(access, store ? "store" : "load")))
             continue;
-        enum outcome outcome = judge_access(hearing, touch, access, claim);
+        enum type_outcome outcome = judge_access(hearing, touch, access, claim);
         if (outcome != OUTCOME_WRONG)
             g_hash_table_insert(claim->accesses, access, GINT_TO_POINTER(true));
         else
@@ -192,10 +192,10 @@ static enum outcome judge_touch(const struct hearing *hearing, const struct touc
 }
 
 /* The claim for this very sample, or else the first for its instruction, or else NULL. */
-static struct claim *claim_for(const struct hearing *hearing, const struct instruction *instruction,
-                               uint64_t time)
+static struct claimed_type *claim_for(const struct type_trial *hearing,
+                                      const struct scored_instruction *instruction, uint64_t time)
 {
-    struct claim *claim = g_tree_lookup(hearing->claims, &time);
+    struct claimed_type *claim = g_tree_lookup(hearing->claims, &time);
 
     if (!instruction->claims->len)
         return NULL;
@@ -203,7 +203,7 @@ static struct claim *claim_for(const struct hearing *hearing, const struct instr
                                                               : instruction->claims->pdata[0];
 }
 
-static bool is_own_code(const struct hearing *hearing, uint64_t address)
+static bool is_own_code(const struct type_trial *hearing, uint64_t address)
 {
     for (unsigned i = 0; i < hearing->own_code->len; i++) {
         const struct truth_record *map = &g_array_index(hearing->own_code, struct truth_record, i);
@@ -215,18 +215,18 @@ static bool is_own_code(const struct hearing *hearing, uint64_t address)
 
 /* One touch that is wrong or unknown makes its instruction so. An answer that is right for all of
  * them and exact for one says as much as any could, as when a node is sometimes inside a struct. */
-static bool outweighs(enum outcome next, enum outcome so_far)
+static bool outweighs(enum type_outcome next, enum type_outcome so_far)
 {
     return MIN(next, so_far) >= OUTCOME_INNER ? next > so_far : next < so_far;
 }
 
-static void hear_access(struct hearing *hearing, const struct truth_record *record)
+static void hear_access(struct type_trial *hearing, const struct truth_record *record)
 {
     struct expectation *expectation =
         hearing->expectations->len ? hearing->expectations->pdata[hearing->expectations->len - 1]
                                    : NULL;
     uint64_t address = record->frames[0].address;
-    struct stretch *stretch = &hearing->stretches[record->store];
+    struct member_stretch *stretch = &hearing->stretches[record->store];
     struct touch touch;
 
     if (address != hearing->last_instruction)
@@ -237,13 +237,13 @@ static void hear_access(struct hearing *hearing, const struct truth_record *reco
         return;
     true_histogram_add(hearing->histogram, address, &touch, record->store);
 
-    struct instruction *instruction = instruction_at(hearing, address);
-    struct claim *claim = claim_for(hearing, instruction, record->time);
-    enum outcome outcome =
+    struct scored_instruction *instruction = instruction_at(hearing, address);
+    struct claimed_type *claim = claim_for(hearing, instruction, record->time);
+    enum type_outcome outcome =
         claim ? judge_touch(hearing, &touch, record->store, claim) : OUTCOME_UNKNOWN;
     if (stretch->end == record->address)
         outcome = MAX(outcome, stretch->outcome);
-    *stretch = (struct stretch){record->address + record->size, outcome};
+    *stretch = (struct member_stretch){record->address + record->size, outcome};
     if (!instruction->is_scored || outweighs(outcome, instruction->outcome)) {
         instruction->outcome = outcome;
         instruction->touch = touch;
@@ -256,7 +256,7 @@ static void hear_access(struct hearing *hearing, const struct truth_record *reco
     }
 }
 
-static bool note_expectation(struct hearing *hearing, const char *outcome, const char *statement)
+static bool note_expectation(struct type_trial *hearing, const char *outcome, const char *statement)
 {
     struct expectation expectation = {0};
 
@@ -273,7 +273,7 @@ static bool note_expectation(struct hearing *hearing, const char *outcome, const
     return true;
 }
 
-static bool hear_note(struct hearing *hearing, const char *note, struct pl_error *error)
+static bool hear_note(struct type_trial *hearing, const char *note, struct pl_error *error)
 {
     bool is_expectation = g_str_has_prefix(note, "expect|");
     g_auto(GStrv) fields = g_strsplit(note, "|", is_expectation ? 3 : -1);
@@ -284,7 +284,7 @@ static bool hear_note(struct hearing *hearing, const char *note, struct pl_error
     return pl_fail(error, "the fixture states something malformed: %s", note);
 }
 
-static bool read_truth(struct hearing *hearing, struct pl_error *error)
+static bool read_truth(struct type_trial *hearing, struct pl_error *error)
 {
     g_autoptr(TruthReader) truth = truth_open(hearing->trial->truth, error);
     g_autofree char *folder = g_path_get_dirname(hearing->trial->program);
@@ -306,8 +306,8 @@ static bool read_truth(struct hearing *hearing, struct pl_error *error)
     return false;
 }
 
-static void append_detail(const struct hearing *hearing, const struct instruction *instruction,
-                          GString *out)
+static void append_detail(const struct type_trial *hearing,
+                          const struct scored_instruction *instruction, GString *out)
 {
     const json_t *frame = json_array_get(json_object_get(instruction->line, "frames"), 0);
     uint64_t folded;
@@ -355,10 +355,10 @@ static gboolean never_fitted(void *part G_GNUC_UNUSED, void *has_fitted, void *d
 
 /* An answer that lists every member would fit any touch. So an access that fitted no touch is
  * wrong, and an alternative that was never taken keeps the answer from being exact. */
-static void discount_extras(struct instruction *instruction)
+static void discount_extras(struct scored_instruction *instruction)
 {
     for (unsigned i = 0; i < instruction->claims->len; i++) {
-        const struct claim *claim = instruction->claims->pdata[i];
+        const struct claimed_type *claim = instruction->claims->pdata[i];
         if (g_hash_table_foreach_remove(claim->accesses, never_fitted, NULL))
             instruction->outcome = OUTCOME_WRONG;
         if (g_hash_table_foreach_remove(claim->alternatives, never_fitted, NULL))
@@ -366,14 +366,14 @@ static void discount_extras(struct instruction *instruction)
     }
 }
 
-static void judge_instructions(const struct hearing *hearing, struct verdict *verdict)
+static void judge_instructions(const struct type_trial *hearing, struct verdict *verdict)
 {
     size_t counts[OUTCOME_COUNT] = {0};
     g_autoptr(GString) shortfalls = g_string_new(NULL);
 
     for (GTreeNode *node = g_tree_node_first(hearing->instructions); node;
          node = g_tree_node_next(node)) {
-        struct instruction *instruction = g_tree_node_value(node);
+        struct scored_instruction *instruction = g_tree_node_value(node);
         const struct expectation *expectation = instruction->expectation;
 
         discount_extras(instruction);
@@ -417,12 +417,12 @@ static void run(const struct trial *trial, struct verdict *verdict)
     g_autoptr(GPtrArray) expectations = g_ptr_array_new_with_free_func(expectation_free);
 
     g_autoptr(GTree) claims = g_tree_new_full(compare_numbers, NULL, g_free, NULL);
-    struct hearing hearing = {.trial = trial,
-                              .objects = objects_new(trial->arch),
-                              .instructions = instructions,
-                              .claims = claims,
-                              .own_code = own_code,
-                              .expectations = expectations};
+    struct type_trial hearing = {.trial = trial,
+                                 .objects = objects_new(trial->arch),
+                                 .instructions = instructions,
+                                 .claims = claims,
+                                 .own_code = own_code,
+                                 .expectations = expectations};
     struct pl_error error;
 
     hearing.histogram = true_histogram_new(trial, hearing.objects);

@@ -297,11 +297,6 @@ Dwarf *debug_units_dwarf(const struct debug_units *units)
     return units->main.dwarf;
 }
 
-const GPtrArray *debug_units_all(const struct debug_units *units)
-{
-    return units->units;
-}
-
 bool debug_units_shadowed(const struct debug_units *units, uint64_t address)
 {
     return address < units->discarded_end;

@@ -31,9 +31,6 @@ void debug_units_close(struct debug_units *units);
 
 Dwarf *debug_units_dwarf(const struct debug_units *units);
 
-/* Every struct debug_unit that was compiled; no type unit, and no partial one. */
-const GPtrArray *debug_units_all(const struct debug_units *units);
-
 /* Whether a unit's range that the linker moved to 0, on discarding its code, reaches address. */
 bool debug_units_shadowed(const struct debug_units *units, uint64_t address);
 

@@ -12,7 +12,7 @@ enum {
     FUNCTIONS_OFFSET = 7,
 };
 
-struct go_table {
+struct true_go_table {
     const struct pl_arch *arch;
     const uint8_t *bytes;
     size_t size;
@@ -20,7 +20,7 @@ struct go_table {
     bool is_damaged;
 };
 
-static uint64_t number_at(struct go_table *table, uint64_t offset, unsigned size)
+static uint64_t number_at(struct true_go_table *table, uint64_t offset, unsigned size)
 {
     uint64_t value = 0;
 
@@ -30,12 +30,12 @@ static uint64_t number_at(struct go_table *table, uint64_t offset, unsigned size
     return value;
 }
 
-static uint64_t header_word(struct go_table *table, unsigned index)
+static uint64_t header_word(struct true_go_table *table, unsigned index)
 {
     return number_at(table, 8 + index * table->arch->word_size, table->arch->word_size);
 }
 
-static void find_table(Elf *elf, struct go_table *table)
+static void find_table(Elf *elf, struct true_go_table *table)
 {
     size_t names = 0;
     GElf_Shdr header;
@@ -56,7 +56,7 @@ static void find_table(Elf *elf, struct go_table *table)
     }
 }
 
-static void read_functions(struct go_table *table, GArray *functions)
+static void read_functions(struct true_go_table *table, GArray *functions)
 {
     uint64_t count = header_word(table, FUNCTION_COUNT),
              list = header_word(table, FUNCTIONS_OFFSET);
@@ -86,7 +86,7 @@ void add_go_functions(const struct elf_file *file, GArray *functions)
 {
     struct pl_error ignored;
     Elf *elf = open_elf(file->path, &ignored);
-    struct go_table table = {.arch = file->arch};
+    struct true_go_table table = {.arch = file->arch};
 
     find_table(elf, &table);
     uint64_t magic = number_at(&table, 0, 4);

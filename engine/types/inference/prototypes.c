@@ -5,7 +5,7 @@
 #include "engine/types/model/dies.h"
 #include "engine/types/values/runtime.h"
 
-struct call {
+struct typed_call {
     struct type_analysis *analysis;
     const struct effect *effect;
     const struct pl_type *function;
@@ -17,7 +17,7 @@ static bool is_wanted(const struct type_analysis *analysis, struct value value)
     return value.origin >= FIXED_ORIGINS && facts_of(analysis, value.origin)->is_wanted;
 }
 
-static void claim_argument(const struct call *call, Dwarf_Die *parameter, unsigned index)
+static void claim_argument(const struct typed_call *call, Dwarf_Die *parameter, unsigned index)
 {
     struct value value = passed_value(call->analysis->dataflow, call->effect, index);
 
@@ -33,7 +33,7 @@ static void claim_argument(const struct call *call, Dwarf_Die *parameter, unsign
 }
 
 /* A compiler may pass a local function's arguments as it likes, but says where they arrive. */
-static bool claim_by_location(const struct call *call, uint64_t entry)
+static bool claim_by_location(const struct typed_call *call, uint64_t entry)
 {
     bool found = false;
 
@@ -49,7 +49,7 @@ static bool claim_by_location(const struct call *call, uint64_t entry)
 }
 
 /* All the conventions agree as long as everything is an integer or a pointer of one word. */
-static void claim_by_convention(const struct call *call)
+static void claim_by_convention(const struct typed_call *call)
 {
     const struct pl_arch *arch = call->analysis->arch;
     unsigned position = 0;
@@ -88,7 +88,7 @@ bool pl_claim_call(struct type_analysis *analysis, const struct effect *effect)
         return false;
 
     const struct callee *callee = pl_callee(analysis->image, instruction);
-    struct call call = {analysis, effect, NULL, callee->name};
+    struct typed_call call = {analysis, effect, NULL, callee->name};
     bool is_private = callee->is_local && callee->is_static;
     if (callee->name && !is_private)
         call.function = pl_catalog_declared(analysis->image, callee->name);

@@ -24,7 +24,7 @@ static _Atomic uint64_t *switcher_slot(uint64_t pc)
 }
 
 /* How well a place fits a stack's frames, from worst to best. */
-enum fit {
+enum stack_fit {
     FIT_NONE,
     FIT_KNOWN_SITE, /* a call has returned there before, as with setjmp followed by alloca */
     FIT_CALL_SP,    /* a function made a call with this stack pointer: a landing pad, or setjmp */
@@ -34,7 +34,7 @@ enum fit {
 };
 
 struct landing {
-    enum fit fit;
+    enum stack_fit fit;
     struct stack *stack;
     struct shadow_frame *top; /* of the frames that remain */
 };

@@ -19,39 +19,40 @@ enum {
     MAX_DRAWN_FRAMES = 12000
 };
 
-static uint64_t weight_of(const struct node *node, bool by_period)
+static uint64_t weight_of(const struct profile_node *node, bool by_period)
 {
     return by_period ? node->total.period : node->total.samples;
 }
 
-static const char *name_of(const struct node *node)
+static const char *name_of(const struct profile_node *node)
 {
     return !node->label ? "all" : is_frame(node) ? node->label->name : node->label->cells[0]->shown;
 }
 
 static int compare_names(const void *left, const void *right)
 {
-    return strcmp(name_of(*(struct node *const *)left), name_of(*(struct node *const *)right));
+    return strcmp(name_of(*(struct profile_node *const *)left),
+                  name_of(*(struct profile_node *const *)right));
 }
 
 /* In alphabetical order, without the sampled instructions. */
-static GPtrArray *callees_of(const struct node *node)
+static GPtrArray *callees_of(const struct profile_node *node)
 {
     GPtrArray *callees = g_ptr_array_new();
 
-    for (struct node *child = node->child; child; child = child->sibling)
+    for (struct profile_node *child = node->child; child; child = child->sibling)
         if (child->label->kind != LABEL_INSTRUCTION)
             g_ptr_array_add(callees, child);
     g_ptr_array_sort(callees, compare_names);
     return callees;
 }
 
-static void fold(GString *line, const struct node *node, bool by_period)
+static void fold(GString *line, const struct profile_node *node, bool by_period)
 {
     g_autoptr(GPtrArray) callees = callees_of(node);
     size_t length = line->len;
 
-    for (const struct node *child = node->child; child; child = child->sibling)
+    for (const struct profile_node *child = node->child; child; child = child->sibling)
         if (child->label->kind == LABEL_INSTRUCTION)
             printf("%s %" PRIu64 "\n", line->str + 1, weight_of(child, by_period));
     for (unsigned i = 0; i < callees->len && !ferror(stdout); i++) {
@@ -78,21 +79,21 @@ struct drawing {
     unsigned rows, frames;
 };
 
-static bool is_drawn(const struct drawing *drawing, const struct node *node)
+static bool is_drawn(const struct drawing *drawing, const struct profile_node *node)
 {
     return weight_of(node, drawing->by_period) >= drawing->least;
 }
 
-static void count_frames(struct drawing *drawing, const struct node *node, unsigned rows)
+static void count_frames(struct drawing *drawing, const struct profile_node *node, unsigned rows)
 {
     drawing->frames++;
     drawing->rows = MAX(drawing->rows, rows);
-    for (const struct node *child = node->child; child; child = child->sibling)
+    for (const struct profile_node *child = node->child; child; child = child->sibling)
         if (child->label->kind != LABEL_INSTRUCTION && is_drawn(drawing, child))
             count_frames(drawing, child, rows + 1);
 }
 
-static void choose_frames(struct drawing *drawing, const struct node *root)
+static void choose_frames(struct drawing *drawing, const struct profile_node *root)
 {
     for (drawing->least = 1;; drawing->least += MIN(drawing->least / 4 + 1, ~drawing->least)) {
         drawing->rows = drawing->frames = 0;
@@ -104,7 +105,7 @@ static void choose_frames(struct drawing *drawing, const struct node *root)
 
 /* The hue tells the kind of frame. The rest comes from the name, so it is the same in each graph.
  */
-static void write_colour(FILE *stream, const struct node *node)
+static void write_colour(FILE *stream, const struct profile_node *node)
 {
     static const struct {
         unsigned hue, spread, saturation;
@@ -134,8 +135,8 @@ static void write_caption(FILE *stream, const char *name, double percent)
     fprintf(stream, "%s%s", caption, *end ? "&#x2026;" : "");
 }
 
-static void write_frame(const struct drawing *drawing, const struct node *node, uint64_t start,
-                        unsigned depth)
+static void write_frame(const struct drawing *drawing, const struct profile_node *node,
+                        uint64_t start, unsigned depth)
 {
     g_autofree char *name = g_markup_escape_text(name_of(node), -1);
     uint64_t weight = weight_of(node, drawing->by_period), samples = node->total.samples;
@@ -156,8 +157,8 @@ static void write_frame(const struct drawing *drawing, const struct node *node, 
     fputs("</text></g>\n", stream);
 }
 
-static void write_frames(const struct drawing *drawing, const struct node *node, uint64_t start,
-                         unsigned depth)
+static void write_frames(const struct drawing *drawing, const struct profile_node *node,
+                         uint64_t start, unsigned depth)
 {
     g_autoptr(GPtrArray) callees = callees_of(node);
 

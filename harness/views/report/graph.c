@@ -6,7 +6,7 @@
 #include "harness/views/report/graph.h"
 
 struct strand {
-    const struct node *node;
+    const struct profile_node *node;
     struct weight weight;
 };
 
@@ -25,7 +25,7 @@ struct graph {
     GHashTable *weights; /* if only some samples count: node to its struct weight */
 };
 
-static void add_strand(GArray *strands, const struct node *node, struct weight weight)
+static void add_strand(GArray *strands, const struct profile_node *node, struct weight weight)
 {
     struct strand strand = {node, weight};
 
@@ -33,9 +33,9 @@ static void add_strand(GArray *strands, const struct node *node, struct weight w
         g_array_append_val(strands, strand);
 }
 
-static void add_callees(const struct graph *graph, GArray *strands, const struct node *node)
+static void add_callees(const struct graph *graph, GArray *strands, const struct profile_node *node)
 {
-    for (const struct node *child = node->child; child; child = child->sibling) {
+    for (const struct profile_node *child = node->child; child; child = child->sibling) {
         const struct weight *weight =
             graph->weights ? g_hash_table_lookup(graph->weights, child) : &child->total;
         if (weight)
@@ -141,8 +141,8 @@ static void start_from_top(struct graph *graph, GArray *strands, const struct ro
 
     graph->weights = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (unsigned i = 0; i < row->sampled->len; i++) {
-        const struct node *sampled = row->sampled->pdata[i];
-        for (struct node *node = sampled->parent; is_frame(node); node = node->parent) {
+        const struct profile_node *sampled = row->sampled->pdata[i];
+        for (struct profile_node *node = sampled->parent; is_frame(node); node = node->parent) {
             struct weight *weight = g_hash_table_lookup(graph->weights, node);
             if (!weight) {
                 weight = g_new0(struct weight, 1);
@@ -161,7 +161,7 @@ static void start_from_top(struct graph *graph, GArray *strands, const struct ro
 static void start_from(GArray *strands, const GPtrArray *nodes)
 {
     for (unsigned i = 0; i < nodes->len; i++) {
-        const struct node *node = nodes->pdata[i];
+        const struct profile_node *node = nodes->pdata[i];
         add_strand(strands, is_frame(node) ? node : node->parent, node->total);
     }
 }

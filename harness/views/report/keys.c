@@ -5,37 +5,37 @@
 
 #include <inttypes.h>
 
-static void comm_text(GString *out, const struct subject *subject)
+static void comm_text(GString *out, const struct key_subject *subject)
 {
     g_string_append(out, subject->sample->comm);
 }
 
-static json_t *comm_fields(const struct subject *subject)
+static json_t *comm_fields(const struct key_subject *subject)
 {
     return json_pack("{so}", "comm", json_text(subject->sample->comm));
 }
 
-static void pid_text(GString *out, const struct subject *subject)
+static void pid_text(GString *out, const struct key_subject *subject)
 {
     append_decimal(out, subject->sample->pid, 7);
 }
 
-static json_t *pid_fields(const struct subject *subject)
+static json_t *pid_fields(const struct key_subject *subject)
 {
     return json_pack("{si}", "pid", subject->sample->pid);
 }
 
-static void tid_text(GString *out, const struct subject *subject)
+static void tid_text(GString *out, const struct key_subject *subject)
 {
     append_decimal(out, subject->sample->tid, 7);
 }
 
-static json_t *tid_fields(const struct subject *subject)
+static json_t *tid_fields(const struct key_subject *subject)
 {
     return json_pack("{si}", "tid", subject->sample->tid);
 }
 
-static void cpu_text(GString *out, const struct subject *subject)
+static void cpu_text(GString *out, const struct key_subject *subject)
 {
     if (subject->sample->cpu < 0)
         g_string_append(out, or_unknown(NULL));
@@ -43,33 +43,33 @@ static void cpu_text(GString *out, const struct subject *subject)
         append_digits(out, subject->sample->cpu, 10, 3, '0');
 }
 
-static json_t *cpu_fields(const struct subject *subject)
+static json_t *cpu_fields(const struct key_subject *subject)
 {
     int cpu = subject->sample->cpu;
     return json_pack("{so}", "cpu", cpu < 0 ? json_null() : json_integer(cpu));
 }
 
-static void level_text(GString *out, const struct subject *subject)
+static void level_text(GString *out, const struct key_subject *subject)
 {
     g_string_append(out, pl_memory_level_name(subject->sample->level));
 }
 
-static json_t *level_fields(const struct subject *subject)
+static json_t *level_fields(const struct key_subject *subject)
 {
     return json_pack("{ss}", "level", pl_memory_level_name(subject->sample->level));
 }
 
-static void dso_text(GString *out, const struct subject *subject)
+static void dso_text(GString *out, const struct key_subject *subject)
 {
     g_string_append(out, or_unknown(subject->frame->dso));
 }
 
-static json_t *dso_fields(const struct subject *subject)
+static json_t *dso_fields(const struct key_subject *subject)
 {
     return json_pack("{so}", "dso", json_text(subject->frame->dso));
 }
 
-static void symbol_text(GString *out, const struct subject *subject)
+static void symbol_text(GString *out, const struct key_subject *subject)
 {
     g_string_append(out, subject->frame->is_kernel ? "[k] " : "[.] ");
     g_string_append(out, or_unknown(subject->function));
@@ -77,13 +77,13 @@ static void symbol_text(GString *out, const struct subject *subject)
         g_string_append(out, " (inlined)");
 }
 
-static json_t *symbol_fields(const struct subject *subject)
+static json_t *symbol_fields(const struct key_subject *subject)
 {
     return json_pack("{so so*}", "symbol", json_text(subject->function), "inlined",
                      subject->inlined ? json_true() : NULL);
 }
 
-static void symoff_text(GString *out, const struct subject *subject)
+static void symoff_text(GString *out, const struct key_subject *subject)
 {
     const struct pl_frame *frame = subject->frame;
     const char *symbol = symbol_name(frame);
@@ -96,8 +96,9 @@ static void symoff_text(GString *out, const struct subject *subject)
 }
 
 /* A member with a key's text, or null. */
-static json_t *text_field(const char *name, void (*append_text)(GString *, const struct subject *),
-                          const struct subject *subject, bool known)
+static json_t *text_field(const char *name,
+                          void (*append_text)(GString *, const struct key_subject *),
+                          const struct key_subject *subject, bool known)
 {
     g_autoptr(GString) text = g_string_new(NULL);
 
@@ -111,28 +112,28 @@ static json_t *merged(json_t *object, json_t *more)
     return object;
 }
 
-static json_t *symoff_fields(const struct subject *subject)
+static json_t *symoff_fields(const struct key_subject *subject)
 {
     return text_field("symoff", symoff_text, subject, true);
 }
 
-static void srcfile_text(GString *out, const struct subject *subject)
+static void srcfile_text(GString *out, const struct key_subject *subject)
 {
     g_string_append(out, subject->location->file ? subject->location->file : "??");
 }
 
-static json_t *srcfile_fields(const struct subject *subject)
+static json_t *srcfile_fields(const struct key_subject *subject)
 {
     return json_pack("{so}", "srcfile", json_text(subject->location->file));
 }
 
-static void srcline_text(GString *out, const struct subject *subject)
+static void srcline_text(GString *out, const struct key_subject *subject)
 {
     srcfile_text(out, subject);
     append_decimal(g_string_append_c(out, ':'), subject->location->line, 0);
 }
 
-static json_t *srcline_fields(const struct subject *subject)
+static json_t *srcline_fields(const struct key_subject *subject)
 {
     const struct pl_location *location = subject->location;
 
@@ -141,13 +142,13 @@ static json_t *srcline_fields(const struct subject *subject)
                             json_known(location->line)));
 }
 
-static void type_text(GString *out, const struct subject *subject)
+static void type_text(GString *out, const struct key_subject *subject)
 {
     const struct pl_type *type = subject->access->type;
     g_string_append(out, type ? pl_type_name(type) : "(unknown)");
 }
 
-static json_t *type_fields(const struct subject *subject)
+static json_t *type_fields(const struct key_subject *subject)
 {
     return text_field("type", type_text, subject, subject->access->type);
 }
@@ -162,7 +163,7 @@ static json_t *number_if(bool known, uint64_t number)
     return known ? json_integer((json_int_t)number) : json_null();
 }
 
-static void typeoff_text(GString *out, const struct subject *subject)
+static void typeoff_text(GString *out, const struct key_subject *subject)
 {
     if (subject->access->type)
         append_access(out, subject->access);
@@ -170,7 +171,7 @@ static void typeoff_text(GString *out, const struct subject *subject)
         type_text(out, subject);
 }
 
-static json_t *typeoff_fields(const struct subject *subject)
+static json_t *typeoff_fields(const struct key_subject *subject)
 {
     const struct pl_access *access = subject->access;
 
@@ -179,19 +180,19 @@ static json_t *typeoff_fields(const struct subject *subject)
                             "member", json_text(access->type ? access->member : NULL)));
 }
 
-static uint64_t cache_line(const struct subject *subject)
+static uint64_t cache_line(const struct key_subject *subject)
 {
     return subject->access->offset / pl_image_cache_line_size(subject->frame->image);
 }
 
-static void typecln_text(GString *out, const struct subject *subject)
+static void typecln_text(GString *out, const struct key_subject *subject)
 {
     type_text(out, subject);
     if (has_layout(subject->access))
         g_string_append_printf(out, ": cache-line %" PRIu64, cache_line(subject));
 }
 
-static json_t *typecln_fields(const struct subject *subject)
+static json_t *typecln_fields(const struct key_subject *subject)
 {
     return merged(text_field("typecln", typecln_text, subject, subject->access->type),
                   json_pack("{so}", "cache_line",

@@ -18,7 +18,7 @@ enum key_scope {
     KEY_OF_ACCESS, /* which only the sampled frame has */
 };
 
-struct subject {
+struct key_subject {
     const struct pl_sample *sample;
     const struct pl_frame *frame;
     const char *function;
@@ -33,9 +33,9 @@ struct key {
     enum key_scope scope;
     bool is_path; /* a table shows only its last part */
     /* Subjects with the same text are counted together. */
-    void (*append_text)(GString *out, const struct subject *subject);
+    void (*append_text)(GString *out, const struct key_subject *subject);
     /* An object with a member called name, and perhaps more. */
-    json_t *(*fields)(const struct subject *subject);
+    json_t *(*fields)(const struct key_subject *subject);
 };
 
 struct key_list {

@@ -10,13 +10,13 @@ struct profile {
     const struct profile_options *options;
     GArray *trees;               /* by the event's index; without a root until it has a sample */
     GHashTable *cells[MAX_KEYS]; /* by their text */
-    const struct cell *last_cells[MAX_KEYS]; /* samples come in runs, which spares look-ups */
+    const struct table_cell *last_cells[MAX_KEYS]; /* samples come in runs, which spares look-ups */
     GHashTable *labels;
     GPtrArray *blocks; /* hold the nodes, each after its parent */
     size_t node_count;
     /* The nodes but for each one's latest child, by parent and label, in a table with open
      * addressing. */
-    struct node **slots;
+    struct profile_node **slots;
     size_t slot_count, used_slots;
     GStringChunk *names;
     struct frame_cache chains;       /* labels, innermost first, ending with NULL */
@@ -26,12 +26,12 @@ struct profile {
     GString *text;
     /* The labels of a sample from the inside, and the nodes of the last one from the outside. */
     const struct label *stack[MAX_REPORTED_FRAMES + 2];
-    struct node *path[MAX_REPORTED_FRAMES + 2];
+    struct profile_node *path[MAX_REPORTED_FRAMES + 2];
 };
 
 static void cell_free(void *data)
 {
-    struct cell *cell = data;
+    struct table_cell *cell = data;
 
     g_free(cell->text);
     g_free(cell->shown);
@@ -39,8 +39,8 @@ static void cell_free(void *data)
     g_free(cell);
 }
 
-static const struct cell *cell_of(struct profile *profile, size_t index,
-                                  const struct subject *subject)
+static const struct table_cell *cell_of(struct profile *profile, size_t index,
+                                        const struct key_subject *subject)
 {
     const struct key *key = profile->options->keys.items[index];
 
@@ -49,17 +49,17 @@ static const struct cell *cell_of(struct profile *profile, size_t index,
     if (profile->last_cells[index] && strcmp(profile->last_cells[index]->text, text) == 0)
         return profile->last_cells[index];
 
-    struct cell *cell = g_hash_table_lookup(profile->cells[index], text);
+    struct table_cell *cell = g_hash_table_lookup(profile->cells[index], text);
     if (!cell) {
-        cell = g_new(struct cell, 1);
-        *cell = (struct cell){g_strdup(text), printable(key->is_path ? base_name(text) : text),
-                              key->fields(subject)};
+        cell = g_new(struct table_cell, 1);
+        *cell = (struct table_cell){
+            g_strdup(text), printable(key->is_path ? base_name(text) : text), key->fields(subject)};
         g_hash_table_insert(profile->cells[index], cell->text, cell);
     }
     return profile->last_cells[index] = cell;
 }
 
-guint hash_cells(const struct cell *const cells[MAX_KEYS])
+guint hash_cells(const struct table_cell *const cells[MAX_KEYS])
 {
     uintptr_t hash = 0;
 
@@ -82,7 +82,7 @@ static gboolean label_equal(const void *left, const void *right)
 }
 
 static struct label *label_of(struct profile *profile, enum label_kind kind, const char *name,
-                              const struct subject *subject)
+                              const struct key_subject *subject)
 {
     const struct key_list *keys = &profile->options->keys;
     struct label wanted = {.kind = kind, .name = name};
@@ -124,7 +124,7 @@ static void *label_instruction(void *data, const struct pl_frame *frame)
 {
     struct profile *profile = data;
     const struct profile_options *options = profile->options;
-    struct subject subject = {.frame = frame, .function = symbol_name(frame)};
+    struct key_subject subject = {.frame = frame, .function = symbol_name(frame)};
 
     if (has_scope(&options->keys, KEY_OF_SOURCE))
         subject.location = pl_frame_place(frame, true)->locations;
@@ -148,7 +148,7 @@ static void *label_corrected(void *data, const struct pl_frame *frame)
 }
 
 /* Code without a name goes by that of its file, in brackets. */
-static const char *frame_name(struct profile *profile, const struct subject *subject)
+static const char *frame_name(struct profile *profile, const struct key_subject *subject)
 {
     GString *text = g_string_truncate(profile->text, 0);
     const char *dso = subject->frame->dso;
@@ -172,7 +172,7 @@ static void *label_chain(void *data, const struct pl_frame *frame)
 
     for (size_t i = options->no_inline ? place->count - 1 : 0; i < place->count; i++) {
         const struct pl_location *location = &place->locations[i];
-        const struct subject subject = {
+        const struct key_subject subject = {
             .frame = frame,
             .function = location->inlined ? location->function : symbol_name(frame),
             .inlined = location->inlined,
@@ -197,7 +197,7 @@ struct profile *profile_new(const struct profile_options *options)
         .labels = g_hash_table_new_full(label_hash, label_equal, g_free, NULL),
         .blocks = g_ptr_array_new_with_free_func(g_free),
         .names = g_string_chunk_new(4096),
-        .slots = g_new0(struct node *, NODES_IN_A_BLOCK),
+        .slots = g_new0(struct profile_node *, NODES_IN_A_BLOCK),
         .slot_count = NODES_IN_A_BLOCK,
         .chains = {.work = label_chain, .data = profile, .free_result = g_free},
         .instructions = {.work = label_instruction, .data = profile, .free_result = g_free},
@@ -237,14 +237,14 @@ static struct tree *tree_of(struct profile *profile, const struct pl_event *even
 
     struct tree *tree = &g_array_index(profile->trees, struct tree, event->index);
     if (!tree->root)
-        tree->root = g_new0(struct node, 1);
+        tree->root = g_new0(struct profile_node, 1);
     tree->event = event;
     tree->is_corrected = corrects_skid(profile->options->skid, event) &&
                          has_scope(&profile->options->keys, KEY_OF_ACCESS);
     return tree;
 }
 
-static void add_memory(struct tree *tree, struct node *node, const struct pl_sample *sample)
+static void add_memory(struct tree *tree, struct profile_node *node, const struct pl_sample *sample)
 {
     if (!tree->memory)
         tree->memory = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -257,43 +257,43 @@ static void add_memory(struct tree *tree, struct node *node, const struct pl_sam
     memory_add_sample(cost, sample);
 }
 
-static struct node *node_at(const struct profile *profile, size_t index)
+static struct profile_node *node_at(const struct profile *profile, size_t index)
 {
-    return (struct node *)profile->blocks->pdata[index / NODES_IN_A_BLOCK] +
+    return (struct profile_node *)profile->blocks->pdata[index / NODES_IN_A_BLOCK] +
            index % NODES_IN_A_BLOCK;
 }
 
-static struct node *add_child(struct profile *profile, struct node *parent,
-                              const struct label *label)
+static struct profile_node *add_child(struct profile *profile, struct profile_node *parent,
+                                      const struct label *label)
 {
     if (profile->node_count % NODES_IN_A_BLOCK == 0)
-        g_ptr_array_add(profile->blocks, g_new(struct node, NODES_IN_A_BLOCK));
-    struct node *child = node_at(profile, profile->node_count++);
-    *child = (struct node){.parent = parent, .label = label, .sibling = parent->child};
+        g_ptr_array_add(profile->blocks, g_new(struct profile_node, NODES_IN_A_BLOCK));
+    struct profile_node *child = node_at(profile, profile->node_count++);
+    *child = (struct profile_node){.parent = parent, .label = label, .sibling = parent->child};
     return parent->child = child;
 }
 
-static struct node **slot_of(const struct profile *profile, const struct node *parent,
-                             const struct label *label)
+static struct profile_node **slot_of(const struct profile *profile,
+                                     const struct profile_node *parent, const struct label *label)
 {
     uint64_t key = (uint64_t)(uintptr_t)parent * 31 + (uintptr_t)label;
 
     for (size_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> 32;; at++) {
-        struct node **slot = &profile->slots[at & (profile->slot_count - 1)];
+        struct profile_node **slot = &profile->slots[at & (profile->slot_count - 1)];
         if (!*slot || ((*slot)->parent == parent && (*slot)->label == label))
             return slot;
     }
 }
 
-static void index_node(struct profile *profile, struct node *node)
+static void index_node(struct profile *profile, struct profile_node *node)
 {
-    struct node **old = profile->slots;
+    struct profile_node **old = profile->slots;
 
     *slot_of(profile, node->parent, node->label) = node;
     if (++profile->used_slots < profile->slot_count / 2)
         return;
     profile->slot_count *= 2;
-    profile->slots = g_new0(struct node *, profile->slot_count);
+    profile->slots = g_new0(struct profile_node *, profile->slot_count);
     for (size_t i = 0; i < profile->slot_count / 2; i++)
         if (old[i])
             *slot_of(profile, old[i]->parent, old[i]->label) = old[i];
@@ -301,14 +301,15 @@ static void index_node(struct profile *profile, struct node *node)
 }
 
 /* Most nodes have one child, so only its older siblings need to be in the table. */
-static struct node *child_of(struct profile *profile, struct node *parent,
-                             const struct label *label)
+static struct profile_node *child_of(struct profile *profile, struct profile_node *parent,
+                                     const struct label *label)
 {
-    struct node *latest = parent->child;
+    struct profile_node *latest = parent->child;
 
     if (latest && latest->label == label)
         return latest;
-    struct node *child = latest && latest->sibling ? *slot_of(profile, parent, label) : NULL;
+    struct profile_node *child =
+        latest && latest->sibling ? *slot_of(profile, parent, label) : NULL;
     if (!child && latest)
         index_node(profile, latest);
     return child ? child : add_child(profile, parent, label);
@@ -344,7 +345,7 @@ static size_t list_labels(struct profile *profile, const struct tree *tree,
             profile->stack[count++] = *label;
     if (!profile->task || has_scope(&profile->options->keys, KEY_OF_SAMPLE))
         profile->task =
-            label_of(profile, LABEL_TASK, NULL, &(struct subject){.sample = stack->sample});
+            label_of(profile, LABEL_TASK, NULL, &(struct key_subject){.sample = stack->sample});
     profile->stack[count++] = profile->task;
     return count;
 }
@@ -355,7 +356,7 @@ bool profile_add(void *data, const struct sampled_stack *stack)
     struct profile *profile = data;
     const struct pl_sample *sample = stack->sample;
     struct tree *tree = tree_of(profile, sample->event);
-    struct node *node = tree->root, **path = profile->path;
+    struct profile_node *node = tree->root, **path = profile->path;
 
     for (size_t i = list_labels(profile, tree, stack); i-- > 0; node = *path++)
         if (!*path || (*path)->parent != node || (*path)->label != profile->stack[i])

@@ -35,7 +35,7 @@ struct profile_options {
 };
 
 /* A value of a key. Equal values are the same cell. */
-struct cell {
+struct table_cell {
     char *text;
     char *shown; /* printable */
     json_t *fields;
@@ -53,23 +53,24 @@ enum label_kind {
 struct label {
     enum label_kind kind;
     const char *name; /* of a frame: printable, and the same pointer for the same name */
-    const struct cell *cells[MAX_KEYS]; /* a task has those of samples, and the rest the others */
+    const struct table_cell
+        *cells[MAX_KEYS]; /* a task has those of samples, and the rest the others */
 };
 
 struct weight {
     uint64_t samples, period;
 };
 
-struct node {
-    struct node *parent;
+struct profile_node {
+    struct profile_node *parent;
     const struct label *label; /* NULL for an event */
-    struct node *child, *sibling;
+    struct profile_node *child, *sibling;
     struct weight total;
 };
 
 struct tree {
     const struct pl_event *event;
-    struct node *root;
+    struct profile_node *root;
     bool is_corrected;  /* for skid */
     GHashTable *memory; /* the struct memory_cost of a sampled instruction's node; NULL if none */
 };
@@ -94,7 +95,7 @@ static inline void add_weight(struct weight *sum, struct weight more)
     sum->period += more.period;
 }
 
-static inline bool is_frame(const struct node *node)
+static inline bool is_frame(const struct profile_node *node)
 {
     return node->label && node->label->name;
 }
@@ -114,6 +115,6 @@ static inline int compare_weights(struct weight a, struct weight b)
 }
 
 /* For a table keyed by the cells of a label or a row. */
-guint hash_cells(const struct cell *const cells[MAX_KEYS]);
+guint hash_cells(const struct table_cell *const cells[MAX_KEYS]);
 
 #endif

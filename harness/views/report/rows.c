@@ -49,7 +49,7 @@ static struct row *row_of(struct gathering *gathering, const struct label *label
     return row;
 }
 
-static void gather(struct gathering *gathering, struct node *node)
+static void gather(struct gathering *gathering, struct profile_node *node)
 {
     bool sampled = node->label->kind == LABEL_INSTRUCTION;
     struct row *row = sampled || gathering->children ? row_of(gathering, node->label) : NULL;
@@ -64,7 +64,7 @@ static void gather(struct gathering *gathering, struct node *node)
         add_weight(&row->children, node->total);
         g_ptr_array_add(row->entered, node);
     }
-    for (struct node *child = node->child; child; child = child->sibling)
+    for (struct profile_node *child = node->child; child; child = child->sibling)
         gather(gathering, child);
     if (enters)
         row->is_open = false;
@@ -90,10 +90,10 @@ GPtrArray *rows_of(const struct tree *tree, bool children)
     struct gathering gathering = {by_cells, by_label, g_ptr_array_new_with_free_func(row_free),
                                   NULL, children};
 
-    for (const struct node *task = tree->root->child; task; task = task->sibling) {
+    for (const struct profile_node *task = tree->root->child; task; task = task->sibling) {
         gathering.task = task->label;
         g_hash_table_remove_all(by_label);
-        for (struct node *node = task->child; node; node = node->sibling)
+        for (struct profile_node *node = task->child; node; node = node->sibling)
             gather(&gathering, node);
     }
     g_ptr_array_sort(gathering.rows, compare_rows);

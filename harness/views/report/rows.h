@@ -5,7 +5,7 @@
 #include "harness/views/report/profile.h"
 
 struct row {
-    const struct cell *cells[MAX_KEYS];
+    const struct table_cell *cells[MAX_KEYS];
     struct weight self;     /* of the samples that fell here */
     struct weight children; /* of those with it anywhere in their stack, each counted once */
     GPtrArray *sampled;     /* the nodes that make up self */

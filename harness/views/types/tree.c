@@ -13,7 +13,7 @@ enum {
     EVENT_WIDTH = 48,
 };
 
-struct tree {
+struct member_tree {
     const struct histogram *histogram;
     const struct type_tally *type;
     GArray *totals; /* struct tally, for each event */
@@ -22,18 +22,18 @@ struct tree {
     GString *out;
 };
 
-static bool is_shown(const struct tree *tree, unsigned event)
+static bool is_shown(const struct member_tree *tree, unsigned event)
 {
     return tree->histogram->events->pdata[event] != NULL;
 }
 
-static bool has_memory(const struct tree *tree, unsigned event)
+static bool has_memory(const struct member_tree *tree, unsigned event)
 {
     return g_array_index(tree->totals, struct tally, event).memory.samples;
 }
 
 /* offsets is NULL for a line that stands for no member. */
-static void append_figures(struct tree *tree, const GPtrArray *offsets)
+static void append_figures(struct member_tree *tree, const GPtrArray *offsets)
 {
     for (unsigned event = 0; event < tree->totals->len; event++) {
         uint64_t whole = g_array_index(tree->totals, struct tally, event).period;
@@ -55,7 +55,7 @@ static void append_figures(struct tree *tree, const GPtrArray *offsets)
 }
 
 /* Ends a member's line with the levels that served it; those of each event stand apart. */
-static void end_line(struct tree *tree, const GPtrArray *offsets, const char *end)
+static void end_line(struct member_tree *tree, const GPtrArray *offsets, const char *end)
 {
     size_t start = g_string_append(tree->out, end)->len;
 
@@ -69,8 +69,8 @@ static void end_line(struct tree *tree, const GPtrArray *offsets, const char *en
     g_string_append(tree->out, tree->out->len == start ? "\n" : " */\n");
 }
 
-static void start_line(struct tree *tree, const GPtrArray *offsets, uint64_t offset, uint64_t size,
-                       unsigned depth)
+static void start_line(struct member_tree *tree, const GPtrArray *offsets, uint64_t offset,
+                       uint64_t size, unsigned depth)
 {
     if (offset / tree->line_size > tree->line) {
         tree->line = offset / tree->line_size;
@@ -156,7 +156,7 @@ static GPtrArray *within_member(const GPtrArray *offsets, const struct pl_member
 }
 
 /* The samples that fell on one of several members get a line of their own, after them all. */
-static void append_alternatives(struct tree *tree, const GPtrArray *offsets, uint64_t start,
+static void append_alternatives(struct member_tree *tree, const GPtrArray *offsets, uint64_t start,
                                 unsigned depth)
 {
     for (unsigned i = 0; i < offsets->len; i++) {
@@ -200,7 +200,7 @@ static void append_declaration(GString *out, const struct pl_member *member)
         g_string_append_printf(out, ":%u", member->bits);
 }
 
-static void append_hole(struct tree *tree, uint64_t start, uint64_t end, unsigned depth)
+static void append_hole(struct member_tree *tree, uint64_t start, uint64_t end, unsigned depth)
 {
     if (start >= end)
         return;
@@ -209,7 +209,7 @@ static void append_hole(struct tree *tree, uint64_t start, uint64_t end, unsigne
 }
 
 /* start is the member's offset in the whole type. */
-static void append_member(struct tree *tree, const struct pl_member *member, uint64_t start,
+static void append_member(struct member_tree *tree, const struct pl_member *member, uint64_t start,
                           const GPtrArray *offsets, unsigned depth)
 {
     const struct pl_type *type = innermost_element(member->type);
@@ -238,7 +238,7 @@ static void append_member(struct tree *tree, const struct pl_member *member, uin
     g_string_append_printf(tree->out, "%*s};\n", 18 + 4 * depth, "");
 }
 
-static void append_heading(struct tree *tree)
+static void append_heading(struct member_tree *tree)
 {
     GString *out = tree->out;
 
@@ -269,7 +269,8 @@ void print_type_tree(const struct histogram *histogram, const struct type_tally 
 {
     g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(struct tally));
     g_autoptr(GString) out = g_string_new(NULL);
-    struct tree tree = {histogram, type, totals, pl_image_cache_line_size(type->image), 0, 0, out};
+    struct member_tree tree = {histogram, type, totals, pl_image_cache_line_size(type->image),
+                               0,         0,    out};
     struct pl_member whole = {.type = type->type, .size = pl_type_size(type->type)};
 
     for (unsigned event = 0; event < histogram->events->len; event++) {

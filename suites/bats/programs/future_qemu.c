@@ -26,7 +26,7 @@ static void (*translate)(void *block, void *data);
 static void (*call)(unsigned cpu, int64_t number, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
                     uint64_t, uint64_t, uint64_t, void *data);
 static void (*come_back)(unsigned cpu, int64_t number, int64_t result, void *data);
-static struct instruction {
+static struct fake_instruction {
     void (*execute)(unsigned cpu, void *data);
     void *data;
 } instructions[2];
@@ -43,10 +43,10 @@ REGISTRATION(vcpu_syscall, call)
 REGISTRATION(vcpu_syscall_ret, come_back)
 REGISTRATION(atexit, unused)
 
-void qemu_plugin_register_vcpu_insn_exec_cb(struct instruction *instruction, void *callback,
+void qemu_plugin_register_vcpu_insn_exec_cb(struct fake_instruction *instruction, void *callback,
                                             int flags G_GNUC_UNUSED, void *data)
 {
-    *instruction = (struct instruction){callback, data};
+    *instruction = (struct fake_instruction){callback, data};
 }
 
 size_t qemu_plugin_tb_n_insns(void)
@@ -54,17 +54,17 @@ size_t qemu_plugin_tb_n_insns(void)
     return G_N_ELEMENTS(instructions);
 }
 
-struct instruction *qemu_plugin_tb_get_insn(struct instruction *block, size_t index)
+struct fake_instruction *qemu_plugin_tb_get_insn(struct fake_instruction *block, size_t index)
 {
     return block + index;
 }
 
-uint64_t qemu_plugin_insn_vaddr(const struct instruction *instruction)
+uint64_t qemu_plugin_insn_vaddr(const struct fake_instruction *instruction)
 {
     return pc + (instruction - instructions);
 }
 
-uint64_t qemu_plugin_insn_haddr(const struct instruction *instruction)
+uint64_t qemu_plugin_insn_haddr(const struct fake_instruction *instruction)
 {
     return qemu_plugin_insn_vaddr(instruction);
 }

@@ -22,3 +22,8 @@ setup() {
     assert_clean_memory 0 libdwfl
     assert_clean_memory 2 libdwfl -i absent
 }
+
+@test "cores, and a reader of them" {
+    require eu-stack
+    assert_clean_memory 0 check longjmp --arch host --cc gcc --flags=-O2 --work work --profiler eu-stack
+}

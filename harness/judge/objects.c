@@ -13,14 +13,14 @@ struct stated_member {
     uint64_t offset, size, element_size;
 };
 
-struct object {
+struct stated_object {
     const char *type;
     uint64_t address, count, size;
 };
 
 struct objects {
     GHashTable *types; /* an interned name, to a GArray of struct stated_member */
-    GArray *live;      /* struct object, oldest first */
+    GArray *live;      /* struct stated_object, oldest first */
     TypeSpellings *spellings;
 };
 
@@ -29,7 +29,7 @@ struct objects *objects_new(const struct pl_arch *arch)
     struct objects *objects = g_new(struct objects, 1);
 
     objects->types = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    objects->live = g_array_new(FALSE, FALSE, sizeof(struct object));
+    objects->live = g_array_new(FALSE, FALSE, sizeof(struct stated_object));
     objects->spellings = type_spellings_new(arch);
     return objects;
 }
@@ -69,7 +69,7 @@ static bool note_member(struct objects *objects, char **fields)
 
 static bool note_object(struct objects *objects, char **fields)
 {
-    struct object object = {.type = g_intern_string(fields[1])};
+    struct stated_object object = {.type = g_intern_string(fields[1])};
 
     if (!parse(fields[2], 0, &object.address) || !parse(fields[3], 0, &object.count) ||
         !parse(fields[4], 1, &object.size))
@@ -85,7 +85,7 @@ static bool note_forget(struct objects *objects, char **fields)
     if (!parse(fields[1], 0, &address))
         return false;
     for (unsigned i = objects->live->len; i-- > 0;)
-        if (g_array_index(objects->live, struct object, i).address == address)
+        if (g_array_index(objects->live, struct stated_object, i).address == address)
             g_array_remove_index(objects->live, i);
     return true;
 }
@@ -107,7 +107,7 @@ bool objects_touch(const struct objects *objects, uint64_t address, uint64_t siz
                    struct touch *touch)
 {
     for (unsigned i = objects->live->len; i-- > 0;) {
-        const struct object *object = &g_array_index(objects->live, struct object, i);
+        const struct stated_object *object = &g_array_index(objects->live, struct stated_object, i);
 
         if (address >= object->address &&
             (address - object->address) / object->size < object->count) {

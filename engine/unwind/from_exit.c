@@ -11,7 +11,7 @@ enum {
     WIDE_BUDGET = 4000
 };
 
-struct path {
+struct exit_path {
     uint64_t address;
     pl_context context;
     struct frame_tracker tracker;
@@ -186,14 +186,14 @@ static void offer_return(struct path_search *search, struct tracked old_sp,
     offer(search, FOUND_RETURN, after, pc, sp, link);
 }
 
-static void go_to(struct path *path, uint64_t pointer)
+static void go_to(struct exit_path *path, uint64_t pointer)
 {
     path->address = pl_code_address(path->tracker.arch, pointer) & pl_word_mask(path->tracker.arch);
     path->context = pointer & path->tracker.arch->mode_mask;
 }
 
 /* Takes a transfer other than a call. Returns whether the path goes on. */
-static bool take(struct path_search *search, struct path *path,
+static bool take(struct path_search *search, struct exit_path *path,
                  const struct pl_instruction *instruction)
 {
     const struct pl_op *transfer = pl_instruction_transfer(instruction);
@@ -226,10 +226,10 @@ static bool call_comes_back(struct path_search *search, const struct pl_op *call
     return !pl_operand_is_fixed(call->a) || !pl_never_returns(search->image, call->a.value);
 }
 
-static void branch_off(struct path_search *search, const struct path *path,
+static void branch_off(struct path_search *search, const struct exit_path *path,
                        const struct pl_instruction *instruction)
 {
-    struct path *other = g_memdup2(path, sizeof(*path));
+    struct exit_path *other = g_memdup2(path, sizeof(*path));
 
     if (take(search, other, instruction))
         g_queue_push_head(&search->pending, other);
@@ -238,7 +238,7 @@ static void branch_off(struct path_search *search, const struct path *path,
 }
 
 /* Returns whether the path is to be taken up again later. */
-static bool follow(struct path_search *search, struct path *path)
+static bool follow(struct path_search *search, struct exit_path *path)
 {
     struct pl_instruction instruction;
 
@@ -282,7 +282,7 @@ static void search_from(struct path_search *search, uint64_t pointer, bool after
 {
     bool is_straight = search->kind <= SEARCH_TAKEN;
     g_autoptr(GHashTable) seen = search->seen = is_straight ? NULL : g_hash_table_new(NULL, NULL);
-    struct path *path = g_new(struct path, 1);
+    struct exit_path *path = g_new(struct exit_path, 1);
 
     search->budget = is_straight ? STRAIGHT_BUDGET : WIDE_BUDGET;
     pl_tracker_init(&path->tracker, search->image);

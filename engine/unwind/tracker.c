@@ -155,7 +155,8 @@ static struct tracked compute(const struct frame_tracker *tracker, const struct 
     return unknown;
 }
 
-uint64_t pl_tracker_target(const struct frame_tracker *tracker, const struct pl_op *transfer)
+/* The code pointer that a transfer goes to, or 0. */
+static uint64_t target_of(const struct frame_tracker *tracker, const struct pl_op *transfer)
 {
     struct tracked target = pl_tracker_operand(tracker, transfer->a);
 
@@ -198,7 +199,7 @@ static void come_back(struct frame_tracker *tracker, const struct pl_op *ops, un
 {
     const struct pl_arch *arch = tracker->arch;
     pl_reg link = call_link(arch, ops, count);
-    uint64_t target = pl_tracker_target(tracker, &ops[count - 1]);
+    uint64_t target = target_of(tracker, &ops[count - 1]);
     struct made_call call;
 
     /* What links through a register of its own is a helper, and must be found even if tracking
@@ -227,8 +228,7 @@ void pl_tracker_enter_call(struct frame_tracker *tracker, uint64_t address, cons
     const struct pl_arch *arch = tracker->arch;
 
     pl_tracker_run(tracker, address, ops, count - 1, true);
-    lose_in_call(tracker,
-                 pl_call_effect(tracker->image, pl_tracker_target(tracker, &ops[count - 1])),
+    lose_in_call(tracker, pl_call_effect(tracker->image, target_of(tracker, &ops[count - 1])),
                  call_link(arch, ops, count));
     move_sp(tracker, pushed_by_call(arch));
 }

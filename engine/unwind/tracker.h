@@ -76,9 +76,6 @@ void pl_tracker_enter_call(struct frame_tracker *tracker, uint64_t address, cons
 /* Brings a new tracker from that view of a frame to the return address at pointer. */
 void pl_tracker_resume(struct frame_tracker *tracker, uint64_t pointer);
 
-/* The code pointer that a transfer goes to, or 0. */
-uint64_t pl_tracker_target(const struct frame_tracker *tracker, const struct pl_op *transfer);
-
 struct tracked pl_tracker_operand(const struct frame_tracker *tracker, struct pl_operand operand);
 
 /* The word at an address. */

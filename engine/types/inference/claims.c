@@ -261,13 +261,33 @@ static bool claim_access(struct type_analysis *analysis, const struct effect *ef
             .type = pointee, .name = name, .instruction = effect->instruction, .source = source});
 }
 
+/* Whether a return is reached only by a test that has found its result to be null. Compilers return
+ * any null pointer in place of a null of the right type. */
+static bool returns_null(const struct type_analysis *analysis, const struct effect *effect)
+{
+    const struct flow_graph *graph = analysis->graph;
+    const struct flow_block *block = &graph->blocks[graph->instructions[effect->instruction].block];
+
+    if (block->first != effect->instruction || block->predecessor_count != 1 ||
+        block->predecessors->kind != EDGE_BRANCH)
+        return false;
+
+    const struct flow_block *before = &graph->blocks[block->predecessors->from];
+    const struct flow_instruction *test = &graph->instructions[before->first + before->count - 1];
+    const struct pl_op *compare = test->ops;
+    return (compare->kind == PL_OP_COMPARE || compare->kind == PL_OP_COMPARE_UNSIGNED) &&
+           compare->a.kind == PL_OPERAND_REGISTER && compare->a.reg == analysis->arch->result &&
+           compare->b.kind == PL_OPERAND_CONSTANT && !compare->b.value &&
+           flow_transfer(test)->condition == PL_IF_EQUAL;
+}
+
 static void claim_return(struct type_analysis *analysis, const struct effect *effect)
 {
     const struct pl_type *type = analysis->dataflow->function
                                      ? pl_type_of(analysis->image, analysis->dataflow->function)
                                      : &pl_void_type;
 
-    if (type->kind == PL_TYPE_POINTER)
+    if (type->kind == PL_TYPE_POINTER && !returns_null(analysis, effect))
         pl_claim(analysis, effect->value,
                  (struct claim){.type = pl_type_target(type),
                                 .name = dwarf_diename(analysis->dataflow->function),

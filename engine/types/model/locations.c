@@ -284,9 +284,15 @@ void pl_variables_read(struct pl_image *image, Dwarf_Die *function, struct varia
     };
     if (!function)
         return;
-    if (single_expression(function, DW_AT_frame_base, &attribute, &ops) == 1) {
+    size_t count = single_expression(function, DW_AT_frame_base, &attribute, &ops);
+    if (count) {
+        struct expression rest = {&attribute, ops + 1, ops + count};
+
         variables->frame_register = named_register(image->arch, ops);
-        variables->has_frame_base = variables->frame_register || ops->atom == DW_OP_call_frame_cfa;
+        if (ops->atom == DW_OP_call_frame_cfa)
+            variables->frame_offset = (int32_t)take_offset(&rest);
+        variables->has_frame_base =
+            rest.at == rest.end && (variables->frame_register || ops->atom == DW_OP_call_frame_cfa);
     }
     read_scope(&reader, function, function, 0);
 }

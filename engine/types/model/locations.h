@@ -42,6 +42,7 @@ struct scoped_pointer {
 struct variables {
     bool has_frame_base;
     pl_reg frame_register; /* PL_NO_REG if the frame base is the frame address of the CFI */
+    int64_t frame_offset;  /* from that address */
     GArray *locations;
     GArray *pointers;
     struct intervals pointer_scopes;

@@ -231,7 +231,7 @@ static void settle_frame_base(struct value_tracker *tracker)
     void *offset, *uses;
     size_t most = 0;
 
-    dataflow->frame_base = frame_address_offset(dataflow->arch);
+    dataflow->frame_base = frame_address_offset(dataflow->arch) + dataflow->variables.frame_offset;
     g_hash_table_iter_init(&iterator, tracker->state.frame_bases);
     while (g_hash_table_iter_next(&iterator, &offset, &uses)) {
         /* Registers may be saved and restored while the stack pointer is still as on entry. */

@@ -9,6 +9,7 @@ struct dispute {
     TrueObjects *objects;
     TypeSpellings *spellings;
     const struct type_claim *claim;
+    bool takes_any_index;
     const GPtrArray *candidates; /* the structs and unions that have the claim's short name */
 };
 
@@ -66,17 +67,22 @@ static const char *past(const char *path, const char *name)
         return NULL;
     for (path += strlen(name); *path == '[' && strchr(path, ']');)
         path = strchr(path, ']') + 1;
+    if (*path == ':' && g_ascii_isdigit(path[1])) /* a bit field's width */
+        path += 1 + strspn(path + 1, "0123456789");
     return *path == '.' ? path + 1 : *path ? NULL : path;
 }
 
 /* An index that is known only at run time is given as 0, or counted from the first element that the
  * access spans. */
-static uint64_t claimed_start(const struct declared_type *array, const struct parts *parts,
-                              uint64_t offset)
+static uint64_t claimed_start(const struct dispute *dispute, const struct declared_type *array,
+                              const struct parts *parts, uint64_t offset)
 {
     uint64_t index = offset / array->element->size;
 
-    return index == 0 || index == parts->index - 1 ? index * array->element->size : parts->start;
+    bool is_element = dispute->takes_any_index && offset < array->size;
+
+    return is_element || index == 0 || index == parts->index - 1 ? index * array->element->size
+                                                                 : parts->start;
 }
 
 /* Whether an offset and a path lead to the bytes. A path may stop early, or leave out a base class.
@@ -94,7 +100,7 @@ static bool leads_to(const struct dispute *dispute, const struct extent *extent,
                (!*path || !type->size);
     for (struct parts parts = {0}; next_part(extent, &parts);) {
         const struct declared_member *member = parts.member;
-        uint64_t start = member ? parts.start : claimed_start(type, &parts, offset);
+        uint64_t start = member ? parts.start : claimed_start(dispute, type, &parts, offset);
 
         if (offset < start || (member && !member->is_open && offset - start >= member->size))
             continue;
@@ -242,6 +248,13 @@ static enum type_score judge_extent(const struct dispute *dispute, const struct 
         return TYPE_EXACT;
     if (extent->type && describes_part(dispute, extent))
         return TYPE_INNER;
+
+    /* The compiler folds the constant of a[i - 1] into the address, which then shows another
+     * element. */
+    struct dispute loose = *dispute;
+    loose.takes_any_index = true;
+    if (extent->type && (describes(&loose, extent) || describes_part(&loose, extent)))
+        return TYPE_INNER;
     if (!extent->type || !true_objects_occupant(dispute->objects, object, extent, &occupant))
         return is_defensible(dispute, object, extent, address) ? TYPE_UNJUDGED : TYPE_WRONG;
     if (describes(dispute, &occupant) || describes_part(dispute, &occupant))
@@ -254,7 +267,7 @@ static enum type_score judge_extent(const struct dispute *dispute, const struct 
 enum type_score judge_type_claim(TrueObjects *objects, TypeSpellings *spellings,
                                  const struct true_touch *touch, const struct type_claim *claim)
 {
-    struct dispute dispute = {objects, spellings, claim,
+    struct dispute dispute = {objects, spellings, claim, false,
                               declared_types_named(true_objects_types(objects), claim->type)};
     enum type_score best = touch->fact.size > MAX_TOUCH_SIZE ? TYPE_UNJUDGED : TYPE_WRONG;
     uint64_t size = MIN(touch->fact.size, MAX_TOUCH_SIZE);

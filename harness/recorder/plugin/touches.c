@@ -212,6 +212,9 @@ static bool advance_watches(struct range born)
         if (watch->steps > WATCHED_STEPS || ++watch->steps_in_all > WATCHED_STEPS_IN_ALL)
             memmove(watch, watch + 1, (--watch_count - i) * sizeof(*watches));
     }
+    /* Where a call is two instructions, as on ppc64le, the debug info still describes the registers
+     * of before the call at its second. */
+    is_near &= depth >= last_depth && !born.end;
     last_depth = depth;
     return is_near;
 }

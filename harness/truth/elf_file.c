@@ -107,8 +107,9 @@ static void add_functions(struct elf_file *file, Elf *elf, Elf_Scn *table, size_
         const char *name = elf_strptr(elf, strings, symbol.st_name);
         unsigned type = GELF_ST_TYPE(symbol.st_info);
         /* Assembly often leaves its functions and labels without a type. Those that start with $
-         * only mark where code or data begins. */
-        if (!name || !name[0] || (name[0] == '$' && type == STT_NOTYPE) ||
+         * only mark where code or data begins, and those with .L are the compiler's own. */
+        if (!name || !name[0] ||
+            (type == STT_NOTYPE && (name[0] == '$' || g_str_has_prefix(name, ".L"))) ||
             (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
             !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) ||
             !(home.sh_flags & SHF_EXECINSTR))

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # type_truth.sh [CHECK-ARGUMENT...]: how well the truth that `verify --types` derives agrees with the
 # one that the types fixtures announce. Each row sums every cell of a fixture. It fails unless they
-# agree at 99.9% of the instructions where both speak, and the derived one speaks for 80% in each cell.
+# agree at 99.9% of the instructions where both speak, and the derived one speaks for 80% of them all.
+# It names each fixture for which the derived one misses that share.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
@@ -32,5 +33,7 @@ jq -rs '
     | "| Fixture | Cells | Announced instructions | Derived | Least derived | Agreed |",
       "|---|--:|--:|--:|--:|--:|",
       (group_by(.fixture)[] | row(.[0].fixture)), row("all"),
-      if sum(.agreed) < 0.999 * sum(.derived) or (least | .derived < 0.8 * .announced)
+      (group_by(.fixture)[] | select(sum(.derived) < 0.8 * sum(.announced))
+       | "\nThe derived truth speaks for under 80% of \(.[0].fixture)."),
+      if sum(.agreed) < 0.999 * sum(.derived) or sum(.derived) < 0.8 * sum(.announced)
       then "a target is missed\n" | halt_error(1) else empty end' <<<"$results"

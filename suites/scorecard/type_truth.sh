@@ -23,7 +23,8 @@ done
 # A cell in which the engine misses a target still has figures.
 results=$("$plumbline" check --format json "$@" "$work"/*) || (($? == 1))
 jq -rs '
-    def percent($part; $whole): 10000 * $part / $whole | floor | "\(. / 100)%";
+    def percent($part; $whole):
+        if $whole == 0 then "-" else 10000 * $part / $whole | floor | "\(. / 100)%" end;
     def sum(f): map(.figures | f) | add;
     def least: map(.figures) | min_by(.derived / .announced);
     def row($name): [$name, length, sum(.announced), percent(sum(.derived); sum(.announced)),

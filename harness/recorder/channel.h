@@ -210,10 +210,11 @@ struct channel {
     uint32_t probe_count;
     uint64_t probes[CHANNEL_MAX_PROBES];
 
-    struct seen_set sampled;
-
     atomic_size_t used;
     _Alignas(8) uint8_t buffer[CHANNEL_BUFFER_SIZE];
+
+    /* Only with RECORD_DISTINCT. It is large, and counts against the limit on the size of files. */
+    struct seen_set sampled;
 };
 
 static inline const void *event_body(const struct event *event)

@@ -81,9 +81,11 @@ struct channel *channel_open(const struct emulation *emulation, int *descriptor,
 {
     struct channel *channel = MAP_FAILED;
     pthread_mutexattr_t attributes;
+    off_t size =
+        emulation->mode == RECORD_DISTINCT ? sizeof(*channel) : offsetof(struct channel, sampled);
 
     *descriptor = memfd_create("plumbline", MFD_CLOEXEC);
-    if (*descriptor >= 0 && ftruncate(*descriptor, sizeof(*channel)) == 0)
+    if (*descriptor >= 0 && ftruncate(*descriptor, size) == 0)
         channel = mmap(NULL, sizeof(*channel), PROT_READ | PROT_WRITE, MAP_SHARED, *descriptor, 0);
     if (channel == MAP_FAILED) {
         pl_fail(error, "cannot share memory with the emulator: %s", g_strerror(errno));

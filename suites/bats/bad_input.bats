@@ -124,7 +124,7 @@ own_caller:
     .cfi_startproc
     .cfi_signal_frame
     .cfi_def_cfa_offset 0
-    .cfi_register %rip, %rip
+    .cfi_escape 0x16, 16, 3, 0x80, 0, 0x96 /* the return address is the pc */
     ret
     .cfi_endproc
 END

@@ -78,8 +78,10 @@ wait_for() {
 }
 
 @test "--every: two runs give the same samples, registers and stacks" {
+    # The loader leaves its timings on the stack, where later frames would hold them unused.
+    echo '__attribute__((constructor)) static void wipe(void) { volatile char stack[16384] = {0}; }' >wipe.h
     for arch in x86_64 arm ppc64le; do
-        build_busy "$arch"
+        build_busy "$arch" -include wipe.h
         # Before and after main, the loader's timings and the pid pass through the registers.
         assert_repeatable --every 53 --start main --max-samples 40 --stack-size 2048
     done

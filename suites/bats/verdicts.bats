@@ -101,7 +101,7 @@ int main(void) { volatile int n = 0; int (*volatile call)(volatile int *) = twic
     build program 'int main(void) { return 0; }'
     touch file
     TMPDIR=$PWD/file/below run -2 plumbline verify -- ./program
-    run -2 bash -c 'ulimit -f 8192; exec "$@"' - "$PLUMBLINE" verify -- ./program
+    run -2 bash -c 'ulimit -f 32768; exec "$@"' - "$PLUMBLINE" verify --keep kept -- bash -c :
     assert_output --regexp 'no verdict: .*cannot write'
 }
 

@@ -41,9 +41,11 @@ char *demangled(const char *name)
     return readable ? readable : g_strdup(name);
 }
 
+/* Not G_REGEX_OPTIMIZE: the code that it makes reads past the end of the text, which valgrind
+ * reports. */
 GRegex *raw_regex(const char *pattern)
 {
-    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+    return g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
 }
 
 char *without(const GRegex *regex, const char *text)

@@ -36,7 +36,7 @@ setup() {
 
 @test "check of a build that fails" {
     echo '#error on purpose' >>copy/main.c
-    assert_clean_memory 1 "${cell[@]}"
+    assert_clean_memory 2 "${cell[@]}"
     assert_output --partial "the build failed"
 }
 

@@ -41,7 +41,7 @@ setup() {
 
 @test "record of what is not a program" {
     assert_clean_memory 2 record -- "$BATS_TEST_FILENAME"
-    assert_output --partial "interpreter"
+    assert_output --partial "not executable"
 }
 
 @test "record with bad options" {

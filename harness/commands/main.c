@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -70,6 +71,8 @@ static void use_huge_pages(void)
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
     use_huge_pages();
+    /* If our parent ignores it, the exit status of every child would be lost. */
+    signal(SIGCHLD, SIG_DFL);
     catch_lost_pages();
     pl_set_log_handler(show_warning, NULL);
     enum exit_status status = run(argv + 1);

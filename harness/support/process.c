@@ -1,10 +1,12 @@
+/* GSubprocess would do most of this, but it leaves a thread running. `verify` forks its recorder
+ * after it may have run a compiler, and the child would inherit any lock that the thread held. */
 #include "harness/support/process.h"
 
 #include "harness/support/cleanup.h"
 #include "harness/support/folder.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <gio/gio.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
@@ -23,7 +25,8 @@ struct waiting {
     pid_t pid;
     gint64 deadline;
     unsigned interruptions; /* before it started */
-    bool ended, timed_out;
+    GAsyncQueue *ended;     /* gets an item when it has */
+    bool timed_out;
     uint64_t passed; /* the limit that it wrote more than */
 };
 
@@ -38,11 +41,6 @@ static void prepare_child(void *data G_GNUC_UNUSED)
 {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-}
-
-static void on_end(GObject *child G_GNUC_UNUSED, GAsyncResult *result G_GNUC_UNUSED, void *data)
-{
-    ((struct waiting *)data)->ended = true;
 }
 
 static uint64_t size_of(const char *path)
@@ -63,19 +61,21 @@ static void measure(struct waiting *waiting)
         waiting->passed = log_limit;
 }
 
-static gboolean watch(void *data)
+static void *watch(void *data)
 {
     struct waiting *waiting = data;
 
-    measure(waiting);
-    waiting->timed_out = g_get_monotonic_time() > waiting->deadline;
-    if (!waiting->passed && !waiting->timed_out && waiting->interruptions == interruptions)
-        return G_SOURCE_CONTINUE;
-    if (waiting->pid > 0) {
-        kill(-waiting->pid, SIGKILL);
-        kill(waiting->pid, SIGKILL);
+    while (
+        !g_async_queue_timeout_pop(waiting->ended, WATCH_MILLISECONDS * G_TIME_SPAN_MILLISECOND)) {
+        measure(waiting);
+        waiting->timed_out = g_get_monotonic_time() > waiting->deadline;
+        if (waiting->passed || waiting->timed_out || waiting->interruptions != interruptions) {
+            kill(-waiting->pid, SIGKILL);
+            kill(waiting->pid, SIGKILL);
+            break;
+        }
     }
-    return G_SOURCE_REMOVE;
+    return NULL;
 }
 
 static void end_group(pid_t group)
@@ -86,47 +86,52 @@ static void end_group(pid_t group)
     cleanup_drop_group(group);
 }
 
-static void wait_for(GSubprocess *child, struct waiting *waiting)
+/* Returns its wait status. It is reaped only once the watcher can no longer signal its pid. */
+static int wait_for(struct waiting *waiting)
 {
-    g_autoptr(GMainContext) context = g_main_context_new();
-    g_autoptr(GSource) timer = g_timeout_source_new(WATCH_MILLISECONDS);
+    g_autoptr(GAsyncQueue) ended = waiting->ended = g_async_queue_new();
+    GThread *watcher = g_thread_new("watcher", watch, waiting);
+    siginfo_t info;
+    int status = 0;
 
-    if (waiting->pid > 0)
-        cleanup_add_group(waiting->pid);
-    g_main_context_push_thread_default(context);
-    g_source_set_callback(timer, watch, waiting, NULL);
-    g_source_attach(timer, context);
-    g_subprocess_wait_async(child, NULL, on_end, waiting);
-    while (!waiting->ended)
-        g_main_context_iteration(context, TRUE);
-    g_source_destroy(timer);
-    g_main_context_pop_thread_default(context);
-    if (waiting->pid > 0)
-        end_group(waiting->pid);
+    cleanup_add_group(waiting->pid);
+    TEMP_FAILURE_RETRY(waitid(P_PID, waiting->pid, &info, WEXITED | WNOWAIT));
+    g_async_queue_push(ended, waiting);
+    g_thread_join(watcher);
+    waitpid(waiting->pid, &status, 0);
+    end_group(waiting->pid);
     measure(waiting);
+    return status;
 }
 
-static GSubprocess *start(const struct process *process, GError **problem)
+static bool open_stream(const char *path, bool is_output, int *descriptor, struct pl_error *error)
 {
-    g_autoptr(GSubprocessLauncher) launcher = g_subprocess_launcher_new(
-        process->output ? G_SUBPROCESS_FLAGS_NONE : G_SUBPROCESS_FLAGS_STDERR_MERGE);
+    if (is_output)
+        unlink(path);
+    *descriptor = open(path, O_CLOEXEC | (is_output ? O_WRONLY | O_CREAT : O_RDONLY), 0666);
+    return *descriptor >= 0 || pl_fail(error, "%s: %s", path, g_strerror(errno));
+}
 
-    /* The launcher does not empty a file that is already there. */
-    unlink(process->log);
-    if (process->output) {
-        unlink(process->output);
-        g_subprocess_launcher_set_stderr_file_path(launcher, process->log);
-    }
-    g_subprocess_launcher_set_stdout_file_path(launcher,
-                                               process->output ? process->output : process->log);
-    if (process->input)
-        g_subprocess_launcher_set_stdin_file_path(launcher, process->input);
-    if (process->environment)
-        g_subprocess_launcher_set_environ(launcher, (char **)process->environment);
-    g_subprocess_launcher_set_cwd(launcher, process->folder);
-    g_subprocess_launcher_set_child_setup(launcher, prepare_child, NULL, NULL);
+static bool start(const struct process *process, pid_t *pid, struct pl_error *error)
+{
+    g_autoptr(GError) problem = NULL;
+    int streams[] = {-1, -1, -1};
+
     cleanup_adopt();
-    return g_subprocess_launcher_spawnv(launcher, process->argv, problem);
+    bool is_started =
+        open_stream(process->input ?: "/dev/null", false, &streams[STDIN_FILENO], error) &&
+        open_stream(process->log, true, &streams[STDERR_FILENO], error) &&
+        (!process->output || open_stream(process->output, true, &streams[STDOUT_FILENO], error)) &&
+        (g_spawn_async_with_pipes_and_fds(
+             process->folder, process->argv, process->environment,
+             G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH, prepare_child, NULL,
+             streams[STDIN_FILENO], streams[process->output ? STDOUT_FILENO : STDERR_FILENO],
+             streams[STDERR_FILENO], NULL, NULL, 0, pid, NULL, NULL, NULL, &problem) ||
+         pl_fail(error, "%s", problem->message));
+    for (size_t i = 0; i < G_N_ELEMENTS(streams); i++)
+        if (streams[i] >= 0)
+            close(streams[i]);
+    return is_started;
 }
 
 static char *read_part(const char *path, uint64_t offset)
@@ -168,23 +173,17 @@ static void shorten(const char *path)
 
 bool run_process(const struct process *process, struct pl_error *error)
 {
-    g_autoptr(GError) problem = NULL;
-    g_autoptr(GSubprocess) child = start(process, &problem);
     g_autofree char *name = g_path_get_basename(process->argv[0]);
-
-    if (!child)
-        return pl_fail(error, "%s", problem->message);
-
-    const char *identifier = g_subprocess_get_identifier(child);
     struct waiting waiting = {
         .process = process,
-        .pid = identifier ? atoi(identifier) : 0,
         .deadline = g_get_monotonic_time() + process->timeout * G_TIME_SPAN_SECOND,
         .interruptions = interruptions,
     };
-    wait_for(child, &waiting);
-    if (waiting.passed) {
 
+    if (!start(process, &waiting.pid, error))
+        return false;
+    int status = wait_for(&waiting);
+    if (waiting.passed) {
         shorten(process->output);
         shorten(process->result);
         shorten(process->log);
@@ -193,16 +192,14 @@ bool run_process(const struct process *process, struct pl_error *error)
     }
     if (waiting.timed_out)
         return pl_fail(error, "%s timed out after %u s", name, process->timeout);
-    if (g_subprocess_get_successful(child))
+    if (status == 0)
         return true;
 
     g_autofree char *words = last_words(process->log);
-    if (g_subprocess_get_if_signaled(child))
-        return pl_fail(error, "%s was killed by signal %d (%s)%s", name,
-                       g_subprocess_get_term_sig(child),
-                       g_strsignal(g_subprocess_get_term_sig(child)), words);
-    return pl_fail(error, "%s exited with status %d%s", name, g_subprocess_get_exit_status(child),
-                   words);
+    if (WIFSIGNALED(status))
+        return pl_fail(error, "%s was killed by signal %d (%s)%s", name, WTERMSIG(status),
+                       g_strsignal(WTERMSIG(status)), words);
+    return pl_fail(error, "%s exited with status %d%s", name, WEXITSTATUS(status), words);
 }
 
 char *ask_process(const char *const *argv, struct pl_error *error)

@@ -258,6 +258,14 @@ static bool is_new_thread(const struct walk *walk)
            (walk->registers->known & register_bit(result) && !walk->registers->values[result]);
 }
 
+/* Whether a call links as hooks do, or through the unusual register that the site returns by. */
+static bool links_aside(const struct pl_arch *arch, const struct site *site,
+                        const struct site *call)
+{
+    return call->call_link == arch->unwinding->hook_link ||
+           (call->call_link == site->returns_through && call->call_link != arch->link);
+}
+
 static __attribute__((cold)) bool leave_helper(struct walk *walk)
 {
     static const struct rule no_change = {.via = PL_VIA_CODE};
@@ -286,7 +294,7 @@ static __attribute__((cold)) bool leave_helper(struct walk *walk)
         walk->stack = &walk->patched.view;
     if (is_finished || (effect->pops_link && site->returns_through != caller->call_link))
         walk->after_helper = pl_site(caller->image, caller->address, false, false);
-    else if (caller->call_link != walk->stack->arch->unwinding->hook_link ||
+    else if (!links_aside(walk->stack->arch, site, caller) ||
              (stub && stub->symbol.address != caller->callee))
         return false;
     walk->rule = &no_change;

@@ -11,7 +11,7 @@ mkdir -p "$work/tmp"
 export TMPDIR=$work/tmp BENCH_PATIENCE=120
 
 # shellcheck disable=SC2016 # for the inner shell
-PEER='record, then script' compare "verify --context all -- git --version" 1 \
+PEER='record, then script' compare "\`verify --context all -- git --version\`" 1 \
     "$PLUMBLINE" verify --json --context all -- git --version --versus sh -c \
     '"$0" record --distinct --stack-size 65000 -o "$1" -- git --version &&
         "$0" script --json -i "$1" >/dev/null && rm "$1" "$1.truth"' "$PLUMBLINE" "$work/whole.data"

@@ -74,19 +74,33 @@ static bool gcc_builds_for(const char *program, const struct pl_arch *arch)
            (pl_arch_by_machine(machine) == arch || g_str_has_prefix(arch->guest.triplet, start));
 }
 
-/* "xgcc" becomes "xg++", and "cc" becomes "c++". */
-static void append_cpp_name(GString *out, const char *name)
+/* Turns one driver's name into that for the language: xgcc and xg++, or cc and c++. */
+static void append_driver(GString *out, const char *name, bool is_cpp)
 {
-    const char *gcc = g_strrstr(name, "gcc"), *place = gcc ? gcc : g_strrstr(name, "cc");
+    static const char *const pairs[][2] = {{"gcc", "g++"}, {"cc", "c++"}};
 
-    if (place)
-        g_string_append_printf(out, "%.*s++%s", (int)(place - name) + 1, name,
-                               place + (gcc ? 3 : 2));
-    else
-        g_string_append(out, name);
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        const char *place = g_strrstr(name, pairs[i][0]) ?: g_strrstr(name, pairs[i][1]);
+        if (place) {
+            g_string_append_printf(out, "%.*s%s%s", (int)(place - name), name, pairs[i][is_cpp],
+                                   place + strlen(pairs[i][place[1] == '+']));
+            return;
+        }
+    }
+    g_string_append(out, name);
 }
 
-/* A gcc builds for one architecture. Its siblings have the triplet before the same name. */
+static const char *after_triplet(const char *name)
+{
+    for (const struct pl_arch *const *arch = pl_architectures; *arch; arch++) {
+        g_autofree char *prefix = cross_tool(*arch, "");
+        if (g_str_has_prefix(name, prefix))
+            return name + strlen(prefix);
+    }
+    return name;
+}
+
+/* A gcc builds for one architecture. Its siblings have their triplet before the same name. */
 static enum readiness start_gcc(const struct compiler *compiler, const struct pl_arch *arch,
                                 bool is_cpp, GStrvBuilder *argv, struct pl_error *error)
 {
@@ -94,12 +108,11 @@ static enum readiness start_gcc(const struct compiler *compiler, const struct pl
     const char *name = strrchr(given, '/') ? strrchr(given, '/') + 1 : given;
     g_autoptr(GString) program = g_string_new_len(given, name - given);
 
-    if (!compiler->program || !gcc_builds_for(given, arch))
+    if (!compiler->program || !gcc_builds_for(given, arch)) {
         g_string_append_printf(program, "%s-", arch->guest.triplet);
-    if (is_cpp)
-        append_cpp_name(program, name);
-    else
-        g_string_append(program, name);
+        name = after_triplet(name);
+    }
+    append_driver(program, name, is_cpp);
     return add_program(argv, program->str, error);
 }
 
@@ -111,8 +124,8 @@ static enum readiness start_clang(const struct compiler *compiler, const struct 
     g_autofree char *gcc = cross_tool(arch, is_cpp ? "g++" : "gcc");
     enum readiness readiness = add_program(argv, compiler->program ?: "clang", error);
 
-    if (is_cpp)
-        g_strv_builder_add(argv, "--driver-mode=g++");
+    /* Its name may be that of either driver. */
+    g_strv_builder_add(argv, is_cpp ? "--driver-mode=g++" : "--driver-mode=gcc");
     g_strv_builder_add_many(argv, target, "-Qunused-arguments", NULL);
     return readiness == READY && is_installed(gcc, error) ? READY : NOT_INSTALLED;
 }

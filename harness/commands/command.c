@@ -38,7 +38,7 @@ GStrv parse_options(const struct command *command, char **arguments, const GOpti
     g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
     g_autofree char *program = g_strconcat("plumbline ", command->name, NULL);
     g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
-    g_auto(GStrv) rest = split_short_options(arguments, entries, command->runs_program);
+    g_auto(GStrv) rest = spell_out_options(arguments, entries, command->runs_program);
     g_autoptr(GError) problem = NULL;
 
     g_set_prgname(program);

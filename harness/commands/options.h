@@ -6,10 +6,10 @@
 
 #include <glib.h>
 
-/* A copy of a command's arguments in which short options are spelled as GLib needs them: -j2
- * becomes -j 2, and -giFILE becomes -g -i FILE. With ends_at_operand, the first operand ends the
- * options. */
-GStrv split_short_options(char **arguments, const GOptionEntry *entries, bool ends_at_operand);
+/* A copy of a command's name and arguments in which whatever getopt_long() accepts is spelled as
+ * GLib needs it: -giFILE becomes -g -i FILE, and --job=2 becomes --jobs 2. With ends_at_operand,
+ * the first operand ends the options. */
+GStrv spell_out_options(char **arguments, const GOptionEntry *entries, bool ends_at_operand);
 
 /* Turns the values of --arch, which are lists, into the architectures' own names. They become NULL
  * if all are meant. */

@@ -60,6 +60,14 @@ wrap() {
     assert_output --partial "own/$other-linux-gnu-gcc is not installed"
 }
 
+@test "a compiler may be named by its C++ driver, or with its triplet" {
+    require clang++ g++ s390x-linux-gnu-gcc
+    run -0 results starter --cc "g++,clang++"
+    refute_output --partial fail
+    run -0 results small --cc "$(triplet "$host")-gcc" --arch s390x
+    assert_equal "$(grep -c ' pass$' <<<"$output")" 2
+}
+
 @test "requires-flags builds with the first set that works, or skips even under --strict" {
     printf '#ifndef SECOND\n#error\n#endif\n' >>small/main.c
     describe 'requires-flags = -fno-such-flag | -DSECOND | -DTHIRD'

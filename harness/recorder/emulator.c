@@ -63,6 +63,7 @@ static void release_signals(void)
 static void prepare_child(void *data G_GNUC_UNUSED)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    cleanup_mark_child();
     /* QEMU 10 lets the host choose where a 64-bit guest's libraries and stack go. */
     personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});

@@ -131,18 +131,7 @@ void cleanup_adopt(void)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-static void tell_of_group(enum janitor_order order, pid_t group)
+void cleanup_mark_child(void)
 {
-    g_autofree char *number = g_strdup_printf("%d", group);
-    tell(order, number);
-}
-
-void cleanup_add_group(pid_t group)
-{
-    tell_of_group(JANITOR_ADD, group);
-}
-
-void cleanup_drop_group(pid_t group)
-{
-    tell_of_group(JANITOR_DROP, group);
+    janitor_mark();
 }

@@ -11,8 +11,6 @@
 #ifndef PLUMBLINE_HARNESS_SUPPORT_CLEANUP_H
 #define PLUMBLINE_HARNESS_SUPPORT_CLEANUP_H
 
-#include <sys/types.h>
-
 /* A new absolute path that starts with prefix and ends in random letters. Whatever is made there is
  * removed in the end, unless cleanup_drop_path() comes first. */
 char *cleanup_new_path(const char *prefix);
@@ -22,9 +20,9 @@ void cleanup_drop_path(const char *path);
  * session and lost its parent. To be called before it is started. */
 void cleanup_adopt(void);
 
-/* A process group that is to end even if we are killed outright. */
-void cleanup_add_group(pid_t group);
-void cleanup_drop_group(pid_t group);
+/* For such a process to call between fork() and exec(). It and its descendants are then ended even
+ * if we are killed outright, when they no longer descend from us. */
+void cleanup_mark_child(void);
 
 /* Stops the other threads and cleans up, for a caller that is about to _exit(). Safe in a signal
  * handler. */

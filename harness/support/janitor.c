@@ -13,6 +13,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -28,7 +30,7 @@ enum {
     STACK_SIZE = 1 << 20,
 };
 
-/* Paths and process groups. Only the pages in use take memory. */
+/* Paths. Only the pages in use take memory. */
 static char (*duties)[PATH_MAX];
 static unsigned duty_count;
 
@@ -37,6 +39,11 @@ static pid_t spared[MAX_SPARED];
 static unsigned spared_count;
 
 static pid_t owner;
+
+/* A random limit on file locks. Linux has not enforced that limit since 2.4.25, but it is
+ * inherited, any process of the same user can read it, and unlike the environment it does not move
+ * a stack. */
+static rlim_t mark;
 
 static char *find_duty(const char *text)
 {
@@ -60,12 +67,19 @@ static void drop_duty(const char *text)
         memmove(duty, duties[--duty_count], PATH_MAX);
 }
 
-static bool is_our_group(pid_t group)
+void janitor_mark(void)
 {
-    char text[16];
+    struct rlimit limit;
 
-    snprintf(text, sizeof(text), "%d", group);
-    return find_duty(text);
+    if (getrlimit(RLIMIT_LOCKS, &limit) == 0)
+        setrlimit(RLIMIT_LOCKS, &(struct rlimit){mark, limit.rlim_max});
+}
+
+static bool is_marked(pid_t pid)
+{
+    struct rlimit limit;
+
+    return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 && limit.rlim_cur == mark;
 }
 
 static bool is_spared(pid_t pid)
@@ -77,11 +91,11 @@ static bool is_spared(pid_t pid)
 }
 
 struct kin {
-    pid_t parent, group;
+    pid_t parent;
     bool has_ended;
 };
 
-/* proc(5): "PID (NAME) STATE PARENT GROUP ...", where NAME may hold anything. */
+/* proc(5): "PID (NAME) STATE PARENT ...", where NAME may hold anything. */
 static bool read_kin(pid_t pid, struct kin *kin)
 {
     char path[32], text[256] = "", *rest;
@@ -93,8 +107,7 @@ static bool read_kin(pid_t pid, struct kin *kin)
     if (size <= 0 || !(rest = strrchr(text, ')')) || strlen(rest) < 4)
         return false;
     kin->has_ended = rest[2] == 'Z' || rest[2] == 'X';
-    kin->parent = (pid_t)strtol(rest + 3, &rest, 10);
-    kin->group = (pid_t)strtol(rest, NULL, 10);
+    kin->parent = (pid_t)strtol(rest + 3, NULL, 10);
     return true;
 }
 
@@ -103,7 +116,7 @@ static bool is_ours(pid_t pid, struct kin kin)
     for (int depth = 0; depth < MAX_ANCESTORS; depth++) {
         if (is_spared(pid))
             return false;
-        if (is_our_group(kin.group) || (kin.parent == owner && getppid() == owner))
+        if (is_marked(pid) || (kin.parent == owner && getppid() == owner))
             return true;
         pid = kin.parent;
         if (pid <= 1 || !read_kin(pid, &kin))
@@ -192,8 +205,10 @@ pid_t janitor_start(int *line)
     sigset_t all, old;
     int ends[2];
 
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (getrandom(&mark, sizeof(mark), 0) != sizeof(mark) ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return -1;
+    mark /= 2; /* below RLIM_INFINITY, which is the usual limit */
     owner = getpid();
     spare_present_children();
     sigfillset(&all);

@@ -40,6 +40,7 @@ void interrupt_processes(void)
 static void prepare_child(void *data G_GNUC_UNUSED)
 {
     setpgid(0, 0);
+    cleanup_mark_child();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
@@ -83,7 +84,6 @@ static void end_group(pid_t group)
     if (kill(-group, SIGKILL) == 0)
         while (waitpid(-group, NULL, 0) > 0)
             continue;
-    cleanup_drop_group(group);
 }
 
 /* Returns its wait status. It is reaped only once the watcher can no longer signal its pid. */
@@ -94,7 +94,6 @@ static int wait_for(struct waiting *waiting)
     siginfo_t info;
     int status = 0;
 
-    cleanup_add_group(waiting->pid);
     TEMP_FAILURE_RETRY(waitid(P_PID, waiting->pid, &info, WEXITED | WNOWAIT));
     g_async_queue_push(ended, waiting);
     g_thread_join(watcher);

@@ -84,12 +84,29 @@ interrupt() {
     assert_equal "$(<log)" ""
 }
 
-@test "after SIGKILL the folder and the profiler's group go too" {
-    # shellcheck disable=SC2016 # for the script
-    profiler '(trap "" TERM; exec sleep 600) & echo $! >pids; touch started; wait'
+@test "after SIGKILL the folder and the profiler's children go too" {
+    profiler "$with_children; touch started; wait"
     interrupt KILL "${verify[@]}"
     eventually is_empty tmp
-    is_gone "$(<pids)"
+    assert_nothing_left
+}
+
+@test "after SIGKILL a recorded program's daemon goes too" {
+    cat >daemon.c <<'END'
+#include <stdio.h>
+#include <unistd.h>
+int main(void)
+{
+    if (!fork() && !daemon(1, 1))
+        dprintf(1, "%d\n", getpid());
+    sleep(600);
+}
+END
+    compile "$(host_architecture)" -static daemon.c -o daemon
+    "$PLUMBLINE" record -- ./daemon 2>pid 3>&- &
+    eventually test -s pid
+    kill -KILL $!
+    eventually is_gone "$(<pid)"
 }
 
 @test "a closed pipe, or a plain end, leaves nothing either" {

@@ -26,6 +26,10 @@ extern "C" {
 typedef void pl_log_handler(void *data, const char *message);
 void pl_set_log_handler(pl_log_handler *handler, void *data);
 
+/* Sets how many threads one call of pl_image_prepare_accesses() may use. The default is 2. Call it
+ * before any other thread uses the library. */
+void pl_set_thread_limit(unsigned limit);
+
 /* Images. An image is an ELF program or library, with its debug info. Addresses in an image are
  * the ones that the linker assigned, without mode bits such as Arm's Thumb bit. */
 

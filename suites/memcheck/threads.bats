@@ -47,7 +47,7 @@ assert_no_race() {
     assert_no_race annotate f1 f50 main
 }
 
-@test "types, with a program and a library" {
+@test "types, with a program, and a library that is large enough for several threads" {
     compile x86_64 -O2 -fPIC -shared -Dmain=enter chain.c -o libchain.so
     echo 'int enter(void), calls; int main(void) { calls++; return enter(); }' >caller.c
     compile x86_64 -O2 caller.c "$PWD/libchain.so" -Wl,-z,now -o caller

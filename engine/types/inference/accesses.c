@@ -1,14 +1,14 @@
 /* The public look-ups, and the cache that has each function analysed once. */
-#include "engine/base/sorted.h"
 #include "engine/flow/code.h"
 #include "engine/flow/machine.h"
-#include "engine/flow/prefetch.h"
-#include "engine/types/inference/answers.h"
+#include "engine/types/inference/batches.h"
 
 struct cache {
     GHashTable *functions; /* an entry, to its struct answers */
     GHashTable *addresses; /* an address that was asked about, to its struct pl_accesses */
-    GPtrArray *lone;       /* struct lone_access */
+    GHashTable *skidded;   /* the same for a sample that was prepared with skid */
+    GHashTable *types;     /* those that answers have named, one for each name and layout */
+    GPtrArray *owned;
 };
 
 struct lone_access {
@@ -16,13 +16,25 @@ struct lone_access {
     struct pl_access access;
 };
 
+static unsigned type_hash(const void *type)
+{
+    return g_direct_hash(pl_type_layout(type)) ^ g_str_hash(pl_type_name(type));
+}
+
+static gboolean type_equal(const void *a, const void *b)
+{
+    return pl_type_layout(a) == pl_type_layout(b) && strcmp(pl_type_name(a), pl_type_name(b)) == 0;
+}
+
 static void *cache_new(struct pl_image *image G_GNUC_UNUSED)
 {
     struct cache *cache = g_new(struct cache, 1);
 
     cache->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pl_answers_free);
     cache->addresses = g_hash_table_new(NULL, NULL);
-    cache->lone = g_ptr_array_new_with_free_func(g_free);
+    cache->skidded = g_hash_table_new(NULL, NULL);
+    cache->types = g_hash_table_new(type_hash, type_equal);
+    cache->owned = g_ptr_array_new_with_free_func(g_free);
     return cache;
 }
 
@@ -32,7 +44,9 @@ static void cache_free(void *part)
 
     g_hash_table_unref(cache->functions);
     g_hash_table_unref(cache->addresses);
-    g_ptr_array_unref(cache->lone);
+    g_hash_table_unref(cache->skidded);
+    g_hash_table_unref(cache->types);
+    g_ptr_array_unref(cache->owned);
     g_free(cache);
 }
 
@@ -42,71 +56,73 @@ static struct cache *cache_of(struct pl_image *image)
     return pl_image_part(image, &part);
 }
 
-#define NONE(name) [name] = {1, &(const struct pl_access){.reason = (name)}}
-
-static const struct pl_accesses no_accesses[] = {
-    NONE(PL_REASON_NO_IMAGE),  NONE(PL_REASON_NO_ARCHITECTURE),
-    NONE(PL_REASON_NO_SYMBOL), NONE(PL_REASON_NO_INSTRUCTION),
-    NONE(PL_REASON_TOO_LARGE), NONE(PL_REASON_NO_MEMORY_OPERAND),
-    NONE(PL_REASON_NO_CODE),
-};
-
-static void analyse(struct pl_image *image, const struct function *function,
-                    struct flow_graph *graph)
+static void unify_type(GHashTable *types, const struct pl_type **type)
 {
-    g_hash_table_insert(cache_of(image)->functions, GSIZE_TO_POINTER(function->entry),
-                        pl_answers_new(image, function, graph));
+    const struct pl_type *known = g_hash_table_lookup(types, *type);
+
+    if (known)
+        *type = known;
+    else
+        g_hash_table_add(types, (void *)*type);
 }
 
-static const struct instruction_answer *answer_at(struct pl_image *image, uint64_t address,
-                                                  enum pl_type_reason *reason)
+/* Callers tell types apart by their addresses, whichever unit or thread they came from. */
+static void unify_types(GHashTable *types, const struct pl_access *accesses, size_t count)
+{
+    for (struct pl_access *access = (struct pl_access *)accesses; count--; access++) {
+        if (access->type)
+            unify_type(types, &access->type);
+        for (size_t i = 0; i < access->alternative_count; i++)
+            unify_type(types, (const struct pl_type **)&access->alternatives[i].type);
+        unify_types(types, access->candidates, access->candidate_count);
+    }
+}
+
+static const struct pl_accesses *unified(struct pl_image *image, const struct pl_accesses *accesses)
+{
+    unify_types(cache_of(image)->types, accesses->items, accesses->count);
+    return accesses;
+}
+
+/* NULL if no function is there. */
+static const struct answers *answers_around(struct pl_image *image, uint64_t address)
 {
     struct function function;
 
-    *reason = !image                     ? PL_REASON_NO_IMAGE
-              : !image->header.e_machine ? PL_REASON_NO_CODE
-                                         : PL_REASON_NO_ARCHITECTURE;
-    if (!image || !image->arch)
-        return NULL;
-    *reason = PL_REASON_NO_SYMBOL;
-    if (!pl_function_at(image, address, &function))
+    if (!image || !image->arch || !pl_function_at(image, address, &function))
         return NULL;
 
     GHashTable *functions = cache_of(image)->functions;
-    if (!g_hash_table_contains(functions, GSIZE_TO_POINTER(function.entry)))
-        analyse(image, &function, pl_graph_new(image, &function, GRAPH_WHOLE));
-
-    const struct answers *answers =
-        g_hash_table_lookup(functions, GSIZE_TO_POINTER(function.entry));
-    const struct instruction_answer *answer = sorted_floor(answers->instructions, address);
-    *reason = answers->reason ?: PL_REASON_NO_INSTRUCTION;
-    if (!answer || address - answer->address >= answer->size)
-        return NULL;
-    *reason = PL_REASON_NO_MEMORY_OPERAND;
-    return answer;
+    struct answers *answers = g_hash_table_lookup(functions, GSIZE_TO_POINTER(function.entry));
+    if (!answers)
+        g_hash_table_insert(functions, GSIZE_TO_POINTER(function.entry),
+                            answers = pl_answers_new(image, &function));
+    return answers;
 }
 
 const struct pl_accesses *pl_image_accesses(struct pl_image *image, uint64_t address)
 {
-    GHashTable *addresses = image ? cache_of(image)->addresses : NULL;
-    const struct pl_accesses *accesses =
-        image ? g_hash_table_lookup(addresses, GSIZE_TO_POINTER(address)) : NULL;
-    enum pl_type_reason reason;
+    if (!image || !image->arch)
+        return pl_no_accesses(!image                     ? PL_REASON_NO_IMAGE
+                              : !image->header.e_machine ? PL_REASON_NO_CODE
+                                                         : PL_REASON_NO_ARCHITECTURE);
 
+    GHashTable *addresses = cache_of(image)->addresses;
+    const struct pl_accesses *accesses = g_hash_table_lookup(addresses, GSIZE_TO_POINTER(address));
     if (accesses)
         return accesses;
 
-    const struct instruction_answer *answer = answer_at(image, address, &reason);
-    accesses = answer && answer->accesses.count ? &answer->accesses : &no_accesses[reason];
-    if (image)
-        g_hash_table_insert(addresses, GSIZE_TO_POINTER(address), (void *)accesses);
+    const struct answers *answers = answers_around(image, address);
+    accesses = answers ? unified(image, pl_answer_accesses(answers, pl_answer_at(answers, address)))
+                       : pl_no_accesses(PL_REASON_NO_SYMBOL);
+    g_hash_table_insert(addresses, GSIZE_TO_POINTER(address), (void *)accesses);
     return accesses;
 }
 
 uint64_t pl_image_skid(struct pl_image *image, uint64_t address)
 {
-    enum pl_type_reason reason;
-    const struct instruction_answer *answer = answer_at(image, address, &reason);
+    const struct answers *answers = answers_around(image, address);
+    const struct instruction_answer *answer = answers ? pl_answer_at(answers, address) : NULL;
 
     return answer ? answer->address - answer->previous_size : address;
 }
@@ -127,10 +143,10 @@ static const struct pl_accesses *lone_accesses(struct pl_image *image, uint64_t 
     if (!pl_answer_alone(image->arch, &view, &lone.access))
         return NULL;
     if (!lone.access.type)
-        return &no_accesses[lone.access.reason];
+        return pl_no_accesses(lone.access.reason);
 
     struct lone_access *kept = g_memdup2(&lone, sizeof(lone));
-    g_ptr_array_add(cache_of(image)->lone, kept);
+    g_ptr_array_add(cache_of(image)->owned, kept);
     kept->list = (struct pl_accesses){1, &kept->access};
     return &kept->list;
 }
@@ -151,27 +167,40 @@ const struct pl_accesses *pl_frame_accesses(const struct pl_frame *frame, bool s
     struct pl_image *image = frame->image;
     uint64_t address = frame->image_address;
 
-    if (!image || !image->arch || skid)
-        return pl_image_accesses(image, pl_image_skid(image, address));
+    if (!image || !image->arch)
+        return pl_image_accesses(image, address);
+    if (skid)
+        return g_hash_table_lookup(cache_of(image)->skidded, GSIZE_TO_POINTER(address))
+                   ?: pl_image_accesses(image, pl_image_skid(image, address));
     return quick_accesses(image, address) ?: pl_image_accesses(image, address);
 }
 
 void pl_image_prepare_accesses(struct pl_image *image, const uint64_t *addresses, size_t count,
                                bool skid)
 {
-    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(struct function));
-    g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
     struct function function;
 
     if (!image || !image->arch)
         return;
+
+    struct cache *cache = cache_of(image);
+    GHashTable *known = skid ? cache->skidded : cache->addresses;
+    GArray *samples = g_array_new(FALSE, FALSE, sizeof(struct sample_answer));
     for (size_t i = 0; i < count; i++)
-        if ((skid || !quick_accesses(image, addresses[i])) &&
+        if (!g_hash_table_contains(known, GSIZE_TO_POINTER(addresses[i])) &&
+            (skid || !quick_accesses(image, addresses[i])) &&
             pl_function_at(image, addresses[i], &function) &&
-            !g_hash_table_contains(cache_of(image)->functions, GSIZE_TO_POINTER(function.entry)) &&
-            g_hash_table_add(entries, GSIZE_TO_POINTER(function.entry)))
-            g_array_append_val(functions, function);
-    pl_visit_graphs(image, functions, analyse);
+            !g_hash_table_contains(cache->functions, GSIZE_TO_POINTER(function.entry)))
+            g_array_append_vals(
+                samples, &(struct sample_answer){.entry = function.entry, .address = addresses[i]},
+                1);
+    pl_answer_in_batches(image, samples, skid, cache->owned);
+    for (unsigned i = 0; i < samples->len; i++) {
+        const struct sample_answer *sample = &g_array_index(samples, struct sample_answer, i);
+        g_hash_table_insert(known, GSIZE_TO_POINTER(sample->address),
+                            (void *)unified(image, &sample->accesses));
+    }
+    g_ptr_array_add(cache->owned, g_array_free(samples, FALSE));
 }
 
 void pl_image_visit_accesses(struct pl_image *image, pl_access_visitor *visit, void *data)
@@ -187,13 +216,12 @@ void pl_image_visit_accesses(struct pl_image *image, pl_access_visitor *visit, v
             !g_hash_table_add(seen, GSIZE_TO_POINTER(function.entry)))
             continue;
 
-        struct answers *answers =
-            pl_answers_new(image, &function, pl_graph_new(image, &function, GRAPH_WHOLE));
+        struct answers *answers = pl_answers_new(image, &function);
         for (unsigned j = 0; j < answers->instructions->len; j++) {
             const struct instruction_answer *answer =
                 &g_array_index(answers->instructions, struct instruction_answer, j);
             if (answer->accesses.count)
-                visit(data, answer->address, &answer->accesses);
+                visit(data, answer->address, unified(image, &answer->accesses));
         }
         pl_answers_free(answers);
     }

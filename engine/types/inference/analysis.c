@@ -21,6 +21,7 @@ struct type_analysis *pl_analysis_new(struct pl_image *image, const struct funct
         .effect_facts = g_new0(struct effect_facts, dataflow->effects->len),
         .claims = g_array_new(FALSE, FALSE, sizeof(struct claim)),
         .found = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .dispatched = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .locals = pl_locals_new(dataflow),
         .indexed = g_ptr_array_new(),
         .stepped = g_ptr_array_new(),
@@ -40,6 +41,7 @@ void pl_analysis_free(struct type_analysis *analysis)
     g_array_unref(analysis->claims);
     pl_intervals_clear(&analysis->scoped_claims);
     g_array_unref(analysis->found);
+    g_hash_table_unref(analysis->dispatched);
     pl_locals_free(analysis->locals);
     g_ptr_array_unref(analysis->indexed);
     g_ptr_array_unref(analysis->stepped);

@@ -63,6 +63,7 @@ struct origin_facts {
     bool has_scoped_claims;
     uint16_t claim_count;
     uint16_t passed_claims;     /* how many a join had when it last passed them to its inputs */
+    uint16_t version;           /* goes up with each claim and definition */
     uint32_t claims;            /* the head of their chain, plus 1 */
     uint64_t step;              /* by which a loop that starts from it goes on, or 0 */
     struct referent definition; /* what it points to, by where it came from */
@@ -88,7 +89,8 @@ struct type_analysis {
     GArray *claims;
     /* The claims that count only where their variable is live, grouped by origin. */
     struct intervals scoped_claims;
-    GArray *found; /* for the look-ups in that */
+    GArray *found;          /* for the look-ups in that */
+    GHashTable *dispatched; /* what the values that indirect branches hand on point to */
     struct locals *locals;
     GPtrArray *indexed;     /* the structs that it treats as elements of arrays */
     GPtrArray *stepped;     /* the types to which it moves a pointer, one by one */

@@ -1,5 +1,6 @@
 #include "engine/types/inference/answers.h"
 
+#include "engine/base/sorted.h"
 #include "engine/types/inference/container.h"
 #include "engine/types/inference/members.h"
 #include "engine/types/model/layout.h"
@@ -9,9 +10,9 @@ enum {
 };
 
 static const struct pl_type stack_operation = {
-    .kind = PL_TYPE_PSEUDO, .name = "(stack operation)", .canonical = &stack_operation};
+    .kind = PL_TYPE_PSEUDO, .name = "(stack operation)", .layout = &stack_operation};
 static const struct pl_type stack_canary = {
-    .kind = PL_TYPE_PSEUDO, .name = "(stack canary)", .canonical = &stack_canary};
+    .kind = PL_TYPE_PSEUDO, .name = "(stack canary)", .layout = &stack_canary};
 
 /* A push, a pop, or the word that a call or a return passes on the stack. */
 static bool moves_stack(const struct pl_arch *arch, const struct flow_instruction *instruction,
@@ -126,13 +127,18 @@ bool pl_answer_alone(const struct pl_arch *arch, const struct flow_instruction *
     return true;
 }
 
+static bool same_or_none(const struct pl_type *a, const struct pl_type *b)
+{
+    return a && b ? pl_type_same(a, b) : a == b;
+}
+
 /* An instruction that loads and stores one member has one access to it. */
 static void add_access(GArray *accesses, const struct pl_access *access)
 {
     for (unsigned i = 0; i < accesses->len; i++) {
         struct pl_access *old = &g_array_index(accesses, struct pl_access, i);
 
-        if (old->type == access->type && old->member == access->member &&
+        if (same_or_none(old->type, access->type) && old->member == access->member &&
             old->offset == access->offset && old->reason == access->reason &&
             old->on_stack == access->on_stack) {
             old->loads |= access->loads;
@@ -214,7 +220,7 @@ static int compare_accesses(const void *left, const void *right)
 
     if (a->loads != b->loads)
         return b->loads - a->loads;
-    return a->type == b->type ? (a->offset > b->offset) - (a->offset < b->offset) : 0;
+    return same_or_none(a->type, b->type) ? (a->offset > b->offset) - (a->offset < b->offset) : 0;
 }
 
 static void answer_accesses(struct answers *answers, struct type_analysis *analysis)
@@ -224,17 +230,23 @@ static void answer_accesses(struct answers *answers, struct type_analysis *analy
 
     for (unsigned i = 0; i < steps->len; i++) {
         const struct effect *effect = &g_array_index(steps, struct effect, i);
+        struct instruction_answer *answer =
+            &g_array_index(answers->instructions, struct instruction_answer, effect->instruction);
 
-        if (effect_is_access(effect))
+        /* Joins that depend on each other are worked out in the order in which they are met, which
+         * must not depend on what is wanted. */
+        if (effect_is_access(effect) && answer->is_wanted)
             add_effect(answers, analysis, effect, accesses);
+        else if (effect_is_access(effect) &&
+                 origin_of(analysis->dataflow, effect->address.origin)->kind >= ORIGIN_SCALED)
+            pl_resolve_access(analysis, effect, NULL);
         if (!accesses->len || (i + 1 < steps->len && effect[1].instruction == effect->instruction))
             continue;
         g_array_sort(accesses, compare_accesses);
 
         struct pl_access *items = g_memdup2(accesses->data, accesses->len * sizeof(*items));
         g_ptr_array_add(answers->owned, items);
-        g_array_index(answers->instructions, struct instruction_answer, effect->instruction)
-            .accesses = (struct pl_accesses){accesses->len, items};
+        answer->accesses = (struct pl_accesses){accesses->len, items};
         g_array_set_size(accesses, 0);
     }
 }
@@ -256,26 +268,115 @@ static uint8_t previous_size(const struct flow_graph *graph, uint32_t index)
     return transfer && transfer->kind != PL_OP_BRANCH ? 0 : instruction[-1].size;
 }
 
-struct answers *pl_answers_new(struct pl_image *image, const struct function *function,
-                               struct flow_graph *graph)
+static void list_instructions(struct answers *answers, const struct flow_graph *graph,
+                              bool are_wanted)
 {
-    struct answers *answers = g_new0(struct answers, 1);
-    struct type_analysis *analysis = pl_analysis_new(image, function, graph, 0, &answers->reason);
+    uint32_t count = graph ? graph->instruction_count : 0;
 
     answers->instructions = g_array_new(FALSE, FALSE, sizeof(struct instruction_answer));
-    answers->owned = g_ptr_array_new_with_free_func(g_free);
-    if (!analysis)
-        return answers;
-
-    g_array_set_size(answers->instructions, graph->instruction_count);
-    for (uint32_t i = 0; i < graph->instruction_count; i++)
+    g_array_set_size(answers->instructions, count);
+    for (uint32_t i = 0; i < count; i++)
         g_array_index(answers->instructions, struct instruction_answer, i) =
             (struct instruction_answer){.address = graph->instructions[i].address,
                                         .size = graph->instructions[i].size,
-                                        .previous_size = previous_size(graph, i)};
-    answer_accesses(answers, analysis);
+                                        .previous_size = previous_size(graph, i),
+                                        .is_wanted = are_wanted};
+}
+
+/* Takes over the graph. */
+static void answer_wanted(struct answers *answers, struct pl_image *image,
+                          const struct function *function, struct flow_graph *graph)
+{
+    struct type_analysis *analysis = pl_analysis_new(image, function, graph, 0, &answers->reason);
+
+    if (analysis)
+        answer_accesses(answers, analysis);
+    else
+        g_array_set_size(answers->instructions, 0);
     pl_analysis_free(analysis);
+}
+
+struct answers *pl_answers_new(struct pl_image *image, const struct function *function)
+{
+    struct answers *answers = g_new0(struct answers, 1);
+    struct flow_graph *graph = pl_graph_new(image, function, GRAPH_WHOLE);
+
+    answers->owned = g_ptr_array_new_with_free_func(g_free);
+    list_instructions(answers, graph, true);
+    answer_wanted(answers, image, function, graph);
     return answers;
+}
+
+struct instruction_answer *pl_answer_at(const struct answers *answers, uint64_t address)
+{
+    struct instruction_answer *answer = sorted_floor(answers->instructions, address);
+    return answer && address - answer->address < answer->size ? answer : NULL;
+}
+
+#define NONE(name) [name] = {1, &(const struct pl_access){.reason = (name)}}
+
+static const struct pl_accesses no_accesses[] = {
+    NONE(PL_REASON_NO_IMAGE),  NONE(PL_REASON_NO_ARCHITECTURE),
+    NONE(PL_REASON_NO_SYMBOL), NONE(PL_REASON_NO_INSTRUCTION),
+    NONE(PL_REASON_TOO_LARGE), NONE(PL_REASON_NO_MEMORY_OPERAND),
+    NONE(PL_REASON_NO_CODE),
+};
+
+const struct pl_accesses *pl_no_accesses(enum pl_type_reason reason)
+{
+    return &no_accesses[reason];
+}
+
+const struct pl_accesses *pl_answer_accesses(const struct answers *answers,
+                                             const struct instruction_answer *answer)
+{
+    if (!answer)
+        return &no_accesses[answers->reason ?: PL_REASON_NO_INSTRUCTION];
+    return answer->accesses.count ? &answer->accesses : &no_accesses[PL_REASON_NO_MEMORY_OPERAND];
+}
+
+static struct instruction_answer *sampled_instruction(const struct answers *answers,
+                                                      uint64_t address, bool skid)
+{
+    struct instruction_answer *answer = pl_answer_at(answers, address);
+    return answer && skid && answer->previous_size ? answer - 1 : answer;
+}
+
+void pl_answer_samples(struct pl_image *image, struct sample_answer *samples, size_t count,
+                       bool skid, GPtrArray *owned)
+{
+    struct answers answers = {.owned = owned};
+    struct function function;
+    struct pl_access alone;
+
+    pl_function_at(image, samples->address, &function);
+
+    struct flow_graph *graph = pl_graph_new(image, &function, GRAPH_WHOLE);
+    bool needs_analysis = !graph;
+    list_instructions(&answers, graph, false);
+    for (size_t i = 0; graph && i < count; i++) {
+        struct instruction_answer *answer = sampled_instruction(&answers, samples[i].address, skid);
+
+        if (!answer)
+            continue;
+        answer->is_wanted = !pl_answer_alone(
+            image->arch,
+            &graph->instructions[answer - (struct instruction_answer *)answers.instructions->data],
+            &alone);
+        needs_analysis |= answer->is_wanted;
+        if (!answer->is_wanted && alone.type) {
+            g_ptr_array_add(owned, g_memdup2(&alone, sizeof(alone)));
+            answer->accesses = (struct pl_accesses){1, owned->pdata[owned->len - 1]};
+        }
+    }
+    if (needs_analysis)
+        answer_wanted(&answers, image, &function, graph);
+    else
+        pl_graph_free(graph);
+    for (size_t i = 0; i < count; i++)
+        samples[i].accesses =
+            *pl_answer_accesses(&answers, sampled_instruction(&answers, samples[i].address, skid));
+    g_array_unref(answers.instructions);
 }
 
 void pl_answers_free(struct answers *answers)

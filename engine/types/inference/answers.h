@@ -9,6 +9,7 @@ struct instruction_answer {
     struct pl_accesses accesses; /* none if it touches no memory */
     uint8_t size;
     uint8_t previous_size; /* of the instruction that is sure to have run just before, or 0 */
+    bool is_wanted;
 };
 
 struct answers {
@@ -17,10 +18,29 @@ struct answers {
     enum pl_type_reason reason; /* why there are no instructions */
 };
 
-/* Takes over the function's graph, which may be NULL. */
-struct answers *pl_answers_new(struct pl_image *image, const struct function *function,
-                               struct flow_graph *graph);
+struct answers *pl_answers_new(struct pl_image *image, const struct function *function);
 void pl_answers_free(struct answers *answers);
+
+/* The instruction that covers an address, or NULL. */
+struct instruction_answer *pl_answer_at(const struct answers *answers, uint64_t address);
+
+/* What an instruction accesses, or else why there is nothing. answer may be NULL. */
+const struct pl_accesses *pl_answer_accesses(const struct answers *answers,
+                                             const struct instruction_answer *answer);
+
+/* A list whose one item has no type, for a reason that needs no analysis. */
+const struct pl_accesses *pl_no_accesses(enum pl_type_reason reason);
+
+struct sample_answer {
+    uint64_t entry; /* of its function */
+    uint64_t address;
+    struct pl_accesses accesses;
+};
+
+/* Sets the accesses of some samples of one function, and does only the work that they need. What
+ * they point to is added to owned. */
+void pl_answer_samples(struct pl_image *image, struct sample_answer *samples, size_t count,
+                       bool skid, GPtrArray *owned);
 
 /* Answers for an instruction that needs no analysis: it touches no memory, or pushes or pops. */
 bool pl_answer_alone(const struct pl_arch *arch, const struct flow_instruction *instruction,

@@ -63,6 +63,7 @@ bool pl_claim(struct type_analysis *analysis, struct value value, struct claim c
     g_array_append_val(analysis->claims, claim);
     origin->claims = analysis->claims->len;
     origin->claim_count++;
+    origin->version++;
     return true;
 }
 
@@ -127,12 +128,12 @@ static void mark_wanted(struct type_analysis *analysis)
 
         if (origin->kind >= ORIGIN_CHOICE) {
             struct series series = pl_origin_series(analysis->dataflow, index);
-            const struct value *inputs = pl_origin_inputs(analysis->dataflow, index);
+            const struct join_input *inputs = pl_origin_inputs(analysis->dataflow, index);
 
             if (series.is_stepped && series.value.origin >= FIXED_ORIGINS)
                 facts_of(analysis, series.value.origin)->step = series.indexing.stride;
             for (uint32_t j = 0; j < origin->input_count; j++)
-                want(analysis, pending, inputs[j]);
+                want(analysis, pending, inputs[j].value);
         } else if (origin->kind == ORIGIN_SUM || origin->keeps_pointer) {
             want(analysis, pending, origin->a);
             want(analysis, pending, origin->b);
@@ -158,6 +159,7 @@ static bool define(struct origin_facts *origin, struct referent definition)
     bool changed = origin->definition.type != definition.type;
 
     origin->definition = definition;
+    origin->version++;
     return changed;
 }
 
@@ -310,11 +312,11 @@ static bool claim_effect(struct type_analysis *analysis, const struct effect *ef
 /* Whether a join is one pointer or else null, as a C++ cast between a class and its base is. */
 static bool has_one_pointer(struct type_analysis *analysis, uint32_t join)
 {
-    const struct value *inputs = pl_origin_inputs(analysis->dataflow, join);
+    const struct join_input *inputs = pl_origin_inputs(analysis->dataflow, join);
     unsigned pointers = 0;
 
     for (uint32_t i = 0; i < origin_of(analysis->dataflow, join)->input_count; i++)
-        pointers += !value_equal(inputs[i], (struct value){0, ORIGIN_NUMBER});
+        pointers += !value_equal(inputs[i].value, (struct value){0, ORIGIN_NUMBER});
     return pointers == 1;
 }
 
@@ -335,7 +337,7 @@ static bool claim_inputs(struct type_analysis *analysis)
         struct referent agreed = pl_agreed_claim(analysis, index);
         bool is_weak = !has_one_pointer(analysis, index);
         for (uint32_t i = 0; agreed.type && i < origin->input_count; i++) {
-            struct value input = pl_origin_inputs(analysis->dataflow, index)[i];
+            struct value input = pl_origin_inputs(analysis->dataflow, index)[i].value;
             if (input.origin != index)
                 changed |= pl_claim(analysis, input,
                                     (struct claim){.offset = -agreed.offset,

@@ -29,7 +29,7 @@ static void make_query(const struct type_analysis *analysis, const struct effect
 {
     uint32_t link = origin_of(analysis->dataflow, effect->address.origin)->accesses;
 
-    query->inner = pl_type_canonical(inner->type);
+    query->inner = inner->type;
     query->count = 0;
     add_constraint(analysis, query, effect, inner->offset);
     for (unsigned i = 1; link && i < MAX_CONSTRAINTS; i++) {

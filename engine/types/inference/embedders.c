@@ -71,7 +71,8 @@ static GArray *find_embeddings(const GPtrArray *structs, const struct pl_type *i
 }
 
 /* 0 if the access cannot be there; 2 if it is to just one whole member. */
-static int score_of(const struct embedding *embedding, const struct access_constraint *constraint)
+static unsigned score_of(const struct embedding *embedding,
+                         const struct access_constraint *constraint)
 {
     int64_t offset = (uint64_t)embedding->offset + constraint->offset;
     struct leaf leaf;
@@ -91,13 +92,14 @@ static int score_of(const struct embedding *embedding, const struct access_const
 static GArray *best_fits(const struct embedder_query *query, const GArray *embeddings)
 {
     GArray *fits = g_array_new(FALSE, FALSE, sizeof(struct embedding));
-    int best = 1;
+    unsigned best = 1;
 
     for (unsigned i = 0; i < embeddings->len; i++) {
         const struct embedding *embedding = &g_array_index(embeddings, struct embedding, i);
-        int total = 0, score = 1;
+        unsigned total = 0, score = 1;
 
-        for (unsigned j = 0; score && j < query->count; j++)
+        for (unsigned j = 0; score && j < query->count && total + 2 * (query->count - j) >= best;
+             j++)
             total += score = score_of(embedding, &query->constraints[j]);
         if (!score || total < best)
             continue;
@@ -109,29 +111,38 @@ static GArray *best_fits(const struct embedder_query *query, const GArray *embed
     return fits;
 }
 
-static bool holds_at_same_place(const struct embedding *outer, const struct embedding *inner)
+static bool is_among(const struct embedding *embedding, const struct enclosures *enclosures)
 {
-    return outer->offset >= inner->offset && outer->outer->size >= inner->outer->size &&
-           pl_type_embeds(outer->outer, outer->offset - inner->offset, inner->outer);
+    for (unsigned i = 0; i < enclosures->count; i++)
+        if (enclosures->items[i].offset == embedding->offset &&
+            pl_type_same(enclosures->items[i].type, embedding->outer))
+            return true;
+    return false;
 }
 
 /* A container that embeds another at that very place adds only a guess. */
 static void drop_redundant(GArray *fits)
 {
     struct embedding *items = (struct embedding *)fits->data;
+    struct enclosures around[MAX_CANDIDATES], own;
     unsigned kept = 0;
 
     for (unsigned i = 0; i < fits->len; i++) {
         struct embedding next = items[i];
         bool is_redundant = false;
 
+        pl_type_enclosures(next.outer, next.offset, &own);
         for (unsigned j = 0; j < kept && !is_redundant; j++) {
-            is_redundant = holds_at_same_place(&next, &items[j]);
-            if (!is_redundant && holds_at_same_place(&items[j], &next))
-                items[j--] = items[--kept];
+            is_redundant = is_among(&items[j], &own);
+            if (!is_redundant && is_among(&next, &around[j])) {
+                around[j] = around[--kept];
+                items[j--] = items[kept];
+            }
         }
-        if (!is_redundant && kept < MAX_CANDIDATES)
+        if (!is_redundant && kept < MAX_CANDIDATES) {
+            around[kept] = own;
             items[kept++] = next;
+        }
     }
     fits->len = kept;
 }

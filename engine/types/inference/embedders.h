@@ -18,7 +18,7 @@ struct access_constraint {
 /* The first constraint is the access that is asked about. There is no padding: queries are compared
  * as bytes. */
 struct embedder_query {
-    const struct pl_type *inner; /* a canonical one */
+    const struct pl_type *inner;
     uint64_t count;
     struct access_constraint constraints[MAX_CONSTRAINTS];
 };

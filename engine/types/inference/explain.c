@@ -28,7 +28,8 @@ static void append_join(GString *out, struct type_analysis *analysis, uint32_t i
     pl_origin_inputs(analysis->dataflow, index);
     for (uint32_t i = 0; !depth && i < MIN(origin->input_count, MAX_SHOWN_INPUTS); i++) {
         g_string_append(out, i ? " or " : " of (");
-        append_value(out, analysis, pl_origin_inputs(analysis->dataflow, index)[i], depth + 1);
+        append_value(out, analysis, pl_origin_inputs(analysis->dataflow, index)[i].value,
+                     depth + 1);
     }
     if (!depth && origin->input_count)
         g_string_append(out, origin->input_count > MAX_SHOWN_INPUTS ? " or others)" : ")");

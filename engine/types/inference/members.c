@@ -38,7 +38,7 @@ static void add_leaf(void *data, const struct leaf *leaf)
         MAX(list->extent, leaf->is_padding ? list->size : leaf->offset + leaf->size - list->offset);
     for (unsigned i = 0; i < list->count; i++)
         if (list->items[i].member == item.member && list->items[i].offset == item.offset &&
-            list->items[i].type == item.type)
+            pl_type_same(list->items[i].type, item.type))
             return;
     list->overflows |= list->count == MAX_ALTERNATIVES;
     if (!list->overflows)
@@ -103,10 +103,10 @@ static void keep_alternatives(struct pl_access *access, struct member_list *list
 int64_t pl_describe_member(struct pl_access *access, const struct pl_type *type,
                            const struct offsets *offsets, unsigned size, GPtrArray *owned)
 {
-    struct member_list list = {.type = pl_type_canonical(type), .size = size};
+    struct member_list list = {.type = type, .size = size};
     int64_t extent = size;
 
-    access->type = pl_type_canonical(type);
+    access->type = type;
     access->offset = offsets->items[0];
     access->size = size;
     access->alternative_count = 0;
@@ -152,7 +152,7 @@ void pl_describe_holders(struct pl_access *access, struct type_analysis *analysi
             !pl_type_embeds(holder.type, holder.offset, access->type) ||
             !pl_possible_offsets(&holder, list.size, &offsets))
             return;
-        list.type = pl_type_canonical(holder.type);
+        list.type = holder.type;
         has_member |= type_is_aggregate(holder.type);
         for (unsigned j = 0; j < offsets.count; j++) {
             list.offset = offsets.items[j];

@@ -253,21 +253,35 @@ static struct referent pointee(struct type_analysis *analysis, struct value valu
     return referent;
 }
 
-/* The last instruction on one way by which a value comes into a join. */
-static uint32_t incoming_instruction(const struct type_analysis *analysis,
-                                     const struct origin *join, struct value input)
-{
-    const struct flow_graph *graph = analysis->graph;
-    const struct flow_block *block = &graph->blocks[block_of(analysis, join->instruction)];
+struct dispatched_value {
+    struct referent pointee;
+    uint16_t version;
+    uint8_t round;
+    bool is_cut_short; /* by MAX_JOIN_DEPTH */
+};
 
-    for (uint32_t i = 0; join->kind == ORIGIN_JOIN && i < block->predecessor_count; i++) {
-        uint32_t from = block->predecessors[i].from;
-        if (value_equal(analysis->dataflow
-                            ->exits[(size_t)from * analysis->dataflow->place_count + join->place],
-                        input))
-            return graph->blocks[from].first + graph->blocks[from].count - 1;
+/* Each handler of an interpreter hands its values to every other, so what they point to is worked
+ * out once in a round, and not once for each pair. */
+static struct referent input_pointee(struct type_analysis *analysis, const struct origin *join,
+                                     struct join_input input, unsigned depth)
+{
+    const struct flow_block *from = &analysis->graph->blocks[block_of(analysis, input.instruction)];
+
+    if (from->successor_count <= 2 || input.instruction == join->instruction)
+        return pointee(analysis, input.value, input.instruction, depth);
+
+    const struct origin_facts *facts = facts_of(analysis, input.value.origin);
+    void *key = GSIZE_TO_POINTER((size_t)input.instruction * MAX_PLACES + join->place);
+    struct dispatched_value *known = g_hash_table_lookup(analysis->dispatched, key);
+    bool is_cut_short = depth >= MAX_JOIN_DEPTH;
+    if (!known)
+        g_hash_table_insert(analysis->dispatched, key, known = g_new0(struct dispatched_value, 1));
+    if (known->round != analysis->round || known->version != facts->version ||
+        known->is_cut_short > is_cut_short) {
+        struct referent found = pointee(analysis, input.value, input.instruction, depth);
+        *known = (struct dispatched_value){found, facts->version, analysis->round, is_cut_short};
     }
-    return join->instruction;
+    return known->pointee;
 }
 
 /* With an input of unknown type, only what the pointer itself points to is still likely. */
@@ -292,7 +306,8 @@ static struct referent meet_inputs(struct type_analysis *analysis, uint32_t inde
 
     pl_origin_inputs(analysis->dataflow, index);
     for (uint32_t i = 0; i < join->input_count; i++) {
-        struct value input = pl_origin_inputs(analysis->dataflow, index)[i];
+        struct join_input way = pl_origin_inputs(analysis->dataflow, index)[i];
+        struct value input = way.value;
 
         if (input.origin == index) {
             steps = pl_indexing_by(steps, input.offset);
@@ -301,8 +316,7 @@ static struct referent meet_inputs(struct type_analysis *analysis, uint32_t inde
         if (input.origin == ORIGIN_NUMBER && !pl_is_absolute_address(analysis->image, input.offset))
             continue;
 
-        struct referent one =
-            pointee(analysis, input, incoming_instruction(analysis, join, input), depth + 1);
+        struct referent one = input_pointee(analysis, join, way, depth + 1);
         /* The address of a member of something unknown need not be like the other inputs. */
         if (!one.type && input.offset > 0 &&
             origin_of(analysis->dataflow, input.origin)->kind == ORIGIN_LOAD && met.type &&
@@ -343,6 +357,7 @@ static void gather_join(struct query *query, struct series address)
         join->is_busy = true;
         join->definition = meet_inputs(analysis, address.value.origin, query->depth);
         join->is_busy = false;
+        join->version++;
     }
     query->reason = query->reason ?: join->definition.reason;
 }
@@ -471,10 +486,9 @@ struct referent pl_resolve_value(struct type_analysis *analysis, struct value va
 struct referent pl_resolve_input(struct type_analysis *analysis, uint32_t join, uint32_t input,
                                  int64_t offset, unsigned size)
 {
-    struct value value = pl_origin_inputs(analysis->dataflow, join)[input];
-    uint32_t at = incoming_instruction(analysis, origin_of(analysis->dataflow, join), value);
+    struct join_input way = pl_origin_inputs(analysis->dataflow, join)[input];
 
-    return pl_resolve_value(analysis, value_plus(value, offset), at, size);
+    return pl_resolve_value(analysis, value_plus(way.value, offset), way.instruction, size);
 }
 
 const struct pl_type *pl_resolve_function(struct type_analysis *analysis, const struct effect *call)

@@ -12,7 +12,7 @@ enum {
 
 /* Stands for the virtual bases of a class when their places cannot be worked out. */
 static const struct pl_type unplaced_bases = {
-    .kind = PL_TYPE_PSEUDO, .name = "(virtual bases)", .canonical = &unplaced_bases};
+    .kind = PL_TYPE_PSEUDO, .name = "(virtual bases)", .layout = &unplaced_bases};
 
 struct hierarchy {
     unsigned count, visits;

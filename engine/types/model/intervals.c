@@ -1,6 +1,8 @@
 /* An interval tree that lies in a sorted array: the root of any part of it is the middle item. */
 #include "engine/types/model/intervals.h"
 
+#include "engine/base/sorted.h"
+
 #include <stdlib.h>
 
 enum {
@@ -8,7 +10,7 @@ enum {
 };
 
 struct position {
-    uint64_t group, at;
+    uint64_t at, group;
 };
 
 struct interval {
@@ -26,7 +28,7 @@ static bool precedes(struct position a, struct position b)
 void pl_intervals_add(struct intervals *intervals, uint64_t group, uint64_t start, uint64_t end,
                       uint32_t number)
 {
-    struct interval interval = {.start = {group, start}, .end = end, .number = number};
+    struct interval interval = {.start = {start, group}, .end = end, .number = number};
 
     if (!intervals->items)
         intervals->items = g_array_new(FALSE, FALSE, sizeof(interval));
@@ -53,7 +55,7 @@ static struct position index_part(struct interval *items, unsigned count)
     struct interval *root = &items[count / 2];
     struct position ends[] = {index_part(items, count / 2), index_part(root + 1, (count - 1) / 2)};
 
-    root->furthest = (struct position){root->start.group, root->end};
+    root->furthest = (struct position){root->end, root->start.group};
     for (int i = 0; i < 2; i++)
         if (precedes(root->furthest, ends[i]))
             root->furthest = ends[i];
@@ -111,6 +113,24 @@ void pl_intervals_find(struct intervals *intervals, uint64_t group, uint64_t poi
         index_part((struct interval *)items->data, items->len);
         intervals->is_indexed = true;
     }
-    search_part((struct interval *)items->data, items->len, (struct position){group, point}, found);
+    search_part((struct interval *)items->data, items->len, (struct position){point, group}, found);
     sort_numbers((uint32_t *)found->data, found->len);
+}
+
+void pl_intervals_find_started(const struct intervals *intervals, uint64_t after, uint64_t point,
+                               GArray *found)
+{
+    const GArray *items = intervals->items;
+    unsigned count = found->len;
+
+    for (unsigned i = items ? sorted_count_up_to(items, after) : 0; items && i < items->len; i++) {
+        const struct interval *interval = &g_array_index(items, struct interval, i);
+
+        if (interval->start.at > point)
+            break;
+        if (point < interval->end)
+            g_array_append_val(found, interval->number);
+    }
+    if (found->len > count)
+        sort_numbers((uint32_t *)found->data, found->len);
 }

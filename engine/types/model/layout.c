@@ -233,6 +233,26 @@ void pl_type_embeddings(const struct pl_type *outer, const struct pl_type *inner
     find_embeddings(outer, 0, inner, offsets, &steps);
 }
 
+static void add_enclosures(const struct pl_type *type, int64_t offset, struct enclosures *found)
+{
+    const struct pl_member *member;
+
+    for (; type->kind == PL_TYPE_ARRAY; type = type->target)
+        offset = wrap_offset(offset, type->target->size);
+    if (!type_is_aggregate(type) || found->count == MAX_ENCLOSURES)
+        return;
+    found->items[found->count].type = type;
+    found->items[found->count++].offset = offset;
+    for (unsigned i = 0; (member = next_holder(type, offset, &i));)
+        add_enclosures(member->type, offset - member->offset, found);
+}
+
+void pl_type_enclosures(const struct pl_type *type, int64_t offset, struct enclosures *enclosures)
+{
+    enclosures->count = 0;
+    add_enclosures(type, offset, enclosures);
+}
+
 bool pl_type_descend(const struct pl_type **type, int64_t *offset)
 {
     unsigned index = 0;

@@ -42,6 +42,21 @@ bool pl_type_embeds(const struct pl_type *outer, int64_t offset, const struct pl
 /* Appends to an array of int64_t each offset at which outer has a member of type inner. */
 void pl_type_embeddings(const struct pl_type *outer, const struct pl_type *inner, GArray *offsets);
 
+enum {
+    MAX_ENCLOSURES = 24
+};
+
+struct enclosures {
+    unsigned count;
+    struct {
+        const struct pl_type *type;
+        int64_t offset; /* of the byte within it */
+    } items[MAX_ENCLOSURES];
+};
+
+/* The structs and unions around a byte of a type, from the type itself inwards. */
+void pl_type_enclosures(const struct pl_type *type, int64_t offset, struct enclosures *enclosures);
+
 /* Moves to the member or element that holds the offset. Fails unless there is just one. */
 bool pl_type_descend(const struct pl_type **type, int64_t *offset);
 

@@ -13,14 +13,13 @@ enum {
 
 struct model {
     GHashTable *by_die;
-    GHashTable *by_layout; /* a description of a type, to the canonical one */
     GPtrArray *types;
     GStringChunk *strings;
     unsigned base_depth; /* of the classes whose members are being read */
 };
 
 const struct pl_type pl_void_type = {
-    .kind = PL_TYPE_VOID, .name = "void", .target = &pl_void_type, .canonical = &pl_void_type};
+    .kind = PL_TYPE_VOID, .name = "void", .target = &pl_void_type, .layout = &pl_void_type};
 
 static void type_free(void *data)
 {
@@ -35,7 +34,6 @@ static void *model_new(struct pl_image *image G_GNUC_UNUSED)
     struct model *model = g_new0(struct model, 1);
 
     model->by_die = g_hash_table_new(NULL, NULL);
-    model->by_layout = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     model->types = g_ptr_array_new_with_free_func(type_free);
     model->strings = g_string_chunk_new(4096);
     return model;
@@ -46,7 +44,6 @@ static void model_free(void *part)
     struct model *model = part;
 
     g_hash_table_unref(model->by_die);
-    g_hash_table_unref(model->by_layout);
     g_ptr_array_unref(model->types);
     g_string_chunk_free(model->strings);
     g_free(model);
@@ -63,7 +60,7 @@ const char *pl_intern(struct pl_image *image, const char *text)
     return g_string_chunk_insert_const(model_of(image)->strings, text);
 }
 
-static void warn_of_cycle(struct pl_image *image)
+void pl_warn_of_cycle(struct pl_image *image)
 {
     static char topic;
 
@@ -222,7 +219,7 @@ static const struct pl_type *read_type(struct pl_image *image, Dwarf_Die *die, u
     const struct pl_type *type = g_hash_table_lookup(by_die, die->addr);
 
     if (!type && depth > MAX_TYPE_DEPTH)
-        warn_of_cycle(image);
+        pl_warn_of_cycle(image);
     if (type || depth > MAX_TYPE_DEPTH)
         return type ?: &pl_void_type;
     type = make_type(image, die, depth);
@@ -431,7 +428,11 @@ static char *make_name(struct pl_type *type, unsigned depth)
 static const char *name_within(const struct pl_type *type, unsigned depth)
 {
     struct pl_type *lazy = (struct pl_type *)type;
+    Dwarf_Die unit;
 
+    /* A struct without a tag may be met before its typedef, which names it when it is read. */
+    if (!type->name && type->is_anonymous && dwarf_diecu(&lazy->die, &unit, NULL, NULL))
+        pl_catalog_structs(type->image, &unit);
     if (!type->name && depth <= MAX_TYPE_DEPTH) {
         g_autofree char *name = make_name(lazy, depth);
         lazy->name = pl_intern(type->image, name);
@@ -452,67 +453,4 @@ uint64_t pl_type_size(const struct pl_type *type)
 enum pl_type_kind pl_type_kind(const struct pl_type *type)
 {
     return type->kind;
-}
-
-/* Identity */
-
-static const struct pl_type *canonical_within(const struct pl_type *type, unsigned depth);
-
-/* Compilers spell one scalar type in different ways, so a scalar member counts by its kind. */
-static bool describe_member(GString *layout, const struct pl_member *member, unsigned depth)
-{
-    const struct pl_type *type = member->type;
-
-    while (type->kind == PL_TYPE_ARRAY)
-        type = type->target;
-    uint64_t facts[] = {member->offset, member->size, member->bits, type->kind,
-                        type_is_aggregate(type) ? (uintptr_t)canonical_within(type, depth + 1) : 0};
-    g_string_append_len(layout, (const char *)facts, sizeof(facts));
-    g_string_append(layout, member->name ?: "");
-    return !type->is_cyclic && !type->is_being_described && depth < MAX_TYPE_DEPTH;
-}
-
-static const struct pl_type *canonical_within(const struct pl_type *type, unsigned depth)
-{
-    struct pl_type *lazy = (struct pl_type *)type;
-    const struct pl_member *member;
-
-    if (type->canonical || depth > MAX_TYPE_DEPTH)
-        return type->canonical ?: type;
-    lazy->canonical = type;
-    lazy->is_being_described = true;
-
-    g_autoptr(GString) layout = g_string_new(pl_type_name(type));
-    g_string_append_len(layout, (const char *)&type->size, sizeof(type->size));
-    for (size_t i = 0; (member = pl_type_member(type, i)); i++)
-        lazy->is_cyclic |= !describe_member(layout, member, depth);
-    lazy->is_cyclic |= g_str_has_prefix(layout->str, "...");
-    lazy->is_being_described = false;
-
-    GHashTable *by_layout = model_of(type->image)->by_layout;
-    g_autofree char *key = g_base64_encode((const guchar *)layout->str, layout->len);
-    lazy->canonical = g_hash_table_lookup(by_layout, key) ?: type;
-    if (type->canonical == type)
-        g_hash_table_insert(by_layout, g_steal_pointer(&key), lazy);
-    return type->canonical;
-}
-
-const struct pl_type *pl_type_canonical(const struct pl_type *type)
-{
-    return canonical_within(type, 0);
-}
-
-bool pl_type_is_cyclic(const struct pl_type *type)
-{
-    pl_type_canonical(type);
-    if (type->is_cyclic)
-        warn_of_cycle(type->image);
-    return type->is_cyclic;
-}
-
-bool pl_type_same(const struct pl_type *a, const struct pl_type *b)
-{
-    return a == b ||
-           (a->kind == b->kind && a->size == b->size && pl_type_name(a) == pl_type_name(b) &&
-            pl_type_canonical(a) == pl_type_canonical(b));
 }

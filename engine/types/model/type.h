@@ -30,7 +30,7 @@ struct pl_type {
     const char *name;
     const struct pl_type *target;
     const struct pl_type *definition;
-    const struct pl_type *canonical;
+    const void *layout;
     GArray *members;
     bool members_overlap;
     bool has_virtual_bases;
@@ -47,12 +47,16 @@ const struct pl_type *pl_type_of(struct pl_image *image, Dwarf_Die *owner);
  * definition, if the image has just one. */
 const struct pl_type *pl_type_target(const struct pl_type *type);
 
-/* The one type that stands for all that have this name and layout. */
-const struct pl_type *pl_type_canonical(const struct pl_type *type);
+/* A token that is equal for types with one size and the same members, in all handles of an image.
+ */
+const void *pl_type_layout(const struct pl_type *type);
+
+/* Whether two types of one handle have the same name and layout. */
 bool pl_type_same(const struct pl_type *a, const struct pl_type *b);
 
 /* Whether a type is, points to or holds itself without end. If so, it warns, once for an image. */
 bool pl_type_is_cyclic(const struct pl_type *type);
+void pl_warn_of_cycle(struct pl_image *image);
 
 /* A copy that lives as long as the image. Equal texts share one. */
 const char *pl_intern(struct pl_image *image, const char *text);

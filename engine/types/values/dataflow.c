@@ -47,10 +47,11 @@ struct dataflow *pl_dataflow_new(struct pl_image *image, const struct function *
         .image = image,
         .arch = image->arch,
         .graph = graph,
-        .origins = g_array_new(FALSE, FALSE, sizeof(struct origin)),
-        .effects = g_array_new(FALSE, FALSE, sizeof(struct effect)),
+        .origins = g_array_sized_new(FALSE, FALSE, sizeof(struct origin), graph->instruction_count),
+        .effects = g_array_sized_new(FALSE, FALSE, sizeof(struct effect), graph->instruction_count),
         .bindings = g_array_new(FALSE, FALSE, sizeof(struct binding)),
         .values = g_array_new(FALSE, FALSE, sizeof(struct value)),
+        .inputs = g_array_new(FALSE, FALSE, sizeof(struct join_input)),
     };
     pl_block_order_init(&dataflow->order, graph);
     find_debug_info(dataflow, function->entry);
@@ -69,6 +70,7 @@ void pl_dataflow_free(struct dataflow *dataflow)
     g_array_unref(dataflow->effects);
     g_array_unref(dataflow->bindings);
     g_array_unref(dataflow->values);
+    g_array_unref(dataflow->inputs);
     g_free(dataflow->exits);
     pl_variables_clear(&dataflow->variables);
     pl_block_order_clear(&dataflow->order);

@@ -83,6 +83,12 @@ struct origin {
     struct series series;
 };
 
+/* One of the values of a join or a choice. */
+struct join_input {
+    struct value value;
+    uint32_t instruction; /* the last on a way by which it comes in */
+};
+
 /* A load, a store, a call or a return, with the values that it met. */
 struct effect {
     const struct pl_op *op;
@@ -103,6 +109,8 @@ struct binding {
 
 enum {
     MAX_STACK_ARGUMENTS = 8,
+    MAX_SLOTS = 464, /* further words of a frame are not followed */
+    MAX_PLACES = PL_MAX_REGS + MAX_SLOTS,
     /* Stack at an unknown distance from the rest, after alignment or alloca, is put this far down.
      */
     DETACHED_STACK = -(1 << 27),
@@ -122,7 +130,8 @@ struct dataflow {
     GArray *origins;
     GArray *effects;  /* in an order in which blocks come after their dominators */
     GArray *bindings; /* in the same order */
-    GArray *values;   /* the inputs of joins, and the arguments of calls */
+    GArray *values;   /* the arguments of calls */
+    GArray *inputs;   /* struct join_input */
 
     unsigned place_count;
     struct value *exits; /* place_count for each block: what is held at its end */

@@ -8,17 +8,17 @@ enum {
     MAX_CHOICE_MASK = 3, /* an index that is masked to more values than this is one into an array */
 };
 
-static void add_input(struct dataflow *dataflow, struct origin *origin, struct value input)
+static void add_input(struct dataflow *dataflow, struct origin *origin, struct value value,
+                      uint32_t instruction)
 {
-    for (uint32_t i = 0; i < origin->input_count; i++)
-        if (value_equal(g_array_index(dataflow->values, struct value, origin->first_input + i),
-                        input))
+    for (uint32_t i = origin->first_input; i < dataflow->inputs->len; i++)
+        if (value_equal(g_array_index(dataflow->inputs, struct join_input, i).value, value))
             return;
-    g_array_append_val(dataflow->values, input);
+    g_array_append_vals(dataflow->inputs, &(struct join_input){value, instruction}, 1);
     origin->input_count++;
 }
 
-const struct value *pl_origin_inputs(struct dataflow *dataflow, uint32_t index)
+const struct join_input *pl_origin_inputs(struct dataflow *dataflow, uint32_t index)
 {
     struct origin *origin = origin_of(dataflow, index);
     const struct flow_graph *graph = dataflow->graph;
@@ -28,11 +28,11 @@ const struct value *pl_origin_inputs(struct dataflow *dataflow, uint32_t index)
             &graph->blocks[graph->instructions[origin->instruction].block];
 
         origin->has_inputs = true;
-        origin->first_input = dataflow->values->len;
+        origin->first_input = dataflow->inputs->len;
         if (origin->a.origin)
-            add_input(dataflow, origin, origin->a);
+            add_input(dataflow, origin, origin->a, origin->instruction);
         if (origin->kind == ORIGIN_CHOICE)
-            add_input(dataflow, origin, origin->b);
+            add_input(dataflow, origin, origin->b, origin->instruction);
         for (uint32_t i = 0; origin->kind == ORIGIN_JOIN && i < block->predecessor_count &&
                              origin->input_count < MAX_INPUTS;
              i++) {
@@ -43,10 +43,11 @@ const struct value *pl_origin_inputs(struct dataflow *dataflow, uint32_t index)
             /* A slot that is unset is not in use yet, but a register holds something unknown. */
             if (edge_counts(&dataflow->order, edge) &&
                 (input.origin || origin->place < dataflow->arch->register_count))
-                add_input(dataflow, origin, input);
+                add_input(dataflow, origin, input,
+                          graph->blocks[edge->from].first + graph->blocks[edge->from].count - 1);
         }
     }
-    return &g_array_index(dataflow->values, struct value, origin->first_input);
+    return &g_array_index(dataflow->inputs, struct join_input, origin->first_input);
 }
 
 static uint64_t magnitude(int64_t number)
@@ -257,7 +258,7 @@ static bool follow(struct dataflow *dataflow, struct series_search *search, stru
     pl_origin_inputs(dataflow, value.origin);
     for (uint32_t i = 0; i < origin->input_count; i++)
         if (!follow(dataflow, search,
-                    value_plus(pl_origin_inputs(dataflow, value.origin)[i], value.offset)))
+                    value_plus(pl_origin_inputs(dataflow, value.origin)[i].value, value.offset)))
             return false;
     return true;
 }

@@ -6,7 +6,7 @@
 
 /* The different values that a join or a choice may take: origin->input_count of them. They last
  * until the next call. */
-const struct value *pl_origin_inputs(struct dataflow *dataflow, uint32_t index);
+const struct join_input *pl_origin_inputs(struct dataflow *dataflow, uint32_t index);
 
 /* For a join or a choice whose inputs all step from one other origin; else ORIGIN_NOTHING's. */
 struct series pl_origin_series(struct dataflow *dataflow, uint32_t origin);

@@ -5,11 +5,6 @@
 #include "engine/types/values/arithmetic.h"
 #include "engine/types/values/runtime.h"
 
-enum {
-    MAX_SLOTS = 464, /* further words of a frame are not followed */
-    MAX_PLACES = PL_MAX_REGS + MAX_SLOTS,
-};
-
 /* A word of the frame that is loaded or stored whole. */
 struct frame_word {
     int64_t offset;

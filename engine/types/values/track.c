@@ -18,15 +18,22 @@ struct loop {
     struct value *entry;
 };
 
+struct bound_location {
+    struct value value; /* that it was last seen to hold */
+    uint64_t end;
+};
+
 struct value_tracker {
     struct value_state state;
     struct dataflow *dataflow;
     struct loop **loops; /* NULL for other blocks */
-    /* Only for the last pass. */
+    bool has_loops;
+    bool binds;              /* in this pass, which may be the last */
     struct intervals scopes; /* of the locations */
-    GArray *lives;           /* those that hold at the instruction */
+    struct bound_location *bound;
+    GArray *lives; /* the locations that hold at the instruction lives_at */
+    uint32_t lives_at;
     uint64_t live_count;
-    struct value *bound; /* what each location was last seen to hold */
 };
 
 static struct value *exit_of(const struct dataflow *dataflow, uint32_t block)
@@ -40,6 +47,20 @@ static bool leads_back(const struct dataflow *dataflow, const struct flow_edge *
            dataflow->order.ranks[edge->from] >= dataflow->order.ranks[edge->to];
 }
 
+/* Padding between a jump and the next block, which does nothing and leads nowhere new. */
+static bool is_padding(const struct dataflow *dataflow, uint32_t index)
+{
+    const struct flow_block *block = &dataflow->graph->blocks[index];
+
+    for (uint32_t i = 0; i < block->count; i++)
+        if (dataflow->graph->instructions[block->first + i].op_count)
+            return false;
+    for (uint32_t i = 0; i < block->successor_count; i++)
+        if (edge_counts(&dataflow->order, &block->successors[i]))
+            return false;
+    return true;
+}
+
 static void start_state(struct value_state *state, uint32_t block)
 {
     struct dataflow *dataflow = state->dataflow;
@@ -48,6 +69,8 @@ static void start_state(struct value_state *state, uint32_t block)
     bool is_entry = block == dataflow->graph->entry_block;
 
     memset(state->places, 0, dataflow->place_count * sizeof(struct value));
+    if (!is_entry && is_padding(dataflow, block))
+        return;
     for (pl_reg reg = 1; reg < arch->register_count; reg++) {
         if (arch->registers[reg].role == PL_ROLE_THREAD) {
             state->places[reg].origin = reg == arch->thread.pointer ? ORIGIN_THREAD : ORIGIN_CPU;
@@ -169,14 +192,31 @@ static struct value location_base(struct value_state *state, const struct locati
     return (struct value){0, ORIGIN_NOTHING};
 }
 
+static void find_lives(struct value_tracker *tracker)
+{
+    uint32_t at = tracker->state.at, *lives = (uint32_t *)tracker->lives->data, count = 0;
+    uint64_t address = instruction_address(tracker->dataflow, at);
+
+    if (at && tracker->lives_at == at - 1) {
+        for (unsigned i = 0; i < tracker->lives->len; i++)
+            if (address < tracker->bound[lives[i]].end)
+                lives[count++] = lives[i];
+        tracker->lives->len = count;
+        pl_intervals_find_started(&tracker->scopes, instruction_address(tracker->dataflow, at - 1),
+                                  address, tracker->lives);
+    } else {
+        pl_intervals_find(&tracker->scopes, 0, address, tracker->lives);
+    }
+    tracker->lives_at = at;
+}
+
 static void bind_variables(struct value_tracker *tracker)
 {
     struct dataflow *dataflow = tracker->dataflow;
 
     if (tracker->live_count > MAX_LIVE_LOCATIONS)
         return;
-    pl_intervals_find(&tracker->scopes, 0, instruction_address(dataflow, tracker->state.at),
-                      tracker->lives);
+    find_lives(tracker);
     tracker->live_count += tracker->lives->len;
     for (unsigned i = 0; i < tracker->lives->len; i++) {
         uint32_t number = g_array_index(tracker->lives, uint32_t, i);
@@ -184,13 +224,13 @@ static void bind_variables(struct value_tracker *tracker)
             &g_array_index(dataflow->variables.locations, struct location, number);
         struct value value = value_plus(location_base(&tracker->state, location), location->offset);
         value.offset = pl_cut_signed(value.offset, dataflow->arch->word_size);
-        if (value_equal(value, tracker->bound[number]))
+        if (value_equal(value, tracker->bound[number].value))
             continue;
         struct binding binding = {location, tracker->state.at, value, {0, ORIGIN_NOTHING}};
         if (location->is_listed)
             binding.word = pl_state_slot(&tracker->state, value);
         g_array_append_val(dataflow->bindings, binding);
-        tracker->bound[number] = value;
+        tracker->bound[number].value = value;
     }
 }
 
@@ -203,6 +243,9 @@ static bool run_pass(struct value_tracker *tracker)
     bool changed = false;
 
     dataflow->origins->len = dataflow->effects->len = dataflow->values->len = 0;
+    dataflow->bindings->len = tracker->live_count = 0;
+    for (unsigned i = 0; i < dataflow->variables.locations->len; i++)
+        tracker->bound[i].value = (struct value){0, ORIGIN_NOTHING};
     for (int kind = 0; kind < FIXED_ORIGINS; kind++)
         pl_value_new(dataflow, kind, 0);
     g_hash_table_remove_all(state->frame_bases);
@@ -212,14 +255,14 @@ static bool run_pass(struct value_tracker *tracker)
 
         enter_block(tracker, index);
         for (; state->at < block->first + block->count; state->at++) {
-            if (tracker->lives)
+            if (tracker->binds)
                 bind_variables(tracker);
             pl_state_run(state);
         }
         memcpy(exit_of(dataflow, index), state->places,
                dataflow->place_count * sizeof(struct value));
     }
-    for (uint32_t i = 0; !tracker->lives && i < graph->block_count; i++)
+    for (uint32_t i = 0; i < graph->block_count; i++)
         changed |= find_varying(tracker, i);
     return changed;
 }
@@ -304,7 +347,8 @@ static void index_locations(struct value_tracker *tracker)
     const GArray *locations = tracker->dataflow->variables.locations;
 
     tracker->lives = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    tracker->bound = g_new0(struct value, locations->len);
+    tracker->bound = g_new(struct bound_location, locations->len);
+    tracker->lives_at = UINT32_MAX;
     for (uint32_t i = 0; i < locations->len; i++) {
         const struct location *location = &g_array_index(locations, struct location, i);
         uint64_t end = MAX(location->end, location->start + 1);
@@ -313,6 +357,7 @@ static void index_locations(struct value_tracker *tracker)
         if (location->base == BASE_FRAME || location->base == BASE_IMAGE)
             end = MIN(end - 1, next_instruction(tracker->dataflow->graph, location->start)) + 1;
         pl_intervals_add(&tracker->scopes, 0, location->start, end, i);
+        tracker->bound[i].end = end;
     }
 }
 
@@ -323,23 +368,39 @@ static void find_loops(struct value_tracker *tracker)
     tracker->loops = g_new0(struct loop *, graph->block_count);
     for (uint32_t i = 0; i < graph->block_count; i++)
         for (uint32_t j = 0; j < graph->blocks[i].predecessor_count && !tracker->loops[i]; j++)
-            if (leads_back(tracker->dataflow, &graph->blocks[i].predecessors[j]))
+            if (leads_back(tracker->dataflow, &graph->blocks[i].predecessors[j])) {
                 tracker->loops[i] = g_new0(struct loop, 1);
+                tracker->has_loops = true;
+            }
 }
 
+/* The first pass finds the slots, and the second which of them change in loops. The next is mostly
+ * the last, so it binds the variables in that hope, and no pass is spent only on making sure. */
 static void run_to_fixed_point(struct value_tracker *tracker)
 {
+    const struct dataflow *dataflow = tracker->dataflow;
+    bool changed = true;
+
     update_slots(tracker);
     for (unsigned pass = 0; pass < MAX_PASSES; pass++) {
-        bool changed = run_pass(tracker);
+        int64_t frame_base = dataflow->frame_base;
 
+        tracker->binds = !changed || pass == 1U + tracker->has_loops;
+        if (!changed) {
+            run_pass(tracker);
+            return;
+        }
+        changed = run_pass(tracker);
         settle_frame_base(tracker);
-        if (!(update_slots(tracker) | changed))
+        changed |= update_slots(tracker);
+        if (!changed && tracker->binds && frame_base == dataflow->frame_base)
             return;
     }
-    for (uint32_t i = 0; i < tracker->dataflow->graph->block_count; i++)
+    for (uint32_t i = 0; i < dataflow->graph->block_count; i++)
         if (tracker->loops[i])
             memset(tracker->loops[i]->varies, true, sizeof(tracker->loops[i]->varies));
+    tracker->binds = true;
+    run_pass(tracker);
 }
 
 static void tracker_free(struct value_tracker *tracker)
@@ -375,9 +436,8 @@ bool pl_track_values(struct dataflow *dataflow)
     state->escaped = g_hash_table_new(NULL, NULL);
     state->frame_bases = g_hash_table_new(NULL, NULL);
     find_loops(tracker);
-    run_to_fixed_point(tracker);
     index_locations(tracker);
-    run_pass(tracker);
+    run_to_fixed_point(tracker);
 
     bool is_whole = tracker->live_count <= MAX_LIVE_LOCATIONS;
     tracker_free(tracker);

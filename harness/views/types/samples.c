@@ -117,6 +117,7 @@ static void prepare(const GPtrArray *spots, struct skid skid)
     g_autoptr(GList) jobs = g_list_sort(g_hash_table_get_values(by_image), largest_first);
     unsigned threads = MIN(thread_count(), g_list_length(jobs));
     struct job_share shares[MAX_THREADS];
+    pl_set_thread_limit(thread_count());
     for (unsigned i = 0; i < threads; i++)
         shares[i] = (struct job_share){g_list_nth(jobs, i), threads == 1 ? 1
                                                             : i          ? threads - 1

@@ -87,8 +87,13 @@ struct pl_emulation {
     /* Where QEMU 7.2 may enter a handler with a misaligned stack: the bytes of the signal frame
      * that can be moved to mend that. */
     uint16_t movable_signal_frame;
-    /* A register to which QEMU 7.2 may give another thread's value when a handler returns. */
-    pl_reg lost_by_sigreturn;
+    /* Where a thread finds its own data through a segment: the register that holds the base, the
+     * system call that sets it, and the instruction that loads it. */
+    struct {
+        pl_reg base;
+        int16_t set_call;
+        struct pl_opcode load;
+    } segment;
 
     /* Jumps that may leave their return address in another register than the link register. */
     struct pl_opcode side_calls[4];

@@ -3,6 +3,7 @@
 #include "harness/recorder/plugin/hooks.h"
 #include "harness/recorder/plugin/interrupt.h"
 #include "harness/recorder/plugin/mappings.h"
+#include "harness/recorder/plugin/segment.h"
 #include "harness/recorder/plugin/start.h"
 #include "harness/recorder/plugin/thread.h"
 #include "harness/recorder/plugin/touches.h"
@@ -166,6 +167,7 @@ static void instrument(struct qemu_instruction *instruction, uint8_t file)
     if (channel->gathers_objects)
         touches_translate(instruction, pc);
     hooks_translate(instruction, pc);
+    segment_translate(instruction, pc);
     if (mode == RECORD_MEMORY || mode == RECORD_STEPS)
         qemu_plugin_register_vcpu_mem_cb(instruction, access_memory, QEMU_READS_NO_REGISTERS,
                                          QEMU_LOADS_AND_STORES, data);

@@ -81,7 +81,7 @@ static void survey_exports(struct guest_registers *registers)
             exported.known |= UINT64_C(1) << reg;
             exported.numbers[reg] = table->numbered[run].number + i;
             exported.sizes[reg] = guest.word_size;
-            if (guest.registers[reg].general || reg == guest.emulation.lost_by_sigreturn)
+            if (guest.registers[reg].general || reg == guest.emulation.segment.base)
                 exported.offsets[reg] = find_offset(registers, reg);
         }
     for (size_t run = 0; run < G_N_ELEMENTS(table->placed) && exported.offsets[1]; run++)

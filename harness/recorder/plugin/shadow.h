@@ -47,7 +47,6 @@ struct shadow {
     bool is_first_function;   /* the stack was jumped to, and no call has been made on it */
     bool just_called;         /* the last jump was a call */
     bool left_signal;
-    uint64_t kept_register; /* see lost_by_sigreturn in arch/emulation.h */
     struct range alternate; /* the alternate signal stack */
     struct recent_lines recent;
 };

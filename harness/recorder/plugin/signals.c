@@ -2,6 +2,7 @@
 
 #include "harness/recorder/plugin/mappings.h"
 #include "harness/recorder/plugin/parking.h"
+#include "harness/recorder/plugin/segment.h"
 #include "harness/recorder/plugin/switches.h"
 
 enum {
@@ -137,14 +138,10 @@ static bool follow(struct shadow *shadow, struct state *state, unsigned signals)
 
 bool signal_follow(struct shadow *shadow, struct state *state)
 {
-    pl_reg lost = guest.emulation.lost_by_sigreturn;
     bool direct = follow(shadow, state, 0);
 
-    if (!direct && registers_has_place(state->registers, lost)) {
-        if (shadow->left_signal && shadow->kept_register)
-            registers_write(state->registers, lost, shadow->kept_register);
-        shadow->kept_register = registers_read(state->registers, lost);
-    }
+    if (!direct)
+        segment_follow_signal(state->registers, shadow->left_signal);
     shadow->left_signal = false;
     return direct;
 }

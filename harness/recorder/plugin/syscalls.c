@@ -2,6 +2,7 @@
 #include "harness/recorder/plugin/exec.h"
 #include "harness/recorder/plugin/interrupt.h"
 #include "harness/recorder/plugin/mappings.h"
+#include "harness/recorder/plugin/segment.h"
 #include "harness/recorder/plugin/signals.h"
 #include "harness/recorder/plugin/thread.h"
 
@@ -122,6 +123,7 @@ void syscall_returned(int64_t number, int64_t result)
     if (result < 0 && result >= -LAST_ERRNO)
         return;
 
+    segment_follow_call(number, arguments[0]);
     switch (call) {
     case PL_SYS_MMAP:
         follow_mmap(to_word(result), arguments);

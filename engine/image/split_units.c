@@ -10,13 +10,14 @@
 
 struct split_unit {
     Dwarf_Die root;
-    bool is_joined;
+    bool is_joined, has_range_lists;
 };
 
 struct split_file {
     Elf *source;
     struct packed_sections *packed;
     struct unsplitting rewritten;
+    bool has_range_lists; /* gcc 10 and earlier leave those of DWARF 5 in the binary */
     GBytes *shell_bytes;
     Elf *shell; /* shows libdw the sections under their ordinary names */
     Dwarf *dwarf;
@@ -26,7 +27,7 @@ struct split_file {
 struct split_files {
     GHashTable *by_path; /* NULL for one that cannot be used */
     struct split_file *package;
-    struct cursor addresses, old_ranges; /* these two sections stay with the skeletons */
+    struct cursor addresses, old_ranges, range_lists; /* the sections beside the skeletons */
 };
 
 /* The next section with a name such as .debug_info.dwo, for "info.dwo". */
@@ -99,7 +100,8 @@ static void open_shell(const struct split_files *files, struct split_file *file)
         {".debug_str_offsets", section_named(file->source, "str_offsets.dwo")},
         {".debug_loc", section_named(file->source, "loc.dwo")},
         {".debug_loclists", section_named(file->source, "loclists.dwo")},
-        {".debug_rnglists", section_named(file->source, "rnglists.dwo")},
+        {".debug_rnglists",
+         file->has_range_lists ? section_named(file->source, "rnglists.dwo") : files->range_lists},
         {".debug_ranges", files->old_ranges},
         {".debug_addr", files->addresses},
     };
@@ -139,7 +141,7 @@ static bool rewrite(struct split_file *file)
 
 static void list_units(struct split_file *file)
 {
-    struct split_unit unit = {0};
+    struct split_unit unit = {.has_range_lists = file->has_range_lists};
     uint64_t id;
 
     for (Dwarf_CU *cu = NULL;
@@ -177,6 +179,7 @@ static struct split_file *open_file(const struct split_files *files, const char 
     struct split_file *file = g_new(struct split_file, 1);
     *file = (struct split_file){.source = source,
                                 .packed = pl_packed_sections_new(source, path),
+                                .has_range_lists = next_section(source, NULL, "rnglists.dwo"),
                                 .units = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     if (pl_unpack_dwarf(file->packed) && rewrite(file))
         open_shell(files, file);
@@ -225,6 +228,7 @@ static void *split_files_new(struct pl_image *image)
         .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, split_file_free),
         .addresses = pl_image_dwarf_section(image, "addr"),
         .old_ranges = pl_image_dwarf_section(image, "ranges"),
+        .range_lists = pl_image_dwarf_section(image, "rnglists"),
     };
     files->package = find_package(image, files);
     return files;
@@ -291,7 +295,7 @@ bool pl_split_unit(struct pl_image *image, Dwarf_Die *skeleton, Dwarf_Die *root)
     if (!unit)
         return false;
     if (!unit->is_joined)
-        pl_unsplit_join(&unit->root, skeleton, is_big_endian(image->elf));
+        pl_unsplit_join(&unit->root, skeleton, unit->has_range_lists, is_big_endian(image->elf));
     unit->is_joined = true;
     *root = unit->root;
     return true;

@@ -249,9 +249,10 @@ static void rebase_children(Dwarf_Die *parent, struct rebasing *bases, unsigned 
     }
 }
 
-void pl_unsplit_join(Dwarf_Die *root, Dwarf_Die *skeleton, bool big_endian)
+void pl_unsplit_join(Dwarf_Die *root, Dwarf_Die *skeleton, bool has_range_lists, bool big_endian)
 {
     uint8_t *address_base = field_of(root, DW_AT_addr_base, DW_FORM_implicit_const);
+    uint8_t *range_base = field_of(root, DW_AT_rnglists_base, DW_FORM_implicit_const);
     struct rebasing bases = {.ranges = number_of(skeleton, DW_AT_GNU_ranges_base),
                              .locations = number_of(root, DW_AT_loclists_base),
                              .big_endian = big_endian};
@@ -266,6 +267,8 @@ void pl_unsplit_join(Dwarf_Die *root, Dwarf_Die *skeleton, bool big_endian)
     store_number(field_of(root, DW_AT_low_pc, DW_FORM_addr), address_size, low_pc, big_endian);
     store_constant(address_base, number_of(skeleton, DW_AT_addr_base)
                                      ?: number_of(skeleton, DW_AT_GNU_addr_base));
+    if (!has_range_lists && range_base)
+        store_constant(range_base, number_of(skeleton, DW_AT_rnglists_base));
     if (version < 5 && (bases.ranges || bases.locations))
         rebase_children(root, &bases, 0);
 }

@@ -27,7 +27,8 @@ bool pl_unsplit(struct unsplitting *units);
 /* The id of a rewritten compilation unit that has not been joined yet. False for any other unit. */
 bool pl_unsplit_id(Dwarf_Die *root, bool big_endian, uint64_t *id);
 
-/* Gives such a unit what its skeleton says. Nothing else of it may have been read. */
-void pl_unsplit_join(Dwarf_Die *root, Dwarf_Die *skeleton, bool big_endian);
+/* Gives such a unit what its skeleton says. Nothing else of it may have been read. A unit whose
+ * file has no range lists uses its skeleton's. */
+void pl_unsplit_join(Dwarf_Die *root, Dwarf_Die *skeleton, bool has_range_lists, bool big_endian);
 
 #endif

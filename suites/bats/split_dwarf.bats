@@ -82,6 +82,24 @@ llvm_dwp() {
     assert_packings true g++ -gdwarf-5
 }
 
+# This moves the lists as gcc 10 lays them out. The skeleton's base takes the place of its folder.
+@test "range lists of DWARF 5 may stay in the binary, as with gcc 10" {
+    local expected name
+    build g++ -gdwarf-5
+    expected=$(answers)
+    for name in one two; do
+        g++ -g -gdwarf-5 -gsplit-dwarf -O2 -fPIC -fvisibility=hidden -dA -S $name.cc
+        sed -E -e 's/\.debug_rnglists\.dwo,"e"/.debug_rnglists,""/' \
+            -e '/section\s+\.debug_info,/,/section/s/\S+\s+# DW_AT_comp_dir.*/.Lbase/' \
+            -e '/section\s+\.debug_abbrev,/,/section/{/DW_AT_comp_dir/{N;s/.*/.byte 0x74, 0x17/}}' \
+            -e '/section\s+\.debug_rnglists,/,${/# Offset Entry Count/s/$/\n.Lbase:/}' $name.s >moved.s
+        g++ -g -gsplit-dwarf -c moved.s -o $name.o
+    done
+    g++ -shared -nostdlib one.o two.o -o app
+    readelf -SW app | grep -q debug_rnglists
+    assert_equal "$(answers | sed "s|$PWD/||g")" "${expected//$PWD\//}"
+}
+
 @test "clang, DWARF 4 and 5, and llvm-dwp" {
     assert_packings "$(llvm_dwp)" clang++ -gdwarf-4
     assert_packings "$(llvm_dwp)" clang++ -gdwarf-5 -ffunction-sections

@@ -128,6 +128,7 @@ runs() {
 
 # Prints the outcome, the counts of exact, truncated and wrong stacks, and who is to blame.
 judge() {
+    [[ $flags != *power10* ]] || export QEMU_CPU=power10
     build "$1" >log 2>&1 || { echo not-built 0 0 0 - && return; }
     runs >>log 2>&1 || { echo not-run 0 0 0 - && return; }
     verify >ours.json 2>>log || (($? == 1)) || { echo no-verdict 0 0 0 - && return; }
@@ -161,17 +162,30 @@ is_due() {
         { [[ -n $again ]] && grep -qE '^[0-9]+ (wrong|truncated|no-verdict)' "$results/$1.result"; }
 }
 
+# run_all NUMBER...
+run_all() {
+    local number
+    for number in "$@"; do
+        is_due "$number" || continue
+        while (($(jobs -rp | wc -l) >= ${JOBS:-$(nproc)})); do wait -n; done
+        run "$number" &
+    done
+    wait
+}
+
 for tool in csmith jq clang-14 clang-19 ld.lld-14 ld.lld-19 ld.mold; do
     command -v "$tool" >/dev/null || { echo "sweep: $tool is not installed; see docs/sweep.md" >&2 && exit 2; }
 done
 numbers=("${named[@]}")
-((${#named[@]})) || mapfile -t numbers < <(seq "$builds")
-for number in "${numbers[@]}"; do
-    is_due "$number" || continue
-    while (($(jobs -rp | wc -l) >= ${JOBS:-$(nproc)})); do wait -n; done
-    run "$number" &
+run_all "${named[@]}"
+# A build that is left out is made up for by another, unless hardly any can be judged.
+judged=0
+while ((${#named[@]} == 0 && judged < builds && ${#numbers[@]} < 2 * builds + 20)); do
+    mapfile -t more < <(seq $((${#numbers[@]} + 1)) $((${#numbers[@]} + builds - judged)))
+    run_all "${more[@]}"
+    numbers+=("${more[@]}")
+    judged=$(cd "$results" && awk '$2 ~ /^(pass|truncated|wrong)$/' "${numbers[@]/%/.result}" | wc -l)
 done
-wait
 for number in "${numbers[@]}"; do
     cat "$results/$number.result"
 done | awk -v seed="$seed" -v results="$results" -f "$root/suites/sweep/summary.awk"

@@ -42,6 +42,12 @@ struct pl_go_convention {
     pl_reg morestack_link, caller_link;
 };
 
+/* How the PLT tells the lazy resolver which relocation to bind: by its offset in .rela.plt. */
+struct pl_lazy_binding {
+    pl_reg first_holder; /* of that offset, at the first instruction of the PLT */
+    uint8_t slot;        /* where it is from then on, above the stack pointer of the call */
+};
+
 struct pl_unwinding {
     struct pl_frame_chain chain;
     /* Registers are saved below the stack pointer, so a slot there need not have been popped. */
@@ -64,12 +70,9 @@ struct pl_unwinding {
 
     /* The register through which a profiling hook in another file is called, if not the link. */
     pl_reg hook_link;
-    /* A profiling hook that the ABI defines to be called with the link register pushed, and to pop
-     * it again. Its code is in the C library, so the name is all that a caller's file shows of it.
-     */
-    const char *popping_hook;
-    /* The function that a cleanup calls to go on with a throw, if that is not _Unwind_Resume. */
-    const char *resume_relay;
+    struct pl_lazy_binding lazy_binding; /* needed only with hook_link */
+    /* A profiling hook is called with the link register pushed, and pops it again. */
+    bool has_popping_hooks;
 
     /* The likely mode bits of the instruction at address, where no symbol says. May be NULL. */
     uint8_t (*guess_mode)(const struct pl_image_reader *reader, uint64_t address);

@@ -174,7 +174,6 @@ const struct pl_unwinding pl_unwinding_arm = {
     .table_segment = PT_ARM_EXIDX,
     .describe = describe,
     .find_handlers = find_handlers,
-    .popping_hook = "__gnu_mcount_nc",
-    .resume_relay = "__cxa_end_cleanup",
+    .has_popping_hooks = true,
     .guess_mode = arm_guess_mode,
 };

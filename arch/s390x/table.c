@@ -37,6 +37,7 @@ static const struct pl_unwinding unwinding = {
     .chain = {.head = S390_R0 + 15, .is_back_chain = true, .return_address = 112},
     .go = {.smallest_frame = 8, .morestack_link = S390_R0 + 14, .caller_link = S390_R0 + 5},
     .hook_link = S390_R0,
+    .lazy_binding = {.first_holder = S390_R0 + 1, .slot = 56},
 };
 
 static const struct pl_linking linking = {

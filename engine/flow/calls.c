@@ -3,20 +3,20 @@
 #include "arch/unwinding.h"
 #include "engine/flow/code.h"
 #include "engine/flow/machine.h"
+#include "engine/flow/popping_hooks.h"
 #include "engine/flow/returns.h"
 #include "engine/flow/stubs.h"
 
 enum {
     MAX_LEAF_INSTRUCTIONS = 256,
     MAX_JUMP_INSTRUCTIONS = 3,
-    MAX_JUMP_DISTANCE = 32,
 };
 
 /* Stands for the return address while a callee is run. No code is there. */
 static const uint64_t return_mark = 0x7ffffff1;
 
 struct stored_effect {
-    struct call_effect public;
+    struct call_effect public, as_hook;
     GArray *body; /* struct flow_instruction, each with operations of its own; NULL if no helper */
 };
 
@@ -158,7 +158,7 @@ static bool describe_straight(const struct flow_machine *machine, const GArray *
         return false;
     if (arch->link ? !value_is_bare(&target) || target.name >= arch->register_count
                    : !is_mark(&target)) {
-        effect->is_jump = !arch->link && body->len <= MAX_JUMP_INSTRUCTIONS;
+        effect->is_jump = arch->link ? sp->offset > 0 : body->len <= MAX_JUMP_INSTRUCTIONS;
         effect->is_leaf = false;
         return false;
     }
@@ -173,15 +173,6 @@ static bool describe_straight(const struct flow_machine *machine, const GArray *
     return arch->link && (effect->popped || target.name != arch->link ||
                           effect->changed & registers_with(arch, PL_ROLE_PRESERVED) ||
                           saves_for_caller(arch, body, written));
-}
-
-static bool is_popping_hook(struct pl_image *image, uint64_t pointer)
-{
-    const char *hook = image->arch->unwinding->popping_hook;
-    const struct symbol *symbol =
-        hook && pointer ? pl_image_code_symbol(image, pl_code_address(image->arch, pointer)) : NULL;
-
-    return symbol && strstr(symbol->name, hook);
 }
 
 static void describe(struct pl_image *image, uint64_t pointer, struct stored_effect *stored)
@@ -203,9 +194,6 @@ static void describe(struct pl_image *image, uint64_t pointer, struct stored_eff
             stored->body = g_steal_pointer(&body);
         }
         flow_machine_clear(&machine);
-    } else if (is_popping_hook(image, pointer)) {
-        effect->pops_link = true;
-        effect->popped = arch->word_size;
     } else if (!arch->arguments[0]) {
         effect->may_pop = !flow_bytes_popped(image, pointer, &effect->popped);
     }
@@ -239,7 +227,21 @@ const struct call_effect *pl_call_effect(struct pl_image *image, uint64_t pointe
     return &stored->public;
 }
 
-/* Such a call only skips a trap for speculation, so no call that goes farther is looked into. */
+const struct call_effect *pl_effect_of_call(struct pl_image *image, uint64_t target,
+                                            uint64_t return_pointer)
+{
+    const struct call_effect *effect = pl_call_effect(image, target);
+
+    if (!image->arch->unwinding->has_popping_hooks || !target || effect->is_leaf ||
+        !pl_calls_popping_hook(image, target, return_pointer))
+        return effect;
+
+    struct stored_effect *stored = (struct stored_effect *)effect;
+    stored->as_hook = (struct call_effect){
+        .changed = effect->changed, .popped = image->arch->word_size, .pops_link = true};
+    return &stored->as_hook;
+}
+
 void pl_expose_jump(struct pl_image *image, struct pl_instruction *instruction)
 {
     const struct pl_op *transfer = pl_instruction_transfer(instruction);

@@ -8,7 +8,8 @@
 #include "engine/flow/graph.h"
 
 enum {
-    MAX_HELPER_INSTRUCTIONS = 64
+    MAX_HELPER_INSTRUCTIONS = 64,
+    MAX_JUMP_DISTANCE = 64, /* of a call that is taken for a jump */
 };
 
 struct call_effect {
@@ -22,8 +23,9 @@ struct call_effect {
     bool may_pop;      /* its return was not found, and callees may pop their arguments */
     bool pops_link;    /* the word that it pops goes into the link register */
     pl_reg fetches_pc; /* the register in which it gives its own return address, if it does */
-    /* It drops or replaces its return address, as the inner call of a retpoline does. So the call
-     * is only a push and a jump. */
+    /* It drops or replaces its return address, as the inner call of a retpoline does, or takes
+     * down its caller's frame and returns for it. So the call is only a jump that leaves an
+     * address. */
     bool is_jump;
     /* A helper is straight code that does part of its caller's work, outside the calling
      * convention: it saves or restores the caller's registers, moves the stack pointer, or returns
@@ -36,6 +38,10 @@ struct call_effect {
  * as long as the image. */
 const struct call_effect *pl_call_effect(struct pl_image *image, uint64_t pointer);
 
+/* The same for one call, whose surroundings may show what the callee's code does not. */
+const struct call_effect *pl_effect_of_call(struct pl_image *image, uint64_t target,
+                                            uint64_t return_pointer);
+
 /* Makes a branch of a call whose effect is_jump. */
 void pl_expose_jump(struct pl_image *image, struct pl_instruction *instruction);
 
@@ -46,14 +52,22 @@ bool pl_never_returns(struct pl_image *image, uint64_t pointer);
 /* The same for a call through the word at an address. */
 bool pl_slot_never_returns(struct pl_image *image, uint64_t slot);
 
-/* The register in which a call leaves its return address, or PL_NO_REG if it pushes that. */
-static inline pl_reg call_link(const struct pl_arch *arch, const struct pl_op *ops, unsigned count)
+/* The operation by which a call puts its return address in a register, or NULL. */
+static inline const struct pl_op *linking_op(const struct pl_arch *arch, const struct pl_op *ops,
+                                             unsigned count)
 {
     while (arch->link && count-- > 0)
         if (ops[count].kind == PL_OP_COPY && ops[count].a.kind == PL_OPERAND_ADDRESS &&
             ops[count].dst < PL_FLAGS)
-            return ops[count].dst;
-    return arch->link;
+            return &ops[count];
+    return NULL;
+}
+
+/* The register in which a call leaves its return address, or PL_NO_REG if it pushes that. */
+static inline pl_reg call_link(const struct pl_arch *arch, const struct pl_op *ops, unsigned count)
+{
+    const struct pl_op *op = linking_op(arch, ops, count);
+    return op ? op->dst : arch->link;
 }
 
 /* Bytes by which the call instruction itself lowers the stack pointer. */

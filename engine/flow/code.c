@@ -21,3 +21,22 @@ bool pl_image_decode(struct pl_image *image, uint64_t address, pl_context contex
     pl_decode(pl_image_decoder(image), code.at, cursor_left(&code), address, context, instruction);
     return true;
 }
+
+/* Instructions of several sizes soon fall into step, from wherever they are read. */
+bool pl_starts_instruction(struct pl_image *image, uint64_t address, uint8_t mode)
+{
+    enum {
+        RUN_UP = 24,
+        TRIES = 3
+    };
+    struct pl_instruction instruction;
+
+    for (unsigned try = 0; try < TRIES; try++) {
+        uint64_t at = address - RUN_UP + (uint64_t)try * code_step(image->arch, mode);
+        while (at < address && pl_image_decode(image, at, mode, &instruction))
+            at += instruction.size;
+        if (at <= address)
+            return true;
+    }
+    return false;
+}

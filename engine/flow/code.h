@@ -11,6 +11,15 @@ struct pl_decoder *pl_image_decoder(struct pl_image *image);
 bool pl_image_decode(struct pl_image *image, uint64_t address, pl_context context,
                      struct pl_instruction *instruction);
 
+/* The alignment of instructions in a mode. */
+static inline unsigned code_step(const struct pl_arch *arch, uint8_t mode)
+{
+    return arch->instruction_alignment * (arch->mode_mask && !mode ? 2 : 1);
+}
+
+/* Whether an instruction is likely to start at address, judging by the bytes before it. */
+bool pl_starts_instruction(struct pl_image *image, uint64_t address, uint8_t mode);
+
 /* Where an exception that passes through the byte at address lands, or 0. */
 uint64_t pl_landing_pad(struct pl_image *image, uint64_t address);
 

@@ -384,7 +384,8 @@ static void run_callee(const struct flow_machine *machine, struct flow_state *st
 {
     const struct pl_arch *arch = machine->arch;
     struct flow_value *sp = &state->registers[arch->sp];
-    const struct call_effect *effect = pl_call_effect(machine->image, call->target);
+    const struct call_effect *effect =
+        pl_effect_of_call(machine->image, call->target, (call->address + call->size) | call->mode);
     pl_reg link = call_link(arch, call->ops, call->op_count);
 
     sp->offset += pushed_by_call(arch) + effect->popped;

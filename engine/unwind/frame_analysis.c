@@ -307,7 +307,7 @@ static bool make_rule(const struct frame_tracker *state, bool may_lose_pc, struc
         if (reg == arch->pc || reg == arch->sp ||
             tracked_equal(state->values[reg], tracked_start(reg)))
             continue;
-        if (arch->registers[reg].role != PL_ROLE_PRESERVED || !recover(state, reg, reg, bias, rule))
+        if (!is_worth_recovering(arch, reg) || !recover(state, reg, reg, bias, rule))
             rule->lost |= register_bit(reg);
     }
     return true;

@@ -138,10 +138,17 @@ bool pl_rule_for_lost_return(struct pl_image *image, uint64_t address, bool afte
     return pl_rule_without_return(&state, rule);
 }
 
-bool pl_in_conditional_epilogue(struct pl_image *image, uint64_t address)
+/* A leaf's link register would give the same caller whatever the stack pointer is. */
+bool pl_rule_if_epilogue_is_skipped(struct pl_image *image, uint64_t address, struct rule *rule)
 {
     struct frame_tracker state;
-    return state_at(image, address, false, &state) && state.may_have_popped;
+
+    if (!state_at(image, address, false, &state) || !state.may_have_popped)
+        return false;
+
+    struct frame_tracker from_slot = state;
+    from_slot.values[image->arch->link] = (struct tracked){0};
+    return pl_rule_from_state(&from_slot, rule) || pl_rule_from_state(&state, rule);
 }
 
 /* Whether straight code from address sets the stack pointer to something that is not followed. */

@@ -26,8 +26,9 @@ bool pl_rule_for_lost_return(struct pl_image *image, uint64_t address, bool afte
 bool pl_state_from(struct pl_image *image, uint64_t entry, uint8_t mode, uint64_t address,
                    bool after_call, struct frame_tracker *state);
 
-/* Whether address is in the middle of an epilogue that runs only under a condition. */
-bool pl_in_conditional_epilogue(struct pl_image *image, uint64_t address);
+/* In the middle of an epilogue that runs only under a condition: the rule for when that does not
+ * hold. Fails anywhere else. */
+bool pl_rule_if_epilogue_is_skipped(struct pl_image *image, uint64_t address, struct rule *rule);
 
 enum frame_state {
     FRAME_UNKNOWN,

@@ -106,8 +106,8 @@ static bool make_rule(const struct frame_tracker *tracker, struct tracked pc, st
         if (reg == arch->pc || reg == arch->sp || reg == link ||
             tracked_equal(value, tracked_start(reg)))
             continue;
-        if (arch->registers[reg].role != PL_ROLE_PRESERVED ||
-            is_saved_out_of_sight(tracker, reg, value) || !add_recipe(rule, reg, value, sp))
+        if (!is_worth_recovering(arch, reg) || is_saved_out_of_sight(tracker, reg, value) ||
+            !add_recipe(rule, reg, value, sp))
             rule->lost |= register_bit(reg);
     }
     return true;
@@ -138,11 +138,12 @@ static void offer_jump(struct path_search *search, const struct frame_tracker *t
     struct tracked pc = arch->link ? tracker->values[arch->link] : pl_tracker_load(tracker, sp);
     /* A slot that is still inside the frame was only read, or has a new frame around it. */
     bool reloaded = arch->link && pc.loads && pc.root == sp.root &&
+                    !tracked_equal(pc, tracker->from_hook) &&
                     (sp.loads || pc.offsets[0] < (int64_t)sp.offsets[0] + arch->caller_save_area);
     enum frame_state state = reloaded ? FRAME_GONE : pl_frame_state(search->image, address);
 
     /* A hook that pops the link register for its caller returns by a jump. */
-    if (reloaded && arch->unwinding->popping_hook &&
+    if (reloaded && arch->unwinding->has_popping_hooks &&
         pc.offsets[0] + arch->word_size == sp.offsets[0] &&
         (tracked_equal(target, tracked_start(arch->link)) ||
          (target.loads == 1 && target.root == pc.root &&
@@ -151,7 +152,7 @@ static void offer_jump(struct path_search *search, const struct frame_tracker *t
         offer(search, FOUND_RETURN, tracker, target, sp, arch->link);
         return;
     }
-    if ((arch->unwinding->popping_hook || arch->unwinding->hook_link) &&
+    if ((arch->unwinding->has_popping_hooks || arch->unwinding->hook_link) &&
         tracked_equal(sp, tracked_start(arch->sp)) && target.root < arch->register_count &&
         tracked_is_near(target, target.root))
         search->returns_through = target.root;

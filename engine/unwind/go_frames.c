@@ -5,6 +5,9 @@
 #include "arch/unwinding.h"
 #include "engine/flow/code.h"
 #include "engine/image/go_table.h"
+#include "engine/unwind/frame_analysis.h"
+#include "engine/unwind/from_entry.h"
+#include "engine/unwind/from_exit.h"
 
 enum {
     MAX_FOLLOWED = 4096 /* bytes; only short functions in assembly switch stacks */
@@ -135,7 +138,8 @@ static void follow(struct search *search, struct go_path path)
 /* Fails where the stack may have been switched. A path that has lost the link register joins an
  * intact one only after a call that never returns. */
 static bool find_frame(struct pl_image *image, const struct go_table *table,
-                       const struct go_function *function, uint64_t address, struct recipe *frame)
+                       const struct go_function *function, uint64_t address, bool is_return_address,
+                       struct recipe *frame)
 {
     *frame = (struct recipe){.kind = RECIPE_SUM, .base = image->arch->sp};
     if (!function->writes_sp && !is_named(function, "runtime.clone"))
@@ -152,7 +156,8 @@ static bool find_frame(struct pl_image *image, const struct go_table *table,
         frame->base = search.found.copy;
     else if (!states || states >= SP_MOVED)
         return false;
-    return frame->offset > 0 || (!frame->offset && (!image->arch->link || states & FRAME_INTACT));
+    return frame->offset > 0 || (!frame->offset && (!image->arch->link ||
+                                                    (states & FRAME_INTACT && !is_return_address)));
 }
 
 /* Go's own traces also end at mstart, but that has a caller. In clone, only the new thread calls.
@@ -200,6 +205,30 @@ static void describe_frame(const struct pl_arch *arch, const struct go_function 
         rule_add(rule, arch->link, RECIPE_SUM, go->caller_link, 0);
 }
 
+/*
+ * A function that may switch stacks does not always: asmcgocall only aligns the stack if it is on
+ * the system's already. Nor is anything amiss once it has switched back. In both cases its code
+ * shows a caller on this stack, and that takes the place of the rule.
+ */
+static void follow_code(struct pl_image *image, const struct go_function *function,
+                        uint64_t address, bool is_return_address, struct rule *rule)
+{
+    const struct pl_arch *arch = image->arch;
+    struct frame_tracker state;
+    struct rule found;
+
+    if (is_injected(function) || is_named(function, "runtime.clone"))
+        return;
+    if ((pl_rule_from_straight_exit(image, address + is_return_address, is_return_address, &found,
+                                    &(pl_reg){0}) ||
+         (pl_state_from(image, function->entry, 0, address, is_return_address, &state) &&
+          pl_rule_from_state(&state, &found))) &&
+        found.frame.base == arch->sp) {
+        *rule = found;
+        rule->lost = UINT64_MAX;
+    }
+}
+
 bool pl_go_rule(struct pl_image *image, uint64_t address, bool is_return_address, struct rule *rule)
 {
     const struct go_table *table = pl_image_go_table(image);
@@ -213,8 +242,9 @@ bool pl_go_rule(struct pl_image *image, uint64_t address, bool is_return_address
                           .is_stack_switch = is_named(&function, "runtime.sigtramp")};
     if (rule->is_stack_switch || is_outermost(&function, is_return_address))
         return true;
-    if (!find_frame(image, table, &function, address, &rule->frame)) {
+    if (!find_frame(image, table, &function, address, is_return_address, &rule->frame)) {
         rule->is_stack_switch = true;
+        follow_code(image, &function, address, is_return_address, rule);
         return true;
     }
     rule->is_outermost = false;

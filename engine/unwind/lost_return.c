@@ -1,8 +1,10 @@
 #include "engine/unwind/lost_return.h"
 
 #include "engine/flow/calls.h"
+#include "engine/flow/code.h"
 #include "engine/flow/stubs.h"
 #include "engine/image/relocations.h"
+#include "engine/unwind/frame_analysis.h"
 #include "engine/unwind/from_entry.h"
 
 enum {
@@ -10,6 +12,13 @@ enum {
     MAX_CANDIDATES = 12,
     MAX_CACHED = 1 << 16,
     MAX_NAMELESS_SIZE = 48,
+    MAX_RELAY_INSTRUCTIONS = 16,
+};
+
+/* A function's way to the callee, as two return addresses. They are the same but for a relay. */
+struct inner_call {
+    uint64_t of_function;
+    uint64_t of_callee; /* 0 unless there is just one */
 };
 
 /* What is known of the call before one return address. */
@@ -17,7 +26,7 @@ struct known_call {
     uint64_t version, callee;
     enum leads leads;
     bool has_inner;
-    uint64_t inner; /* the return address of the callee's one call of the callee, or 0 */
+    struct inner_call inner; /* in the function that it goes to */
 };
 
 bool pl_locate_code(const struct lost_frame *frame, uint64_t pointer, struct mapped_code *code)
@@ -34,7 +43,8 @@ bool pl_locate_code(const struct lost_frame *frame, uint64_t pointer, struct map
     return true;
 }
 
-bool pl_find_export(const struct lost_frame *frame, const char *name, struct mapped_code *code)
+/* The function of that name in the first mapped image that exports one. */
+static bool find_export(const struct lost_frame *frame, const char *name, struct mapped_code *code)
 {
     size_t length = strcspn(name, "@");
 
@@ -71,7 +81,7 @@ static bool follow_transfer(const struct lost_frame *frame, uint64_t target, uin
         slot = stub->slot;
 
     struct word word = slot ? pl_image_word(code->image, slot) : (struct word){0};
-    return word.kind == WORD_SYMBOL && word.symbol && pl_find_export(frame, word.symbol, code);
+    return word.kind == WORD_SYMBOL && word.symbol && find_export(frame, word.symbol, code);
 }
 
 static struct flow_graph *graph_at(const struct mapped_code *code, uint64_t before)
@@ -117,6 +127,16 @@ static enum leads transfer_leads(const struct lost_frame *frame, struct mapped_c
         if (block->exit == EXIT_TAIL_CALL)
             leads = transfer_leads(frame, code, last->target, last->slot, tail_calls + 1);
         best = MAX(best, leads);
+    }
+    /* Without symbols, a landing pad in another fragment looks like a function of its own. */
+    for (uint32_t i = 0; graph && !graph->function.symbol && i < graph->instruction_count; i++) {
+        const struct flow_instruction *at = &graph->instructions[i];
+        uint64_t pad = best != LEADS_YES && flow_transfer(at) && !at->landing_pad
+                           ? pl_landing_pad(code.image, at->address + at->size - 1)
+                           : 0;
+
+        if (pad && transfer_leads(frame, code, pad | at->mode, 0, tail_calls + 1) == LEADS_YES)
+            best = LEADS_YES;
     }
     pl_graph_free(graph);
     return best;
@@ -177,27 +197,56 @@ enum leads pl_call_leads(const struct lost_frame *frame, uint64_t return_address
     return known_call(frame, return_address)->leads;
 }
 
-uint64_t pl_only_call(const struct lost_frame *frame, const struct mapped_code *function)
+static struct inner_call find_inner_call(const struct lost_frame *frame,
+                                         const struct mapped_code *function, bool is_relay);
+
+/* The return address of a relay's call of the callee, or 0 if that call is to no relay. */
+static uint64_t relayed_call(const struct lost_frame *frame, struct mapped_code code,
+                             const struct flow_instruction *call)
 {
-    struct flow_graph *graph = graph_at(function, 0);
-    uint64_t inner = 0;
-    unsigned count = 0;
+    const struct pl_arch *arch = code.image->arch;
+    uint64_t inner = arch->link && follow_transfer(frame, call->target, call->slot, &code)
+                         ? find_inner_call(frame, &code, true).of_callee
+                         : 0;
+    struct frame_tracker state;
+    struct rule rule;
 
-    for (uint32_t i = 0; graph && i < graph->instruction_count; i++) {
-        const struct flow_instruction *at = &graph->instructions[i];
-        const struct pl_op *transfer = flow_transfer(at);
-
-        if (transfer && transfer->kind == PL_OP_CALL &&
-            transfer_leads(frame, *function, at->target, at->slot, 0) == LEADS_YES) {
-            inner = (function->bias + at->address + at->size) | at->mode;
-            count++;
-        }
-    }
-    pl_graph_free(graph);
-    return count == 1 ? inner : 0;
+    return inner &&
+                   pl_state_from(code.image, pl_code_address(arch, code.pointer),
+                                 code.pointer & arch->mode_mask,
+                                 pl_code_address(arch, inner - code.bias) - 1, true, &state) &&
+                   pl_rule_without_return(&state, &rule) && rule.frame.base == arch->sp &&
+                   !rule.frame.offset
+               ? inner
+               : 0;
 }
 
-static uint64_t inner_call(const struct lost_frame *frame, uint64_t pointer)
+static struct inner_call find_inner_call(const struct lost_frame *frame,
+                                         const struct mapped_code *function, bool is_relay)
+{
+    struct flow_graph *graph = graph_at(function, 0);
+    uint32_t count = graph ? graph->instruction_count : 0;
+    struct inner_call found = {0};
+
+    for (uint32_t i = 0; i < count && (!is_relay || count <= MAX_RELAY_INSTRUCTIONS); i++) {
+        const struct flow_instruction *at = &graph->instructions[i];
+        const struct pl_op *transfer = flow_transfer(at);
+        uint64_t after = (function->bias + at->address + at->size) | at->mode, inner = after;
+
+        if (!transfer || transfer->kind != PL_OP_CALL)
+            continue;
+        if (transfer_leads(frame, *function, at->target, at->slot, 0) != LEADS_YES)
+            inner = is_relay ? 0 : relayed_call(frame, *function, at);
+        if (inner && found.of_function && inner != found.of_callee)
+            found.of_callee = 0;
+        else if (inner)
+            found = (struct inner_call){after, inner};
+    }
+    pl_graph_free(graph);
+    return found;
+}
+
+static struct inner_call inner_call(const struct lost_frame *frame, uint64_t pointer)
 {
     struct known_call *known = known_call(frame, pointer);
     struct mapped_code code;
@@ -205,7 +254,7 @@ static uint64_t inner_call(const struct lost_frame *frame, uint64_t pointer)
 
     if (!known->has_inner && pl_locate_code(frame, pointer, &code) && find_call(&code, &call) &&
         follow_transfer(frame, call.target, call.slot, &code))
-        known->inner = pl_only_call(frame, &code);
+        known->inner = find_inner_call(frame, &code, false);
     known->has_inner = true;
     return known->inner;
 }
@@ -231,16 +280,16 @@ static bool saves_return_address_at(const struct lost_frame *frame, uint64_t inn
     struct site *site = pl_site(code.image, code.pointer, true, false);
     const struct rule *rule = site->table;
     if (!rule || rule->frame.base != arch->sp)
-        rule = pl_site_derived(site);
-    for (unsigned i = 0; rule && rule->frame.kind == RECIPE_SUM && i < rule->count; i++) {
-        const struct recipe *recipe = &rule->recipes[i];
-        int64_t offset = recipe->offset + (recipe->base ? 0 : (int64_t)rule->frame.offset);
+        rule = pl_site_derived(site) ?: rule;
 
-        if (recipe->target == arch->pc)
-            return recipe->kind == RECIPE_LOAD && (recipe->base ?: rule->frame.base) == arch->sp &&
-                   frame->caller_sp + offset == slot;
-    }
-    return false;
+    const struct recipe *pc = rule && !rule->is_outermost ? rule_recipe(rule, arch->pc) : NULL;
+    if (!pc || pc->kind != RECIPE_LOAD || rule->frame.kind != RECIPE_SUM)
+        return false;
+
+    pl_reg base = pc->base ?: rule->frame.base;
+    int64_t offset = pc->offset + (pc->base ? 0 : (int64_t)rule->frame.offset);
+    return frame->caller->known & register_bit(base) &&
+           frame->caller->values[base] + offset == slot;
 }
 
 /* A word counts if the function that its call goes to calls the callee once, and would have saved
@@ -262,30 +311,13 @@ uint64_t pl_infer_return_address(const struct lost_frame *frame)
             continue;
         candidates++;
 
-        uint64_t inner = inner_call(frame, word);
-        if (!inner || inner == found || !saves_return_address_at(frame, inner, at))
+        struct inner_call inner = inner_call(frame, word);
+        if (!inner.of_function || (found && inner.of_callee == found) ||
+            !saves_return_address_at(frame, inner.of_function, at))
             continue;
-        if (found)
+        if (found || !inner.of_callee)
             return 0;
-        found = inner;
-    }
-    return found;
-}
-
-uint64_t pl_find_return_slot(const struct lost_frame *frame)
-{
-    uint64_t found = 0;
-    struct mapped_code code;
-
-    for (uint64_t at = frame->sp; at - frame->sp < MAX_SCANNED_BYTES;
-         at += frame->stack->arch->word_size) {
-        uint64_t word = pl_stack_word(frame, at);
-
-        if (!word || !pl_locate_code(frame, word, &code) || pl_call_leads(frame, word) != LEADS_YES)
-            continue;
-        if (found)
-            return 0;
-        found = at;
+        found = inner.of_callee;
     }
     return found;
 }

@@ -3,7 +3,9 @@
  * exceptions overwrite theirs, and a function that never returns need not save it.
  *
  * The caller's own return address is still on the stack, and the call before that address names the
- * caller. If the caller has just one call that leads here, that call gives the lost address.
+ * caller. If the caller has just one call that leads here, that call gives the lost address. It may
+ * also get here by way of a relay: a short function that has no frame and lets its own return
+ * address go, as arm's __cxa_end_cleanup does.
  */
 #ifndef PLUMBLINE_ENGINE_UNWIND_LOST_RETURN_H
 #define PLUMBLINE_ENGINE_UNWIND_LOST_RETURN_H
@@ -23,6 +25,7 @@ struct lost_frame {
     const struct site *site;
     uint64_t bias; /* from the addresses of the site's image to run-time ones */
     uint64_t sp, caller_sp;
+    const struct registers *caller; /* for pl_infer_return_address() */
     uint64_t signature_mask;
 };
 
@@ -41,9 +44,6 @@ uint64_t pl_stack_word(const struct lost_frame *frame, uint64_t address);
 
 bool pl_locate_code(const struct lost_frame *frame, uint64_t pointer, struct mapped_code *code);
 
-/* The function of that name in the first mapped image that exports one. */
-bool pl_find_export(const struct lost_frame *frame, const char *name, struct mapped_code *code);
-
 /* Whether the call before a return address leads to the callee, directly or by tail calls. */
 enum leads {
     LEADS_NO,
@@ -53,14 +53,7 @@ enum leads {
 
 enum leads pl_call_leads(const struct lost_frame *frame, uint64_t return_address);
 
-/* The return address of a function's call of the callee; 0 unless it has exactly one. */
-uint64_t pl_only_call(const struct lost_frame *frame, const struct mapped_code *function);
-
 /* The lost return address, or 0 unless exactly one fits. */
 uint64_t pl_infer_return_address(const struct lost_frame *frame);
-
-/* For a frame of unknown size: the place of the only return address above the stack pointer whose
- * call leads to the callee, or 0. */
-uint64_t pl_find_return_slot(const struct lost_frame *frame);
 
 #endif

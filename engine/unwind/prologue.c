@@ -43,31 +43,6 @@ static bool keeps_sp_to_align(struct pl_image *image, const struct pl_instructio
     return false;
 }
 
-/* Instructions of several sizes soon fall into step, from wherever they are read. */
-static bool starts_instruction(struct pl_image *image, uint64_t address, uint8_t mode,
-                               unsigned step)
-{
-    enum {
-        RUN_UP = 24,
-        TRIES = 3
-    };
-    struct pl_instruction instruction;
-
-    for (unsigned try = 0; try < TRIES; try++) {
-        uint64_t at = address - RUN_UP + (uint64_t)try * step;
-        while (at < address && pl_image_decode(image, at, mode, &instruction))
-            at += instruction.size;
-        if (at <= address)
-            return true;
-    }
-    return false;
-}
-
-static unsigned step_of(const struct pl_arch *arch, uint8_t mode)
-{
-    return arch->instruction_alignment * (arch->mode_mask && !mode ? 2 : 1);
-}
-
 /* For each pointer that was looked at, whether it may open a frame, plus 1. */
 static void *openers_new(struct pl_image *image G_GNUC_UNUSED)
 {
@@ -108,7 +83,7 @@ static bool may_open_frame(struct pl_image *image, uint64_t address, uint8_t mod
             opens |= op->condition == PL_ALWAYS &&
                      (lowers_sp(image->arch, op) || saves_link(image->arch, op) ||
                       keeps_sp_to_align(image, &instruction));
-    opens = opens && starts_instruction(image, address, mode, step_of(image->arch, mode));
+    opens = opens && pl_starts_instruction(image, address, mode);
     g_hash_table_insert(openers, key, GINT_TO_POINTER(opens + 1));
     return opens;
 }
@@ -156,7 +131,7 @@ static bool balances(struct pl_image *image, uint64_t pointer, bool must_return)
 static uint64_t start_of_prologue(struct pl_image *image, uint64_t *earliest, uint64_t floor,
                                   uint8_t mode, bool must_return)
 {
-    unsigned step = step_of(image->arch, mode);
+    unsigned step = code_step(image->arch, mode);
     uint64_t start = balances(image, *earliest | mode, must_return) ? *earliest : 0;
 
     for (uint64_t at = *earliest; at >= floor + step && *earliest - at < MAX_PROLOGUE_SIZE;) {
@@ -197,7 +172,7 @@ static bool has_opened_frame(const struct frame_tracker *state)
 static bool look_back(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
                       bool must_return, struct rule *rule)
 {
-    unsigned step = step_of(image->arch, mode), misses = 0;
+    unsigned step = code_step(image->arch, mode), misses = 0;
     uint64_t floor = lowest_start(image, address);
     struct frame_tracker state;
 

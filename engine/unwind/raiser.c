@@ -2,6 +2,7 @@
 
 #include "arch/unwinding.h"
 #include "engine/flow/code.h"
+#include "engine/flow/stubs.h"
 
 enum {
     MAX_WRAPPER_SIZE = 48,
@@ -71,20 +72,62 @@ enum raiser pl_raiser_at(const struct site *site)
     return saves_as_raiser(site) ? RAISER_LIKELY : RAISER_NO;
 }
 
-/* Cleanups may resume through a function of the runtime that keeps no frame, and so leaves no trace
- * on the stack but that its own caller can be found. */
-static uint64_t through_relay(const struct lost_frame *frame)
+static bool makes_real_call(struct pl_image *image, const struct flow_graph *graph,
+                            const struct flow_block *block, uint64_t from)
 {
-    const char *name = frame->stack->arch->unwinding->resume_relay;
-    struct lost_frame relay = *frame;
-    struct mapped_code code;
-    uint64_t inner = name && pl_find_export(frame, name, &code) ? pl_only_call(frame, &code) : 0;
+    for (uint32_t i = 0; i + (block->exit == EXIT_NORETURN_CALL) < block->count; i++) {
+        const struct flow_instruction *at = &graph->instructions[block->first + i];
+        const struct pl_op *transfer = flow_transfer(at);
 
-    if (!inner)
-        return 0;
-    relay.site = pl_site(code.image, inner - code.bias, true, false);
-    relay.bias = code.bias;
-    return pl_infer_return_address(&relay) ? inner : 0;
+        if (at->address >= from && transfer && transfer->kind == PL_OP_CALL &&
+            !pl_call_effect(image, at->target)->is_leaf)
+            return true;
+    }
+    return false;
+}
+
+/* A rethrow may leave all the work to another raiser. */
+static bool calls_raiser(const struct site *site)
+{
+    struct function callee;
+
+    if (!site->callee || pl_stub_at(site->image, site->callee))
+        return true;
+    return pl_function_at(site->image, site->callee, &callee) &&
+           pl_raiser_at(
+               pl_site(site->image, (callee.body.start + callee.body.end) / 2, false, true));
+}
+
+/* The call that copies the registers is the last to do any work. */
+bool pl_raiser_is_installing(const struct site *site)
+{
+    const struct pl_arch *arch = site->image->arch;
+    struct function function;
+
+    if (!site->is_return_address || arch->unwinding->table_segment ||
+        (site->raiser != RAISER_NAMED && !rule_recipe(site->table, arch->result)) ||
+        calls_raiser(site) || !pl_function_at(site->image, site->address - 1, &function))
+        return false;
+
+    struct flow_graph *graph = pl_graph_new(site->image, &function, GRAPH_REACHABLE);
+    const struct flow_instruction *call =
+        graph ? pl_graph_instruction_at(graph, site->address - 1) : NULL;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    bool is_last = call && graph->blocks[call->block].exit != EXIT_NORETURN_CALL;
+
+    if (is_last)
+        g_ptr_array_add(pending, (void *)&graph->blocks[call->block]);
+    for (unsigned i = 0; is_last && i < pending->len; i++) {
+        const struct flow_block *block = pending->pdata[i];
+
+        is_last = !makes_real_call(site->image, graph, block, i ? 0 : site->address);
+        for (uint32_t j = 0; j < block->successor_count; j++)
+            if (g_hash_table_add(seen, (void *)&graph->blocks[block->successors[j].to]))
+                g_ptr_array_add(pending, (void *)&graph->blocks[block->successors[j].to]);
+    }
+    pl_graph_free(graph);
+    return is_last;
 }
 
 /* The runtime describes frames by a stack pointer with the address after it. One such pair is for
@@ -116,7 +159,7 @@ uint64_t pl_raiser_return_address(const struct lost_frame *frame, uint64_t held)
     if (!has_moved_on && (leads == LEADS_PERHAPS || (frame->site->raiser == RAISER_LIKELY &&
                                                      !arch->unwinding->table_segment)))
         return held;
-    return pl_infer_return_address(frame) ?: through_relay(frame);
+    return pl_infer_return_address(frame);
 }
 
 struct resumption pl_raiser_resumption(const struct lost_frame *frame, uint64_t held)

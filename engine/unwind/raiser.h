@@ -12,6 +12,10 @@
 /* For a site whose table rule has been found. */
 enum raiser pl_raiser_at(const struct site *site);
 
+/* Whether a raiser has found the frame that it will resume, and may have begun to copy its
+ * registers. The return address is the last of them to be overwritten. */
+bool pl_raiser_is_installing(const struct site *site);
+
 /* The true return address, given the one that the frame now holds; 0 if it is lost. */
 uint64_t pl_raiser_return_address(const struct lost_frame *frame, uint64_t held);
 

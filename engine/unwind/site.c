@@ -11,7 +11,10 @@
 #include "engine/unwind/go_frames.h"
 #include "engine/unwind/prologue.h"
 #include "engine/unwind/raiser.h"
+#include "engine/unwind/thunks.h"
 #include "engine/unwind/trampoline.h"
+
+static const struct rule outermost = {.via = PL_VIA_CODE, .is_outermost = true};
 
 static uint64_t instruction_byte(const struct site *site)
 {
@@ -43,6 +46,18 @@ static bool signal_rule(const struct site *site, struct rule *rule)
     return true;
 }
 
+/* glibc's wrapper of main lies under the table of the entry point, which has no caller. */
+static bool only_follows_start_up(const struct site *site, const struct rule *rule)
+{
+    struct pl_image *image = site->image;
+    uint64_t entry = pl_code_address(image->arch, image->header.e_entry);
+    struct frame_description description;
+
+    return rule->is_outermost && !site->is_return_address && pl_is_start_up_code(image, entry) &&
+           pl_image_frame_description(image, site->address, &description) &&
+           pl_code_address(image->arch, description.start) == entry;
+}
+
 static struct rule *find_table_rule(const struct site *site, bool tables_only)
 {
     uint64_t address = instruction_byte(site);
@@ -51,10 +66,12 @@ static struct rule *find_table_rule(const struct site *site, bool tables_only)
     if (signal_rule(site, &rule))
         return pl_rule_keep(site->image->arch, &rule);
     if (pl_is_start_up_code(site->image, address))
-        return pl_rule_keep(site->image->arch,
-                            &(struct rule){.via = PL_VIA_CODE, .is_outermost = true});
-    if (cfi_rule(site->image, address, &rule) || ((site->is_return_address || tables_only) &&
-                                                  pl_own_table_rule(site->image, address, &rule)))
+        return pl_rule_keep(site->image->arch, &outermost);
+    if (cfi_rule(site->image, address, &rule))
+        return !tables_only && only_follows_start_up(site, &rule)
+                   ? NULL
+                   : pl_rule_keep(site->image->arch, &rule);
+    if ((site->is_return_address || tables_only) && pl_own_table_rule(site->image, address, &rule))
         return pl_rule_keep(site->image->arch, &rule);
     return NULL;
 }
@@ -97,27 +114,14 @@ static bool table_looks_elsewhere(const struct site *site)
     return site->table->frame.kind <= RECIPE_LOAD && arch->registers[base].role == PL_ROLE_SCRATCH;
 }
 
-/* gcc's table for a return thunk still counts a word that the thunk has dropped. */
-static bool returns_with_frame(const struct site *site)
-{
-    const struct pl_arch *arch = site->image->arch;
-    const struct recipe *frame = &site->table->frame;
-    struct pl_instruction instruction;
-
-    if (site->is_return_address || frame->base != arch->sp ||
-        frame->offset != 2 * arch->word_size ||
-        !pl_image_decode(site->image, site->address, site->mode, &instruction))
-        return false;
-
-    const struct pl_op *transfer = pl_instruction_transfer(&instruction);
-    return transfer && transfer->kind == PL_OP_RETURN;
-}
-
 static bool find_cross_check(struct site *site, struct rule *rule)
 {
     const struct pl_arch *arch = site->image->arch;
     const struct rule *table = site->table;
+    struct rule other;
 
+    if (!arch->link && pl_thunk_rule(site, rule))
+        return true;
     /* The callee may have popped what only the whole function shows. */
     if (site->is_return_address && !table && !arch->link)
         return false;
@@ -125,20 +129,19 @@ static bool find_cross_check(struct site *site, struct rule *rule)
      * mostly gives an implausible caller. Following the code there would cost more than all else.
      */
     if (table && !arch->link && !table->is_outermost && !table_looks_elsewhere(site))
-        return returns_with_frame(site) &&
-               pl_rule_from_entry(site->image, site->address, false, rule);
+        return false;
     /* No compiler describes the word that it pushes for such a hook. */
-    if (site->callee && pl_call_effect(site->image, site->callee)->pops_link)
+    if (site->callee && pl_site_call_effect(site)->pops_link)
         return pl_rule_from_entry(site->image, instruction_byte(site), true, rule);
     /* A raiser's way out leads to the frame that catches. */
     if (site->raiser)
         return !site->is_return_address &&
                pl_rule_from_entry(site->image, site->address, false, rule);
     if (arch->status && !site->is_return_address &&
-        pl_in_conditional_epilogue(site->image, site->address) &&
-        search_exit(site, SEARCH_TAKEN, rule) == FOUND_RETURN) {
-        site->if_taken = pl_rule_keep(arch, rule);
-        return pl_rule_from_entry(site->image, site->address, false, rule);
+        pl_rule_if_epilogue_is_skipped(site->image, site->address, rule) &&
+        search_exit(site, SEARCH_TAKEN, &other) == FOUND_RETURN) {
+        site->if_taken = pl_rule_keep(arch, &other);
+        return true;
     }
 
     bool has_exit =
@@ -148,6 +151,10 @@ static bool find_cross_check(struct site *site, struct rule *rule)
     if (table && !table->is_outermost && !(table->lost & register_bit(arch->link)) && arch->link &&
         !site->returns_through)
         return false;
+    /* swapcontext leaves by loading a stack pointer, much as a frame of variable size does. */
+    if (has_exit && rule->frame.kind == RECIPE_LOAD && rule->frame.base != arch->sp &&
+        pl_rule_from_entry(site->image, instruction_byte(site), site->is_return_address, &other))
+        *rule = other;
     if (has_exit)
         return !site->is_return_address || !table || !give_the_same(rule, table, arch->pc) ||
                !give_the_same(rule, table, arch->sp);
@@ -233,9 +240,17 @@ static void examine(struct site *site, bool tables_only)
     if (tables_only || !site->is_plausible || (site->table && site->table->is_signal_frame))
         return;
 
+    /* makecontext makes such a call for its address, and plants that at the base of a new stack. */
+    if (site->callee && site->image->arch->link && pl_site_call_effect(site)->is_jump) {
+        g_free(site->table);
+        site->table = pl_rule_keep(site->image->arch, &outermost);
+        return;
+    }
     site->raiser = pl_raiser_at(site);
-    if (site->raiser && site->table)
+    if (site->raiser && site->table) {
         distrust_saved_sp(site->image->arch, site->table);
+        site->is_installing = pl_raiser_is_installing(site);
+    }
     if (!site->is_return_address && site->image->arch->link) {
         site->thread_start = pl_thread_start(site->image, site->address | site->mode);
         if (relies_on_registers(site) &&
@@ -251,6 +266,16 @@ static void examine(struct site *site, bool tables_only)
         site->returns_through = site->image->arch->unwinding->hook_link;
 }
 
+static bool is_never_returned_to(const struct site *site)
+{
+    struct made_call call;
+
+    return site->is_return_address &&
+           pl_call_before(site->image, site->address | site->mode, &call) &&
+           (call.target ? pl_never_returns(site->image, call.target)
+                        : call.slot && pl_slot_never_returns(site->image, call.slot));
+}
+
 /* From the surest way to the least sure. */
 static bool derive(const struct site *site, struct rule *rule)
 {
@@ -258,8 +283,16 @@ static bool derive(const struct site *site, struct rule *rule)
     uint64_t address = instruction_byte(site);
     bool after_call = site->is_return_address;
 
-    if (pl_rule_from_entry(image, address, after_call, rule) ||
-        search_exit(site, SEARCH_WIDE, rule) == FOUND_RETURN ||
+    if (pl_rule_from_entry(image, address, after_call, rule))
+        return true;
+    /* What follows such a call may be another function, and so may the way out that it leads to. */
+    if (!image->arch->link && is_never_returned_to(site)) {
+        if (pl_rule_from_prologue(image, address, site->mode, after_call, rule))
+            return true;
+        if (site->table)
+            return false;
+    }
+    if (search_exit(site, SEARCH_WIDE, rule) == FOUND_RETURN ||
         pl_rule_from_prologue(image, address, site->mode, after_call, rule))
         return true;
     if (pl_stub_at(image, address))

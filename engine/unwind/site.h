@@ -2,7 +2,7 @@
 #ifndef PLUMBLINE_ENGINE_UNWIND_SITE_H
 #define PLUMBLINE_ENGINE_UNWIND_SITE_H
 
-#include "engine/image/image.h"
+#include "engine/flow/calls.h"
 #include "engine/unwind/rule.h"
 #include "engine/unwind/start_up.h"
 
@@ -23,6 +23,7 @@ struct site {
     bool is_plausible; /* as what it was found as: a return address must follow a call */
     enum thread_start thread_start;
     enum raiser raiser;
+    bool is_installing; /* see pl_raiser_is_installing() */
     /* If the code runs straight to a return, as a helper's does: the register that holds the
      * address which it returns to. */
     pl_reg returns_through;
@@ -46,6 +47,12 @@ struct site {
  * if it is a return address. With tables_only, a site has only a table rule, and is plausible. */
 struct site *pl_site(struct pl_image *image, uint64_t pointer, bool is_return_address,
                      bool tables_only);
+
+/* What the call before a return address does. */
+static inline const struct call_effect *pl_site_call_effect(const struct site *site)
+{
+    return pl_effect_of_call(site->image, site->callee, site->address | site->mode);
+}
 
 /* The best rule that the instructions give, for when there is no other or it fails; or NULL. */
 const struct rule *pl_site_derived(struct site *site);

@@ -11,6 +11,7 @@ void pl_tracker_init(struct frame_tracker *tracker, struct pl_image *image)
     tracker->image = image;
     tracker->arch = arch;
     tracker->keeps_any_store = tracker->may_have_popped = false;
+    tracker->from_hook = unknown;
     tracker->slot_count = 0;
     for (unsigned reg = 0; reg < PL_REG_LIMIT; reg++)
         tracker->values[reg] = reg < arch->register_count ? tracked_start(reg) : unknown;
@@ -191,8 +192,16 @@ static void pop_for_caller(struct frame_tracker *tracker, const struct call_effe
     const struct pl_arch *arch = tracker->arch;
 
     if (effect->pops_link)
-        tracker->values[arch->link] = pl_tracker_load(tracker, tracker->values[arch->sp]);
+        tracker->from_hook = tracker->values[arch->link] =
+            pl_tracker_load(tracker, tracker->values[arch->sp]);
     move_sp(tracker, effect->popped);
+}
+
+static const struct call_effect *effect_of(const struct frame_tracker *tracker, uint64_t target,
+                                           const struct pl_op *ops, unsigned count)
+{
+    const struct pl_op *linking = linking_op(tracker->arch, ops, count);
+    return pl_effect_of_call(tracker->image, target, linking ? linking->a.value : 0);
 }
 
 static void come_back(struct frame_tracker *tracker, const struct pl_op *ops, unsigned count)
@@ -208,7 +217,7 @@ static void come_back(struct frame_tracker *tracker, const struct pl_op *ops, un
         pl_call_before(tracker->image, tracker->values[link].offsets[0], &call))
         target = call.target;
 
-    const struct call_effect *effect = pl_call_effect(tracker->image, target);
+    const struct call_effect *effect = effect_of(tracker, target, ops, count);
 
     if (!effect->helper) {
         lose_in_call(tracker, effect, link);
@@ -228,7 +237,7 @@ void pl_tracker_enter_call(struct frame_tracker *tracker, uint64_t address, cons
     const struct pl_arch *arch = tracker->arch;
 
     pl_tracker_run(tracker, address, ops, count - 1, true);
-    lose_in_call(tracker, pl_call_effect(tracker->image, target_of(tracker, &ops[count - 1])),
+    lose_in_call(tracker, effect_of(tracker, target_of(tracker, &ops[count - 1]), ops, count),
                  call_link(arch, ops, count));
     move_sp(tracker, pushed_by_call(arch));
 }
@@ -240,7 +249,7 @@ void pl_tracker_resume(struct frame_tracker *tracker, uint64_t pointer)
     if (!pl_call_before(tracker->image, pointer, &call))
         call = (struct made_call){.link = tracker->arch->link};
 
-    const struct call_effect *effect = pl_call_effect(tracker->image, call.target);
+    const struct call_effect *effect = pl_effect_of_call(tracker->image, call.target, pointer);
     lose_in_call(tracker, effect, call.link);
     pop_for_caller(tracker, effect);
 }

@@ -5,6 +5,7 @@
 #ifndef PLUMBLINE_ENGINE_UNWIND_TRACKER_H
 #define PLUMBLINE_ENGINE_UNWIND_TRACKER_H
 
+#include "arch/unwinding.h"
 #include "engine/flow/calls.h"
 #include "engine/unwind/rule.h"
 
@@ -41,6 +42,7 @@ struct frame_tracker {
     struct tracked values[PL_REG_LIMIT];
     bool keeps_any_store; /* and not only those through a register that may point at the frame */
     bool may_have_popped; /* it has just passed over a conditional pop, as if that did not run */
+    struct tracked from_hook; /* what a profiling hook has popped into the link register */
     unsigned slot_count;
     struct stack_slot slots[MAX_SLOTS];
 };
@@ -59,6 +61,12 @@ static inline bool tracked_equal(struct tracked a, struct tracked b)
 static inline bool tracked_is_near(struct tracked value, pl_reg reg)
 {
     return value.root == reg && !value.loads && !value.vectors;
+}
+
+/* Whether a caller may depend on a register. The lazy resolver keeps a hook's link for it. */
+static inline bool is_worth_recovering(const struct pl_arch *arch, pl_reg reg)
+{
+    return arch->registers[reg].role == PL_ROLE_PRESERVED || reg == arch->unwinding->hook_link;
 }
 
 void pl_tracker_init(struct frame_tracker *tracker, struct pl_image *image);

@@ -2,54 +2,14 @@
 
 #include "arch/unwinding.h"
 #include "engine/base/log.h"
-#include "engine/flow/stubs.h"
 #include "engine/unwind/conventions.h"
-#include "engine/unwind/helper.h"
-#include "engine/unwind/raiser.h"
-#include "engine/unwind/site.h"
+#include "engine/unwind/walk.h"
 
 #include <inttypes.h>
 
 enum {
-    CACHE_BITS = 14,
+
     MIN_ADDRESS_BITS = 36, /* of any kernel that signs return addresses */
-};
-
-/* A run-time address, looked up. */
-struct place {
-    uint64_t key;
-    uint64_t version;  /* of the address space; 0 in an empty slot */
-    struct site *site; /* NULL without an image that can be unwound */
-    bool is_plausible;
-    struct pl_frame frame;
-};
-
-struct unwinder {
-    bool tables_only;
-    GHashTable *call_cache;
-    struct place cache[1 << CACHE_BITS];
-};
-
-struct walk {
-    struct unwinder *unwinder;
-    struct space *space;
-    struct registers *registers;
-    const struct stack_copy *stack;
-    uint64_t signature_mask;
-    /* The registers that came from a raiser's frame. They may be those of the frame that it is
-     * about to resume, and surely are once that is under way. */
-    uint64_t suspect;
-    struct resumption resumed;
-    /* The present frame. */
-    struct site *site;
-    const struct pl_frame *frame;
-    /* Its caller, once a rule has given a plausible one. */
-    const struct rule *rule;
-    struct unwound caller;
-    const struct place *place;
-    struct site *after_helper; /* if set, it stands in for the caller's own site */
-    struct patched_stack patched;
-    enum pl_stack_end end; /* why the first rule that was tried gave none */
 };
 
 struct unwinder *pl_unwinder_new(bool tables_only)
@@ -102,11 +62,9 @@ static inline const struct place *look_up(const struct walk *walk, uint64_t poin
     return place;
 }
 
-static bool refuse(struct walk *walk, enum pl_stack_end end)
+const struct place *pl_look_up_return(const struct walk *walk, uint64_t pointer)
 {
-    if (walk->end == PL_END_NO_RULE)
-        walk->end = end;
-    return false;
+    return look_up(walk, pointer, true);
 }
 
 /* Says once for an image that a frame's table is at fault. */
@@ -134,33 +92,6 @@ static bool stack_advances(const struct walk *walk)
     if (!walk->frame->is_return_address)
         return sp - walk->caller.sp <= arch->word_size;
     return walk->caller.sp == sp && walk->place->frame.address != walk->frame->address;
-}
-
-static struct lost_frame present_frame(const struct walk *walk)
-{
-    return (struct lost_frame){
-        .cache = walk->unwinder->call_cache,
-        .space = walk->space,
-        .stack = walk->stack,
-        .site = walk->site,
-        .bias = walk->frame->address - walk->frame->image_address,
-        .sp = walk->registers->values[walk->stack->arch->sp],
-        .caller_sp = walk->caller.sp,
-        .signature_mask = walk->signature_mask,
-    };
-}
-
-static __attribute__((cold)) bool mend_return_address(struct walk *walk, const struct rule *rule)
-{
-    uint64_t held = walk->caller.pc & ~walk->signature_mask;
-    struct lost_frame frame = present_frame(walk);
-
-    if (rule->loses_pc)
-        return (walk->caller.pc = pl_infer_return_address(&frame));
-    walk->caller.pc = pl_raiser_return_address(&frame, held);
-    walk->resumed =
-        walk->caller.pc == held ? (struct resumption){0} : pl_raiser_resumption(&frame, held);
-    return walk->caller.pc || refuse(walk, PL_END_OVERWRITTEN);
 }
 
 static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
@@ -191,7 +122,7 @@ static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
                                 ? PL_END_COMPLETE
                                 : PL_END_IMPLAUSIBLE);
     if (G_UNLIKELY(rule->loses_pc || (walk->site && walk->site->raiser)) &&
-        !mend_return_address(walk, rule))
+        !pl_mend_return_address(walk, rule))
         return false;
     if (G_UNLIKELY(walk->caller.pc == walk->resumed.landing_pad) && walk->resumed.landing_pad) {
         walk->caller.pc = walk->resumed.return_address;
@@ -201,6 +132,11 @@ static inline __attribute__((always_inline)) bool try_rule(struct walk *walk,
     walk->place = look_up(walk, walk->caller.pc, !rule->is_signal_frame);
     return rule->is_signal_frame || (walk->place->is_plausible && stack_advances(walk)) ||
            refuse(walk, PL_END_IMPLAUSIBLE);
+}
+
+bool pl_try_rule(struct walk *walk, const struct rule *rule)
+{
+    return try_rule(walk, rule);
 }
 
 /* If the table gives the same caller as the instructions did, the frame names the table. */
@@ -258,117 +194,11 @@ static bool is_new_thread(const struct walk *walk)
            (walk->registers->known & register_bit(result) && !walk->registers->values[result]);
 }
 
-/* Whether a call links as hooks do, or through the unusual register that the site returns by. */
-static bool links_aside(const struct pl_arch *arch, const struct site *site,
-                        const struct site *call)
-{
-    return call->call_link == arch->unwinding->hook_link ||
-           (call->call_link == site->returns_through && call->call_link != arch->link);
-}
-
-static __attribute__((cold)) bool leave_helper(struct walk *walk)
-{
-    static const struct rule no_change = {.via = PL_VIA_CODE};
-    const struct site *site = walk->site;
-    struct registers *registers = walk->registers;
-
-    if (!(registers->known & register_bit(site->returns_through)) ||
-        walk->stack == &walk->patched.view)
-        return false;
-    walk->place = look_up(walk, registers->values[site->returns_through], true);
-
-    const struct site *caller = walk->place->site;
-    if (!caller || !caller->callee)
-        return false;
-
-    const struct call_effect *effect = pl_call_effect(caller->image, caller->callee);
-    if (!effect->helper && !effect->pops_link && caller->call_link == walk->stack->arch->link)
-        return false;
-    bool is_beside = caller->image == site->image;
-    bool is_finished = is_beside && pl_finish_helper(effect, site->address, registers, walk->stack,
-                                                     &walk->patched);
-    /* In a stub, the register may be left over from an earlier call. */
-    const struct stub *stub = pl_stub_at(site->image, site->address);
-
-    if (is_finished)
-        walk->stack = &walk->patched.view;
-    if (is_finished || (effect->pops_link && site->returns_through != caller->call_link))
-        walk->after_helper = pl_site(caller->image, caller->address, false, false);
-    else if (!links_aside(walk->stack->arch, site, caller) ||
-             (stub && stub->symbol.address != caller->callee))
-        return false;
-    walk->rule = &no_change;
-    walk->caller.known = registers->known;
-    return true;
-}
-
-/* How well the caller that a rule gives fits: one more than its enum leads, or 0 if there is none.
- */
-static unsigned fit_of(struct walk *walk, const struct rule *rule)
-{
-    struct lost_frame frame = present_frame(walk);
-
-    return try_rule(walk, rule) ? 1 + pl_call_leads(&frame, walk->caller.pc) : 0;
-}
-
-static __attribute__((cold)) bool choose_in_epilogue(struct walk *walk)
-{
-    const struct site *site = walk->site;
-    unsigned if_taken = fit_of(walk, site->if_taken), if_not = fit_of(walk, site->cross_check);
-
-    if (if_taken == if_not)
-        return refuse(walk, PL_END_IMPLAUSIBLE);
-    return if_not > if_taken || try_rule(walk, site->if_taken);
-}
-
-/* The place of a frame's return address gives away the frame pointer that it must have had. */
-static bool recover_base(struct walk *walk, const struct rule *table)
-{
-    const struct recipe *pc = rule_recipe(table, walk->stack->arch->pc);
-    struct lost_frame frame = present_frame(walk);
-    uint64_t slot = table->frame.kind == RECIPE_SUM && pc->kind == RECIPE_LOAD && !pc->base
-                        ? pl_find_return_slot(&frame)
-                        : 0;
-
-    if (slot)
-        walk->registers->values[table->frame.base] = slot - pc->offset - table->frame.offset;
-    return slot;
-}
-
-/* A frame that is found through a suspect register is better found from the stack pointer. Returns
- * whether that settles the matter, and then sets *found. */
-static __attribute__((cold)) bool avoid_suspect(struct walk *walk, bool *found)
-{
-    const struct rule *table = walk->site->table ?: pl_site_derived(walk->site);
-    pl_reg sp = walk->stack->arch->sp;
-
-    if (walk->frame->address == pl_code_address(walk->stack->arch, walk->resumed.return_address))
-        walk->suspect = 0;
-    if (!table || table->is_outermost || table->frame.base == sp ||
-        !(walk->suspect & register_bit(table->frame.base)))
-        return false;
-
-    const struct rule *derived = pl_site_derived(walk->site);
-    *found = derived && derived->frame.base == sp && try_rule(walk, derived);
-    if (!*found && walk->resumed.is_under_way)
-        *found = (recover_base(walk, table) && try_rule(walk, table)) ||
-                 refuse(walk, PL_END_OVERWRITTEN);
-    return *found || walk->resumed.is_under_way;
-}
-
-static __attribute__((cold)) void update_suspect(struct walk *walk)
-{
-    for (unsigned i = 0; i < walk->rule->count; i++)
-        walk->suspect &= ~register_bit(walk->rule->recipes[i].target);
-    if (walk->site && walk->site->raiser)
-        walk->suspect = ~register_bit(FRAME_ADDRESS);
-}
-
 /* Exceptions depend on what a table says at such a call, so a frame that it puts beyond the copy is
  * really there. Most deep stacks end so, and to derive a second rule would be dear. */
 static bool may_throw(const struct site *site)
 {
-    return site->is_return_address && !pl_call_effect(site->image, site->callee)->is_leaf;
+    return site->is_return_address && !pl_site_call_effect(site)->is_leaf;
 }
 
 static inline bool find_caller(struct walk *walk, struct rule *spare)
@@ -379,14 +209,14 @@ static inline bool find_caller(struct walk *walk, struct rule *spare)
 
     walk->end = PL_END_NO_RULE;
     if (site) {
-        if (G_UNLIKELY(site->returns_through) && leave_helper(walk))
+        if (G_UNLIKELY(site->returns_through) && pl_leave_helper(walk))
             return true;
-        if (G_UNLIKELY(walk->suspect) && avoid_suspect(walk, &found))
+        if (G_UNLIKELY(walk->suspect) && pl_avoid_suspect(walk, &found))
             return found;
         if (G_UNLIKELY(site->thread_start) && is_new_thread(walk))
             return refuse(walk, PL_END_COMPLETE);
         if (G_UNLIKELY(site->if_taken))
-            return choose_in_epilogue(walk);
+            return pl_choose_in_epilogue(walk);
         if (try_rule(walk, site->cross_check))
             return true;
         if (G_UNLIKELY(site->table && site->table->is_outermost)) {
@@ -441,10 +271,12 @@ static enum pl_stack_end walk_stack(struct walk *walk, size_t max_frames, GArray
         }
         via = credit(walk);
         if (G_UNLIKELY(walk->suspect || (walk->site && walk->site->raiser)))
-            update_suspect(walk);
+            pl_update_suspect(walk);
         rule_commit(walk->rule, &walk->caller, walk->registers);
         if (walk->rule->sp_is_bound)
             walk->registers->known &= ~register_bit(walk->stack->arch->sp);
+        if (G_UNLIKELY(walk->stack->arch->unwinding->hook_link))
+            pl_return_from_binding(walk);
     }
 }
 

@@ -126,6 +126,13 @@ stacks() {
     done
 }
 
+@test "C code that cgo calls on the system stack has its Go callers" {
+    printf '%s\n' 'package main' '// int one(void) { return 1; }' 'import "C"' \
+        'func main() { C.one() }' >app.go
+    build
+    assert_regex "$(stacks x_cgo_thread_start)" ' runtime.asmcgocall runtime.newm1 runtime.newm '
+}
+
 @test "a table that is damaged is named, and not used" {
     build -ldflags='-s -w'
     local offset

@@ -1,0 +1,14 @@
+/*
+ * Thunks against speculation, where calls push. A retpoline calls a few bytes ahead, puts its
+ * target in place of the return address, and returns. gcc's tables are off by a word in such code,
+ * and do not say so where a function calls one that lies in its own body.
+ */
+#ifndef PLUMBLINE_ENGINE_UNWIND_THUNKS_H
+#define PLUMBLINE_ENGINE_UNWIND_THUNKS_H
+
+#include "engine/unwind/site.h"
+
+/* Fails unless the site is one at which the table is to be doubted. */
+bool pl_thunk_rule(const struct site *site, struct rule *rule);
+
+#endif

@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# Every instruction of builds whose frames no table describes, or whose tables mislead.
+
+load ../helpers/plumbline
+load ../helpers/recordings
+
+setup() {
+    enter_test_folder
+    helpers=$PLUMBLINE_ROOT/fixtures/compiler_helpers/main.c
+    raisers=$PLUMBLINE_ROOT/fixtures/raisers/main.cc
+}
+
+# assert_unwinds [MIN-EXACT]: no stack of ./program is wrong.
+assert_unwinds() {
+    assert_verified --start main --context 2 --min-exact "${1:-100}" -- ./program
+}
+
+@test "arm: a profiling hook that pops is known without its name" {
+    compile arm -O2 -pg -static -s "$helpers" -o program
+    assert_unwinds 99.8
+}
+
+@test "arm: a function that pushes only its return address calls no such hook" {
+    cat >main.c <<'END'
+__asm__(".text; .thumb; .thumb_func; .type bare, %function\n"
+        "bare: push {r1, r2, r3}; push {lr}; bl getpid; cmp r0, #0; beq 1f; nop\n"
+        "1: ldr lr, [sp], #4; add sp, #12; bx lr; .size bare, . - bare");
+void bare(void);
+int main(void) { bare(); return 0; }
+END
+    compile arm -O2 -Wl,-z,now main.c -o program
+    assert_unwinds
+}
+
+@test "arm: a leaf's epilogue may run under a condition" {
+    require clang
+    clang --target="$(triplet arm)" -O2 -fno-omit-frame-pointer -fstack-protector-all -Wl,-z,now \
+        "$helpers" -o program
+    assert_unwinds 99.9
+}
+
+@test "arm: a throw is resumed through a relay that has another name" {
+    require "$(triplet arm)-g++"
+    "$(triplet arm)-g++" -O2 -static -DCALL_DIRECTLY "$raisers" -o named
+    "$(triplet arm)-objcopy" --redefine-sym __cxa_end_cleanup=relay named program
+    assert_unwinds 99.9
+}
+
+@test "s390x: the hook that is called through r0 is bound lazily" {
+    compile s390x -O2 -pg -mfentry -Wl,-z,lazy "$helpers" -o program
+    assert_unwinds
+}
+
+@test "s390x: a lost frame pointer is found, though a hook has left copies of the return address" {
+    require "$(triplet s390x)-g++"
+    "$(triplet s390x)-g++" -O1 -pg -mfentry -Wl,-z,now "$raisers" -o program
+    assert_unwinds 99.9
+}
+
+@test "x86_64: retpolines may lie in the function that calls them" {
+    compile x86_64 -O2 -mindirect-branch=thunk-inline -mfunction-return=thunk-inline \
+        -fcf-protection=none -Wl,-z,now "$helpers" -o program
+    assert_unwinds
+}
+
+@test "x86_64: a throw passes through nameless fragments" {
+    require clang++
+    clang++ --target="$(triplet x86_64)" -O0 -s -fbasic-block-sections=all -Wl,-z,now \
+        -Wl,--export-dynamic-symbol=main "$raisers" -o program
+    assert_unwinds 99.8
+}
+
+@test "aarch64: the wrapper of main is no part of the entry point, whose table covers it" {
+    echo 'int main(void) { return 0; }' >main.c
+    compile aarch64 -O2 -static -s main.c -o program
+    assert_unwinds 99
+}

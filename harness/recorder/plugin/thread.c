@@ -1,6 +1,7 @@
 #include "harness/recorder/plugin/thread.h"
 
 #include "harness/guest/protocol.h"
+#include "harness/recorder/plugin/chaining.h"
 #include "harness/recorder/plugin/interrupt.h"
 #include "harness/recorder/plugin/regions.h"
 #include "harness/recorder/plugin/start.h"
@@ -69,6 +70,8 @@ void thread_begin(unsigned cpu)
         has_threads = true;
         start_program(sp);
         registers_allow(&thread->registers, start_auxiliary(AT_HWCAP));
+        if (!qemu_reads_registers() && !channel->needs_single_step)
+            chaining_start(thread->registers.cpu);
     }
 }
 

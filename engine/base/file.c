@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+void (*pl_on_mapping)(const char *path, int descriptor, bool may_grow);
+
 int pl_open_regular(const char *path, struct pl_error *error)
 {
     struct stat status;
@@ -51,6 +53,8 @@ Elf *pl_open_elf(const char *path, struct pl_error *error)
 
     if (descriptor < 0)
         return NULL;
+    if (pl_on_mapping)
+        pl_on_mapping(path, descriptor, false);
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     if (!gelf_getehdr(elf, &header) || elf_cntl(elf, ELF_C_FDREAD) != 0) {

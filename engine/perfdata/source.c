@@ -1,5 +1,7 @@
 #include "engine/perfdata/source.h"
 
+#include "engine/base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <gio/gunixinputstream.h>
@@ -24,6 +26,8 @@ static bool map_descriptor(struct source *source, struct pl_error *error)
 {
     g_autoptr(GError) problem = NULL;
 
+    if (pl_on_mapping)
+        pl_on_mapping(source->name, source->descriptor, true);
     source->mapping = g_mapped_file_new_from_fd(source->descriptor, FALSE, &problem);
     close(source->descriptor);
     source->descriptor = -1;

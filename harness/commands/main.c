@@ -1,5 +1,7 @@
 /* Finds the command and runs it. */
+#include "engine/base/file.h"
 #include "harness/commands/command.h"
+#include "harness/support/changed_files.h"
 #include "harness/support/lost_pages.h"
 #include "harness/views/warnings.h"
 
@@ -73,10 +75,17 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     use_huge_pages();
     /* If our parent ignores it, the exit status of every child would be lost. */
     signal(SIGCHLD, SIG_DFL);
+    start_watching_files();
+    pl_on_mapping = watch_mapping;
     catch_lost_pages();
     pl_set_log_handler(show_warning, NULL);
     enum exit_status status = run(argv + 1);
 
+    const char *changed = status == EXIT_FINE ? find_changed_file() : NULL;
+    if (changed) {
+        say("%s" CHANGED_MEANWHILE, changed);
+        status = EXIT_TROUBLE;
+    }
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     if (errno != EPIPE)

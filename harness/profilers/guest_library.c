@@ -62,7 +62,8 @@ static char *digest_of(const GStrv argv, const char *sources)
     return g_strndup(g_checksum_get_string(sum), 12);
 }
 
-/* The library appears whole or not at all, so that several runs may build it at once. */
+/* The library appears whole or not at all, and then stays, so that several runs may build it at
+ * once. */
 static enum reply compile(const GStrv argv, const char *folder, const char *path,
                           struct pl_error *error)
 {
@@ -77,7 +78,8 @@ static enum reply compile(const GStrv argv, const char *folder, const char *path
                               .log = log,
                               .timeout = COMPILER_TIMEOUT};
     enum reply reply = run_process(&process, error) ? REPLY_ANSWERED : REPLY_FAILED;
-    if (reply == REPLY_ANSWERED && rename(built, path) != 0) {
+    if (reply == REPLY_ANSWERED && !g_file_test(path, G_FILE_TEST_EXISTS) &&
+        rename(built, path) != 0) {
         pl_fail(error, "%s: %s", path, g_strerror(errno));
         reply = REPLY_TROUBLE;
     }

@@ -1,6 +1,7 @@
 /* All but the last function run in a signal handler, so they neither allocate nor use stdio. */
 #include "harness/support/lost_pages.h"
 
+#include "harness/support/changed_files.h"
 #include "harness/support/cleanup.h"
 #include "harness/support/error.h"
 
@@ -31,7 +32,7 @@ static const char *path_if_it_holds(const char *line, uintptr_t address)
     return address >= start && address < end ? strchr(line, '/') : NULL;
 }
 
-/* NULL if no file is mapped there. Control characters are replaced. */
+/* NULL if no file is mapped there. */
 static const char *file_at(uintptr_t address)
 {
     static char line[PATH_MAX + 128], block[4096];
@@ -46,7 +47,7 @@ static const char *file_at(uintptr_t address)
                 path = path_if_it_holds(line, address);
                 length = 0;
             } else if (length + 1 < sizeof(line)) {
-                line[length++] = g_ascii_iscntrl(block[i]) ? (char)'?' : block[i];
+                line[length++] = block[i];
             }
     close(maps);
     return path;
@@ -57,7 +58,17 @@ static struct iovec piece(const char *text)
     return (struct iovec){(char *)text, strlen(text)};
 }
 
-static void on_bus_error(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
+static struct iovec printable(const char *path)
+{
+    static char copy[PATH_MAX];
+    size_t length = 0;
+
+    for (; path[length] && length < sizeof(copy); length++)
+        copy[length] = g_ascii_iscntrl(path[length]) ? (char)'?' : path[length];
+    return (struct iovec){copy, length};
+}
+
+static void on_crash(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
 {
     static atomic_flag is_taken = ATOMIC_FLAG_INIT;
 
@@ -65,10 +76,10 @@ static void on_bus_error(int number, siginfo_t *info, void *context G_GNUC_UNUSE
     while (atomic_flag_test_and_set(&is_taken))
         pause();
 
-    const char *path = info->si_code == BUS_ADRERR ? file_at((uintptr_t)info->si_addr) : NULL;
-    struct iovec message[] = {piece("plumbline: "), piece(path ? path : ""),
-                              piece(": it was cut short, or became unreadable, while it was being "
-                                    "read; try again when nothing is writing it\n")};
+    bool is_lost = number == SIGBUS && info->si_code == BUS_ADRERR;
+    const char *path = (is_lost ? file_at((uintptr_t)info->si_addr) : NULL) ?: find_changed_file();
+    struct iovec message[] = {piece("plumbline: "), printable(path ? path : ""),
+                              piece(CHANGED_MEANWHILE "\n")};
     if (path)
         (void)!writev(STDERR_FILENO, message, G_N_ELEMENTS(message));
     cleanup_now();
@@ -80,6 +91,9 @@ static void on_bus_error(int number, siginfo_t *info, void *context G_GNUC_UNUSE
 
 void catch_lost_pages(void)
 {
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
-              NULL);
+    static const int crashes[] = {SIGBUS, SIGSEGV, SIGABRT};
+    struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
+        sigaction(crashes[i], &action, NULL);
 }

@@ -1,5 +1,6 @@
 #include "harness/truth/elf_file.h"
 
+#include "harness/support/changed_files.h"
 #include "harness/truth/debug_file.h"
 #include "harness/truth/go_functions.h"
 
@@ -25,6 +26,8 @@ Elf *open_elf(const char *path, struct pl_error *error)
     if (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0) {
         elf_end(g_steal_pointer(&elf));
         pl_fail(error, "%s: not an ELF file", path);
+    } else {
+        watch_path(path, descriptor);
     }
     close(descriptor);
     return elf;

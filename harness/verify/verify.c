@@ -2,6 +2,7 @@
 
 #include "harness/judge/inline_hearing.h"
 #include "harness/profilers/guest_library.h"
+#include "harness/support/changed_files.h"
 #include "harness/support/folder.h"
 #include "harness/support/installation.h"
 #include "harness/support/text.h"
@@ -263,8 +264,13 @@ static enum exit_status weigh(const struct examination *examination,
                               const struct record_summary *recorded)
 {
     const struct verification *request = examination->request;
+    const char *changed = find_changed_file();
     struct pl_error error;
 
+    if (changed) {
+        pl_fail(&error, "%s" CHANGED_MEANWHILE, changed);
+        return no_verdict(&error);
+    }
     if (examination->reply == REPLY_FAILED && recorded->ending.kind != ENDED_BY_USER) {
         say("the profiler failed: %s", examination->error.message);
         return EXIT_CHECK_FAILED;
@@ -336,6 +342,7 @@ enum exit_status verify(const struct verification *verification)
     struct record_summary recorded;
     struct pl_error error;
 
+    start_watching_paths();
     g_autofree char *agent = NULL;
     if (profiler_agent(&verification->profiler, options.argv[0], &agent, &error) !=
         REPLY_ANSWERED) {

@@ -105,6 +105,28 @@ static bool is_current(const struct plan *plan, const struct build *build, const
     return strcmp(stored, present->str) == 0;
 }
 
+/* A compiler that is killed leaves its temporary files, so they go in a folder that we remove. */
+static bool run_commands(const struct plan *plan, const struct build *build, struct pl_error *error)
+{
+    g_autofree char *scratch = make_unique_folder(g_get_tmp_dir(), "plumbline", error);
+    bool is_sound = true;
+
+    if (!scratch)
+        return false;
+    g_auto(GStrv) environment =
+        g_environ_setenv(g_strdupv(plan->environment), "TMPDIR", scratch, TRUE);
+    for (unsigned i = 0; is_sound && i < plan->commands->len; i++) {
+        struct process process = {.argv = plan->commands->pdata[i],
+                                  .folder = build->folder,
+                                  .environment = (const char *const *)environment,
+                                  .log = build->log,
+                                  .timeout = COMMAND_TIMEOUT};
+        is_sound = run_process(&process, error);
+    }
+    remove_folder(scratch);
+    return is_sound;
+}
+
 static bool run_plan(const struct plan *plan, const struct build *build, const char *manifest,
                      struct pl_error *error)
 {
@@ -113,17 +135,8 @@ static bool run_plan(const struct plan *plan, const struct build *build, const c
 
     unlink(manifest);
     remove_folder(build->folder);
-    if (!make_folder(build->folder, error))
+    if (!make_folder(build->folder, error) || !run_commands(plan, build, error))
         return false;
-    for (unsigned i = 0; i < plan->commands->len; i++) {
-        struct process process = {.argv = plan->commands->pdata[i],
-                                  .folder = build->folder,
-                                  .environment = (const char *const *)plan->environment,
-                                  .log = build->log,
-                                  .timeout = COMMAND_TIMEOUT};
-        if (!run_process(&process, error))
-            return false;
-    }
     describe_results(present, plan, build);
     return write_file(manifest, present->str, present->len, error);
 }

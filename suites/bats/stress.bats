@@ -109,6 +109,13 @@ END
     eventually is_gone "$(<pid)"
 }
 
+@test "a compiler that is interrupted leaves no temporary file" {
+    # shellcheck disable=SC2016 # for the script
+    profiler 'case $1 in -v | -dumpmachine) exec gcc "$@" ;; esac; mktemp -d; touch started; sleep 600'
+    interrupt TERM check "$BATS_FILE_TMPDIR/small" --arch host --cc ./profiler --work work
+    is_empty tmp
+}
+
 @test "a closed pipe, or a plain end, leaves nothing either" {
     profiler "$with_children; $(printf %q "$PLUMBLINE") script --json -i \"\$1\""
     run -0 plumbline "${check[@]}" --profiler-cmd "$PWD/profiler {}"

@@ -26,6 +26,12 @@ extern "C" {
 typedef void pl_log_handler(void *data, const char *message);
 void pl_set_log_handler(pl_log_handler *handler, void *data);
 
+/* The library maps the files that it reads, so it relies on their not being written meanwhile. This
+ * sets a function, called from any thread, that is told of each, so that it can watch for that.
+ * may_grow says that appending does no harm. The descriptor is open only during the call. */
+typedef void pl_file_handler(void *data, const char *path, int descriptor, bool may_grow);
+void pl_set_file_handler(pl_file_handler *handler, void *data);
+
 /* Sets how many threads one call of pl_image_prepare_accesses() may use. The default is 2. Call it
  * before any other thread uses the library. */
 void pl_set_thread_limit(unsigned limit);

@@ -6,7 +6,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-void (*pl_on_mapping)(const char *path, int descriptor, bool may_grow);
+static pl_file_handler *file_handler;
+static void *file_data;
+
+void pl_set_file_handler(pl_file_handler *handler, void *data)
+{
+    file_handler = handler;
+    file_data = data;
+}
+
+void pl_announce_mapping(const char *path, int descriptor, bool may_grow)
+{
+    if (file_handler)
+        file_handler(file_data, path, descriptor, may_grow);
+}
 
 int pl_open_regular(const char *path, struct pl_error *error)
 {
@@ -53,8 +66,7 @@ Elf *pl_open_elf(const char *path, struct pl_error *error)
 
     if (descriptor < 0)
         return NULL;
-    if (pl_on_mapping)
-        pl_on_mapping(path, descriptor, false);
+    pl_announce_mapping(path, descriptor, false);
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     if (!gelf_getehdr(elf, &header) || elf_cntl(elf, ELF_C_FDREAD) != 0) {

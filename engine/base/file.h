@@ -10,8 +10,8 @@
 /* Returns -1 for all but a regular file, without opening a device or waiting on a FIFO. */
 int pl_open_regular(const char *path, struct pl_error *error);
 
-/* If a program sets this before anything is opened, it is told of each file that is mapped. */
-extern void (*pl_on_mapping)(const char *path, int descriptor, bool may_grow);
+/* Tells the function of pl_set_file_handler(), before a file is mapped. */
+void pl_announce_mapping(const char *path, int descriptor, bool may_grow);
 
 /* All of a regular file, even one in /proc, with a 0 after it. To be freed. */
 char *pl_read_file(const char *path, size_t limit, size_t *size, struct pl_error *error);

@@ -11,8 +11,7 @@ GBytes *pl_map_file(const char *path, struct pl_error *error)
 
     if (descriptor < 0)
         return NULL;
-    if (pl_on_mapping)
-        pl_on_mapping(path, descriptor, true);
+    pl_announce_mapping(path, descriptor, true);
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, &problem);
     close(descriptor);
     if (file)

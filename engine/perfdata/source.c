@@ -26,8 +26,7 @@ static bool map_descriptor(struct source *source, struct pl_error *error)
 {
     g_autoptr(GError) problem = NULL;
 
-    if (pl_on_mapping)
-        pl_on_mapping(source->name, source->descriptor, true);
+    pl_announce_mapping(source->name, source->descriptor, true);
     source->mapping = g_mapped_file_new_from_fd(source->descriptor, FALSE, &problem);
     close(source->descriptor);
     source->descriptor = -1;

@@ -1,5 +1,4 @@
 /* Finds the command and runs it. */
-#include "engine/base/file.h"
 #include "harness/commands/command.h"
 #include "harness/support/changed_files.h"
 #include "harness/support/lost_pages.h"
@@ -76,7 +75,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     /* If our parent ignores it, the exit status of every child would be lost. */
     signal(SIGCHLD, SIG_DFL);
     start_watching_files();
-    pl_on_mapping = watch_mapping;
+    pl_set_file_handler(watch_mapping, NULL);
     catch_lost_pages();
     pl_set_log_handler(show_warning, NULL);
     enum exit_status status = run(argv + 1);

@@ -86,7 +86,7 @@ static void watch(const char *path, int descriptor, bool by_path, bool may_grow)
     list->files[index].is_ready = true;
 }
 
-void watch_mapping(const char *path, int descriptor, bool may_grow)
+void watch_mapping(void *unused G_GNUC_UNUSED, const char *path, int descriptor, bool may_grow)
 {
     watch(path, descriptor, false, may_grow);
 }

@@ -15,8 +15,9 @@
 /* Comes before the rest. What a forked child then watches, its parent watches too. */
 void start_watching_files(void);
 
-/* A mapping shows what is written into its file, but is safe from a new file of the same name. */
-void watch_mapping(const char *path, int descriptor, bool may_grow);
+/* A mapping shows what is written into its file, but is safe from a new file of the same name.
+ * This is a pl_file_handler. */
+void watch_mapping(void *unused, const char *path, int descriptor, bool may_grow);
 
 /* For a file that a profiler or a judge will open again, so that the path must keep leading to it.
  * This does nothing until start_watching_paths() is called. */

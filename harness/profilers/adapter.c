@@ -31,6 +31,11 @@ static bool has_short_lines(const char *path, uint64_t limit, struct pl_error *e
                                       (unsigned)(limit >> 20));
 }
 
+uint64_t output_limit(const struct profiler *profiler)
+{
+    return OUTPUT_ALLOWANCE + OUTPUT_PER_INPUT * profiler->input_size;
+}
+
 enum reply run_profiler_with(const struct profiler *profiler, struct process process,
                              struct pl_error *error)
 {
@@ -43,7 +48,7 @@ enum reply run_profiler_with(const struct profiler *profiler, struct process pro
     process.environment = (const char *const *)environment;
     process.log = log;
     process.timeout = profiler->timeout;
-    process.limit = OUTPUT_ALLOWANCE + OUTPUT_PER_INPUT * profiler->input_size;
+    process.limit = output_limit(profiler);
 
     uint64_t line_limit = LINE_ALLOWANCE + profiler->input_size;
     bool answered = (profiler->valgrind ? run_under_memcheck : run_process)(&process, error) &&

@@ -14,6 +14,9 @@ enum reply run_profiler(const struct profiler *profiler, const char *const *argv
 enum reply run_profiler_with(const struct profiler *profiler, struct process process,
                              struct pl_error *error);
 
+/* How many bytes it may write in answer to the present question. */
+uint64_t output_limit(const struct profiler *profiler);
+
 /* Sets the reason, and returns REPLY_UNABLE. */
 enum reply unable(struct pl_error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

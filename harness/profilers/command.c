@@ -98,7 +98,8 @@ static enum reply read_batch(const struct core_batch *batch, void *data, struct 
         if (reply != REPLY_ANSWERED)
             return reply;
         *batch->failures = 0;
-        if (format ? !peer_profile_read(hearing->profile, format, batch->output, error)
+        if (format ? !peer_profile_read(hearing->profile, format, batch->output,
+                                        output_limit(batch->profiler), error)
                    : !take_lines(batch, first, count, error))
             return REPLY_FAILED;
     }
@@ -122,7 +123,7 @@ static enum reply read_recording(const struct profiler *profiler, const struct q
                                          first ? sample_program(first) : "", question->arch, raw},
                     error);
     return reply != REPLY_ANSWERED || !profile ||
-                   peer_profile_read(profile, profiler->format, raw, error)
+                   peer_profile_read(profile, profiler->format, raw, output_limit(profiler), error)
                ? reply
                : REPLY_FAILED;
 }

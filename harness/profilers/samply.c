@@ -27,7 +27,7 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
     if (reply != REPLY_ANSWERED)
         return reply;
     return peer_profile_read(profile, registry_find(REGISTERED(profile_format), "firefox"), result,
-                             error)
+                             output_limit(profiler), error)
                ? answer_from_profile(profile, question, error)
                : REPLY_FAILED;
 }

@@ -149,6 +149,12 @@ END
     assert_output --partial "more than its limit"
 }
 
+@test "a profile that is compressed has the same limit" {
+    profiler 'yes "main 1" | head -c 40M | gzip -1'
+    run -1 plumbline "${check[@]}" --profiler-cmd "$PWD/profiler {}" --profiler-format folded
+    assert_output --regexp "the profile is larger than its limit of [0-9]{2} MiB"
+}
+
 @test "a line that is too long fails before it is read" {
     profiler 'head -c 20M /dev/zero | tr "\0" x; echo'
     run -1 plumbline "${check[@]}" --profiler-cmd "$PWD/profiler {}"

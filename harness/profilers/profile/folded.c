@@ -41,49 +41,65 @@ static bool starts_with_thread(const struct peer_profile *profile, const char *l
            g_hash_table_contains(profile->thread_names, bare);
 }
 
-/* Cuts each line before its count. */
-static bool cut_counts(GStrv lines, GArray *counts, struct pl_error *error)
+struct folded_line {
+    char *frames;
+    guint64 count;
+};
+
+/* Cuts the text up where it lies, since a copy of each line could take fifty times its size. */
+static bool cut_lines(char *text, GArray *lines, struct pl_error *error)
 {
-    for (unsigned i = 0; lines[i]; i++) {
-        char *end = g_strstrip(lines[i]) + strlen(lines[i]), *digits = end;
-        guint64 count = 0;
-        while (digits > lines[i] && !g_ascii_isspace(digits[-1]))
+    for (unsigned number = 1; text; number++) {
+        struct folded_line line = {.frames = g_strstrip(strsep(&text, "\n"))};
+        char *digits = line.frames + strlen(line.frames);
+
+        if (!line.frames[0] || line.frames[0] == '#')
+            continue;
+        while (digits > line.frames && !g_ascii_isspace(digits[-1]))
             digits--;
-        if (lines[i][0] && lines[i][0] != '#' &&
-            !g_ascii_string_to_unsigned(digits, 10, 0, G_MAXINT64, &count, NULL))
-            return pl_fail(error, "line %u does not end in a count", i + 1);
+        if (!g_ascii_string_to_unsigned(digits, 10, 0, G_MAXINT64, &line.count, NULL))
+            return pl_fail(error, "line %u does not end in a count", number);
         *digits = '\0';
-        g_strchomp(lines[i]);
-        g_array_append_val(counts, count);
+        g_strchomp(line.frames);
+        if (line.count)
+            g_array_append_val(lines, line);
     }
     return true;
+}
+
+/* Stops one past the deepest stack that a profile may have. */
+static void read_frames(struct peer_profile *profile, char *text, bool has_thread, GArray *frames)
+{
+    frames->len = 0;
+    for (char *end = text[0] ? text + strlen(text) : NULL;
+         end && frames->len <= MAX_PROFILE_DEPTH;) {
+        *end = '\0';
+        end = memrchr(text, ';', end - text);
+        if (!end && has_thread)
+            break;
+        struct profile_frame frame = read_frame(profile, end ? end + 1 : text);
+        g_array_append_val(frames, frame);
+    }
 }
 
 static bool read_folded(struct peer_profile *profile, char *bytes, size_t size,
                         struct pl_error *error)
 {
-    g_auto(GStrv) lines =
-        g_strsplit(bytes + (g_str_has_prefix(bytes, "\xef\xbb\xbf") ? 3 : 0), "\n", -1);
-    g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(guint64));
+    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(struct folded_line));
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct profile_frame));
     bool has_threads = true;
 
     if (strlen(bytes) != size)
         return pl_fail(error, "it is not text");
-    if (!cut_counts(lines, counts, error))
+    if (!cut_lines(bytes + (g_str_has_prefix(bytes, "\xef\xbb\xbf") ? 3 : 0), lines, error))
         return false;
-    for (unsigned i = 0; lines[i]; i++)
-        has_threads &= !g_array_index(counts, guint64, i) || starts_with_thread(profile, lines[i]);
-    for (unsigned i = 0; lines[i]; i++) {
-        if (!g_array_index(counts, guint64, i))
-            continue;
-        g_auto(GStrv) words = g_strsplit(lines[i], ";", -1);
-        frames->len = 0;
-        for (unsigned depth = g_strv_length(words); depth > has_threads; depth--) {
-            struct profile_frame frame = read_frame(profile, words[depth - 1]);
-            g_array_append_val(frames, frame);
-        }
-        if (!peer_profile_add(profile, frames, g_array_index(counts, guint64, i), error))
+    for (unsigned i = 0; i < lines->len && has_threads; i++)
+        has_threads =
+            starts_with_thread(profile, g_array_index(lines, struct folded_line, i).frames);
+    for (unsigned i = 0; i < lines->len; i++) {
+        const struct folded_line *line = &g_array_index(lines, struct folded_line, i);
+        read_frames(profile, line->frames, has_threads, frames);
+        if (!peer_profile_add(profile, frames, line->count, error))
             return false;
     }
     return true;

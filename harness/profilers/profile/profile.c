@@ -169,21 +169,23 @@ static GInputStream *open_plain(const char *path, GError **problem)
 }
 
 bool peer_profile_read(struct peer_profile *profile, const struct profile_format *format,
-                       const char *path, struct pl_error *error)
+                       const char *path, uint64_t limit, struct pl_error *error)
 {
     g_autoptr(GError) problem = NULL;
     g_autoptr(GInputStream) stream = open_plain(path, &problem);
     g_autoptr(GString) bytes = g_string_new(NULL);
     char block[16384];
 
+    limit = MIN(limit, MAX_PROFILE_SIZE);
     for (gssize size;
-         stream && bytes->len <= MAX_PROFILE_SIZE &&
+         stream && bytes->len <= limit &&
          (size = g_input_stream_read(stream, block, sizeof(block), NULL, &problem)) > 0;)
         g_string_append_len(bytes, block, size);
     if (problem)
         return pl_fail(error, "%s: %s", path, problem->message);
-    if (bytes->len > MAX_PROFILE_SIZE)
-        return pl_fail(error, "%s: a profile may have at most %d bytes", path, MAX_PROFILE_SIZE);
+    if (bytes->len > limit)
+        return pl_fail(error, "%s: the profile is larger than its limit of %u MiB", path,
+                       (unsigned)(limit >> 20));
     return format->read(profile, bytes->str, bytes->len, error) ||
            pl_fail(error, "%s: not a %s profile: %s", path, format->name, error->message);
 }

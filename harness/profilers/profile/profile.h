@@ -74,9 +74,9 @@ struct profile_format {
     bool (*read)(struct peer_profile *profile, char *bytes, size_t size, struct pl_error *error);
 };
 
-/* The file may be compressed with gzip. */
+/* The file may be compressed with gzip. The limit is on its bytes once they are decompressed. */
 bool peer_profile_read(struct peer_profile *profile, const struct profile_format *format,
-                       const char *path, struct pl_error *error);
+                       const char *path, uint64_t limit, struct pl_error *error);
 
 /*
  * Shares the stacks out among the recording's samples so that as many as can be are right, and

@@ -2,10 +2,6 @@
 
 #include "harness/support/text.h"
 
-enum {
-    WIDEST_COLUMN = 100
-};
-
 /* Settings are kept as lists; one that is no list has one item. */
 const char *const *trial_list(const struct trial *trial, const char *key)
 {
@@ -96,17 +92,6 @@ static GStrv printable_lines(const char *title, const char *text)
     return lines;
 }
 
-/* Takes the middle out of a line that is wider than its column, as both of its ends matter. */
-static char *fit_column(const char *line, long width)
-{
-    long length = g_utf8_strlen(line, -1), head = width / 2;
-
-    if (length <= width)
-        return g_strdup_printf("%s%*s", line, (int)(width - length), "");
-    return g_strdup_printf("%.*s...%s", (int)(g_utf8_offset_to_pointer(line, head) - line), line,
-                           g_utf8_offset_to_pointer(line, length - (width - head - 3)));
-}
-
 void append_side_by_side(GString *out, const char *left_title, const char *left,
                          const char *right_title, const char *right,
                          bool (*same)(const char *left, const char *right))
@@ -114,17 +99,24 @@ void append_side_by_side(GString *out, const char *left_title, const char *left,
     g_auto(GStrv) lefts = printable_lines(left_title, left);
     g_auto(GStrv) rights = printable_lines(right_title, right);
     unsigned left_count = g_strv_length(lefts), right_count = g_strv_length(rights);
+    bool has_differed = false;
     long width = 0;
 
-    for (unsigned i = 0; i < left_count; i++)
-        width = MAX(width, MIN(g_utf8_strlen(lefts[i], -1), WIDEST_COLUMN));
+    for (unsigned i = 0; i < left_count; i++) {
+        g_autofree char *cell = shortened(lefts[i]);
+        width = MAX(width, text_width(cell));
+    }
     for (unsigned i = 0; i < MAX(left_count, right_count); i++) {
         const char *a = i < left_count ? lefts[i] : "", *b = i < right_count ? rights[i] : "";
         bool agree =
             i == 0 || (i < left_count && i < right_count &&
                        (same ? same(a + strspn(a, " "), b + strspn(b, " ")) : strcmp(a, b) == 0));
-        g_autofree char *column = fit_column(a, width);
-        g_autofree char *line = g_strdup_printf("%s  %c  %s", column, agree ? '|' : '!', b);
+        g_autofree char *first = shortened(a);
+        g_autofree char *second = agree || has_differed ? shortened(b) : g_strdup(b);
+        g_autofree char *line =
+            g_strdup_printf("%s%*s  %c  %s", first, (int)(width - text_width(first)), "",
+                            agree ? '|' : '!', second);
+        has_differed |= !agree;
         g_string_append_printf(out, "%s\n", g_strchomp(line));
     }
 }

@@ -85,7 +85,8 @@ struct answer *trial_ask(const struct trial *trial, struct question question,
                          struct verdict *verdict);
 
 /* Appends two blocks of lines next to each other, each under its title, marking the lines that
- * differ. same may be NULL for plain equality. */
+ * differ. Long lines are shortened, but for the right side of the first that differs. same may be
+ * NULL for plain equality. */
 void append_side_by_side(GString *out, const char *left_title, const char *left,
                          const char *right_title, const char *right,
                          bool (*same)(const char *left, const char *right));

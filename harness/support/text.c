@@ -35,6 +35,38 @@ char *printable(const char *text)
     return g_string_free(out, FALSE);
 }
 
+static int character_width(const char *at)
+{
+    gunichar character = g_utf8_get_char(at);
+    return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+}
+
+long text_width(const char *text)
+{
+    long width = 0;
+
+    for (; *text; text = g_utf8_next_char(text))
+        width += character_width(text);
+    return width;
+}
+
+char *shortened(const char *text)
+{
+    enum {
+        HEAD = 60,
+        TAIL = 37
+    };
+    const char *cut = text, *rest = text + strlen(text);
+
+    if (text_width(text) <= HEAD + TAIL + (long)strlen("..."))
+        return g_strdup(text);
+    for (long width = 0; (width += character_width(cut)) <= HEAD;)
+        cut = g_utf8_next_char(cut);
+    for (long width = 0; (width += character_width(g_utf8_prev_char(rest))) <= TAIL;)
+        rest = g_utf8_prev_char(rest);
+    return g_strdup_printf("%.*s...%s", (int)(cut - text), text, rest);
+}
+
 char *demangled(const char *name)
 {
     char *readable = cplus_demangle(name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);

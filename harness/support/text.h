@@ -10,6 +10,12 @@
 void append_printable(GString *out, const char *text);
 char *printable(const char *text);
 
+/* How many of a terminal's columns printable text takes. */
+long text_width(const char *text);
+
+/* Printable text, less its middle if it is wider than a line has room for. */
+char *shortened(const char *text);
+
 /* A C++ or Rust name made readable, or else a copy of the name. */
 char *demangled(const char *name);
 

@@ -24,13 +24,19 @@ static bool in_one_group(const json_t *a, const json_t *b)
     return true;
 }
 
+static char *brief(const char *name)
+{
+    g_autofree char *whole = printable(name);
+    return shortened(whole);
+}
+
 /* The faults from first to end are those of one function. */
 static void print_group(const json_t *faults, size_t first, size_t end)
 {
     const json_t *example = json_array_get(faults, first);
     const char *function = member_text(example, "function"), *dso = member_text(example, "dso");
     g_autofree char *readable = demangled(function ? function : "code without a symbol");
-    g_autofree char *name = printable(readable);
+    g_autofree char *name = brief(readable);
     g_autofree char *file = printable(dso && dso[0] ? dso : "no file");
     g_auto(GStrv) details = g_strsplit(member_text(example, "details"), "\n", -1);
     json_int_t total = 0;
@@ -42,7 +48,7 @@ static void print_group(const json_t *faults, size_t first, size_t end)
            about ?: "", name, file);
     for (size_t i = first; i < MIN(end, first + LISTED_INSTRUCTIONS); i++) {
         const json_t *fault = json_array_get(faults, i);
-        g_autofree char *place = printable(member_text(fault, "place"));
+        g_autofree char *place = brief(member_text(fault, "place"));
         printf("  %lld at %s: %s\n", member_number(fault, "count"), place,
                member_text(fault, "problem"));
         for (GStrv line = details; i == first && *line; line++)

@@ -43,6 +43,7 @@ assert_as_many_whole_stacks() {
     ours=$(plumbline script --no-inline | count_whole_stacks)
     theirs=$(perf script --no-inline -i "$1" | count_whole_stacks)
     ((ours >= theirs)) || fail "$ours stacks reach the entry, and $theirs in perf"
+    ((ours > 20)) || fail "only $ours stacks reach the entry"
     echo "$theirs"
 }
 
@@ -51,7 +52,6 @@ assert_as_good_as_perf() {
     local theirs after_ours
     perf --buildid-dir "$PERF_BUILDID_DIR" inject --jit -i perf.data -o theirs.data
     theirs=$(assert_as_many_whole_stacks theirs.data)
-    assert [ "$theirs" -gt 20 ]
     plumbline inject --jit -o ours.data --jit-dir images
     after_ours=$(perf script --no-inline -i ours.data | count_whole_stacks)
     assert [ "$after_ours" -ge "$theirs" ]

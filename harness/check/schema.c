@@ -50,6 +50,13 @@ static GStrv parse_list_of(const char *pattern, const char *text, struct pl_erro
     return items ? g_steal_pointer(&words) : NULL;
 }
 
+/* With its quotes, a program would be taken for missing, and the fixture would be skipped. */
+static GStrv parse_requirements(const char *text, struct pl_error *error)
+{
+    g_autofree char *bare = without(REGEX("(?<![^ \t,])[\"']|[\"'](?![^ \t,])"), text);
+    return parse_list(bare, error);
+}
+
 static GStrv parse_sources(const char *text, struct pl_error *error)
 {
     return parse_list_of("\\.(c|cc|cpp|S|s|go|rs)$", text, error);
@@ -130,6 +137,16 @@ static GStrv parse_words(const char *text, struct pl_error *error)
     return g_shell_parse_argv(text, NULL, &words, NULL)
                ? words
                : refuse(error, "words with their quotes closed", text);
+}
+
+static GStrv parse_settings(const char *text, struct pl_error *error)
+{
+    g_auto(GStrv) words = parse_words(text, error);
+
+    for (GStrv word = words; word && *word; word++)
+        if (**word == '=' || !strchr(*word, '='))
+            return refuse(error, "NAME=VALUE, in quotes if it holds a space", *word);
+    return g_steal_pointer(&words);
 }
 
 static GStrv parse_commands_by(const char *text, const char *separator, struct pl_error *error)
@@ -221,10 +238,10 @@ const struct schema_key fixture_keys[] = {
     {.name = "libc", parse_libc, .qualified = true},
     {.name = "finish", parse_commands},
     {.name = "requires-flags", parse_variants, .qualified = true},
-    {.name = "requires", parse_list, .qualified = true},
+    {.name = "requires", parse_requirements, .qualified = true},
     {.name = "skip", parse_reason, .qualified = true},
     {.name = "arguments", parse_words},
-    {.name = "environment", parse_words, .qualified = true},
+    {.name = "environment", parse_settings, .qualified = true},
     {.name = "ends", parse_ending, .qualified = true},
     {.name = "timeout", parse_count},
     {0},

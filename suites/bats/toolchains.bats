@@ -89,7 +89,7 @@ wrap() {
 
 @test "requires and sources take spaces or commas" {
     touch "a file" small/other.c
-    describe "requires = sh true, $PWD/a file" 'Sources = main.c other.c'
+    describe "requires = sh 'true', $PWD/a file, \"cat env\"" 'Sources = main.c other.c'
     run -0 results small --cc gcc
     assert_output "gcc pass"
     describe 'requires = sh absent-tool true'
@@ -106,6 +106,7 @@ wrap() {
         assert_output --partial "small/fixture.ini:${line#* => }"
     done <<'END'
 s/^probe/prob/ => 6: [check backtrace]: unknown key prob
+s/^ldflags.*/environment = A = 1/ => 3: [fixture]: environment: expected NAME=VALUE
 s/^probe =/probe/ => 6: expected [SECTION] or KEY = VALUE
 s/^probe.*/#/ => 5: [check backtrace]: a check of kind backtrace needs
 s/^golden.*/kind = guess/ => 7: [check backtrace]: there is no kind

@@ -44,7 +44,8 @@ static void append_copy(GArray *body, const struct pl_instruction *instruction)
 {
     struct flow_instruction copy = flow_view(instruction);
 
-    copy.ops = g_memdup2(copy.ops, copy.op_count * sizeof(*copy.ops));
+    /* A copy of none would be NULL, which not even 0 may be added to. */
+    copy.ops = g_memdup2(copy.ops, MAX(copy.op_count, 1) * sizeof(*copy.ops));
     copy.text = "";
     g_array_append_val(body, copy);
 }

@@ -30,10 +30,19 @@ namespace n { struct Root { long id; }; struct Left : virtual Root { int own; };
 n::Both both;
 long get(n::Left &left) { return left.id + both.id; }
 END
+small=(-O2 -fno-rtti -w -fPIC -nostdlib ../list.c ../tree.c ../bases.cc
+    '-Wl,-z,max-page-size=16,-z,common-page-size=16,-z,norelro,-z,noseparate-code')
 for arch in $(arch_list); do
     for version in 4 5; do
-        "$(arch_name "$arch" triplet)-gcc" -gdwarf-$version -O2 -fno-rtti -w -fPIC -shared -nostdlib \
-            -Wl,-z,max-page-size=16,-z,common-page-size=16,-z,norelro,-z,noseparate-code \
-            ../list.c ../tree.c ../bases.cc -o "$arch-$version"
+        "$(arch_name "$arch" triplet)-gcc" -gdwarf-$version -shared "${small[@]}" -o "$arch-$version"
     done
 done
+
+# The other forms in which debug info comes.
+clang -g -shared "${small[@]}" -o clang
+gcc -gdwarf-4 -fdebug-types-section -shared "${small[@]}" -o type-units
+gcc -g -flto -shared "${small[@]}" -o lto
+gcc -g -r "${small[@]}" -o relocatable
+objcopy --compress-debug-sections=zlib lto zlib
+objcopy --compress-debug-sections=zstd lto zstd
+dwz lto -o dwz

@@ -1,5 +1,6 @@
 #!/bin/bash
-# run.sh BUILD NAME SECONDS: seeds a fuzzer and runs it. Its corpus, log and finds stay beside it.
+# run.sh BUILD NAME SECONDS [LIBFUZZER-OPTION...]: seeds a fuzzer and runs it for so much CPU time.
+# Its corpus, log and finds stay beside it.
 #
 # NAME.seed.sh, if there is one, runs in the corpus folder with $PLUMBLINE and $PLUMBLINE_ROOT set.
 set -euo pipefail
@@ -19,9 +20,14 @@ if [[ ! -d $folder/corpus ]]; then
     mv "$folder/seeds" "$folder/corpus"
 fi
 
-if "$folder/fuzzer" -max_total_time="$seconds" -timeout=10 -rss_limit_mb=1024 -max_len=32768 \
-    -artifact_prefix="$folder/" "$folder/corpus" >"$folder/log" 2>&1; then
-    echo "fuzz $name: $(tail -n 1 "$folder/log")"
+# libFuzzer's own limit is of time on the clock, of which a busy machine gives it little.
+status=0
+{
+    prlimit --cpu="$seconds": --core=0 "$folder/fuzzer" -timeout=10 -rss_limit_mb=1024 \
+        -max_len=32768 -artifact_prefix="$folder/" "${@:4}" "$folder/corpus" || status=$?
+} >"$folder/log" 2>&1
+if ((status == 0 || status == 128 + $(kill -l XCPU))); then
+    echo "fuzz $name: nothing found; $(grep '^#' "$folder/log" | tail -n 1)"
 else
     tail -n 60 "$folder/log" >&2
     echo "fuzz $name: FAILED; the input and the log are in $folder" >&2

@@ -40,6 +40,8 @@ static enum exit_status run(const struct command *command, char **arguments)
     const GOptionEntry entries[] = {
         INPUT_OPTIONS(input),
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "One JSON object for each sample", NULL},
+        {"abbreviate", 0, 0, G_OPTION_ARG_NONE, &options.abbreviate,
+         "With --json, give only a count of the outer frames that the line before has too", NULL},
         {"fields", 'F', 0, G_OPTION_ARG_FILENAME_ARRAY, &fields,
          "Show these, or with +NAME and -NAME change the usual ones: comm, pid, tid, cpu, time, "
          "period, event, addr, ip, sym, symoff, dso, dsoff, srcline",
@@ -69,6 +71,8 @@ static enum exit_status run(const struct command *command, char **arguments)
         return EXIT_TROUBLE;
     if (json && (fields || options.hide_call_graph))
         return fail_usage(command, "--fields and --hide-call-graph shape the text, not --json");
+    if (options.abbreviate && (!json || options.max_stack != INT_MAX))
+        return fail_usage(command, "--abbreviate needs --json, and whole stacks");
     if (options.skid && !options.types)
         return fail_usage(command, "--skid needs --types");
     for (GStrv list = fields; list && *list; list++)

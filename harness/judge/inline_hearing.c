@@ -7,7 +7,6 @@
 #include "harness/truth/debug_file.h"
 
 enum {
-    MAX_REMEMBERED = 16384, /* chains that need not be looked at again */
     MAX_ENTERED_CHAINS = 8, /* for one call, which has several if the compiler merged calls */
 };
 
@@ -27,19 +26,9 @@ struct heard_point {
     GPtrArray *entered; /* or NULL */
 };
 
-/* Samples share the frames that are alike, so a chain that was heard is known by their addresses in
- * memory. It holds a reference to each, which keeps those from being reused. */
-struct heard {
-    int32_t pid;
-    bool is_return_address;
-    size_t count;
-    json_t *frames[];
-};
-
 struct inline_hearing {
     TrueNames *names;
     GHashTable *points;       /* by their sources */
-    GHashTable *heard;        /* by the real frame */
     GHashTable *instrumented; /* see source_agrees_with_entered() */
     bool gives_inlines, has_inlines;
 };
@@ -57,15 +46,6 @@ static void point_free(void *data)
     json_decref(point->when_flat.frames);
     g_clear_pointer(&point->entered, g_ptr_array_unref);
     g_free(point);
-}
-
-static void heard_free(void *data)
-{
-    struct heard *heard = data;
-
-    for (size_t i = 0; i < heard->count; i++)
-        json_decref(heard->frames[i]);
-    g_free(heard);
 }
 
 static struct true_place lasting_place(struct true_maps *maps, int32_t pid, struct true_frame frame)
@@ -129,7 +109,6 @@ struct inline_hearing *inline_hearing_new(StackReader *reader)
 
     *hearing = (struct inline_hearing){
         .points = g_hash_table_new_full(NULL, NULL, NULL, point_free),
-        .heard = g_hash_table_new_full(NULL, NULL, NULL, heard_free),
         .instrumented = g_hash_table_new(g_str_hash, g_str_equal),
     };
     stack_reader_listen(reader, hear_fact, hearing);
@@ -139,7 +118,6 @@ struct inline_hearing *inline_hearing_new(StackReader *reader)
 void inline_hearing_free(struct inline_hearing *hearing)
 {
     g_hash_table_unref(hearing->points);
-    g_hash_table_unref(hearing->heard);
     g_hash_table_unref(hearing->instrumented);
     g_free(hearing);
 }
@@ -155,6 +133,12 @@ static struct chain_subject subject_of(const struct inline_hearing *hearing,
     return (struct chain_subject){hearing->names, point->place, point->source};
 }
 
+static uint64_t mixed(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
 static uint64_t hash_answer(const json_t *frames)
 {
     uint64_t hash = 1;
@@ -166,7 +150,7 @@ static uint64_t hash_answer(const json_t *frames)
                             json_integer_value(json_object_get(frame, "line"))};
 
         for (size_t j = 0; j < G_N_ELEMENTS(parts); j++)
-            hash = (hash ^ hash >> 32 ^ parts[j]) * UINT64_C(0x9e3779b97f4a7c15);
+            hash = mixed(hash, parts[j]);
     }
     return hash;
 }
@@ -198,16 +182,16 @@ static void judge_answer(struct inline_hearing *hearing, struct heard_point *poi
 }
 
 static void hear_chain(struct inline_hearing *hearing, const struct stack_case *stack,
-                       struct true_frame at, const struct heard *heard)
+                       struct true_frame at, struct answer_frame *const *chain, size_t count)
 {
     struct heard_point *point = point_at(hearing, stack, at);
 
-    hearing->gives_inlines |= heard->count > 1;
+    hearing->gives_inlines |= count > 1;
     if (!point)
         return;
     json_auto_t *frames = json_array();
-    for (size_t i = 0; i < heard->count; i++)
-        json_array_append(frames, heard->frames[i]);
+    for (size_t i = 0; i < count; i++)
+        json_array_append(frames, chain[i]->json);
 
     uint64_t answer = hash_answer(frames);
     if (is_sure(point->source) && answer != point->last_answer)
@@ -217,15 +201,18 @@ static void hear_chain(struct inline_hearing *hearing, const struct stack_case *
     point->last_answer = answer;
 }
 
-static bool was_heard(const struct heard *heard, const struct stack_case *stack,
-                      struct true_frame at, size_t first, size_t count)
+/* Samples share the frames that are alike, so a chain need be heard only once. Its real frame is
+ * marked with a hash of all else that matters to it. */
+static bool is_new_chain(const struct stack_case *stack, struct true_frame at,
+                         struct answer_frame *const *chain, size_t count)
 {
-    if (!heard || heard->count != count || heard->pid != stack->truth.pid ||
-        heard->is_return_address != at.is_return_address)
-        return false;
+    uint64_t mark = mixed(1, (uint64_t)stack->truth.pid << 2 | 2 * at.is_return_address);
+
     for (size_t i = 0; i + 1 < count; i++)
-        if (heard->frames[i] != stack->given[first + i]->json)
-            return false;
+        mark = mixed(mark, (uintptr_t)chain[i]);
+    if (chain[count - 1]->chain_mark == mark)
+        return false;
+    chain[count - 1]->chain_mark = mark;
     return true;
 }
 
@@ -241,19 +228,8 @@ void inline_hearing_add(struct inline_hearing *hearing, const struct stack_case 
         bool is_trampoline = at.is_return_address != frame_to_name(truth, depth).is_return_address;
         while (stack->given[first + count - 1]->is_inlined)
             count++;
-        json_t *real = stack->given[first + count - 1]->json;
-        if (!is_trampoline &&
-            !was_heard(g_hash_table_lookup(hearing->heard, real), stack, at, first, count)) {
-            struct heard *heard = g_malloc(sizeof(*heard) + count * sizeof(json_t *));
-
-            *heard = (struct heard){truth->pid, at.is_return_address, count};
-            for (size_t i = 0; i < count; i++)
-                heard->frames[i] = json_incref(stack->given[first + i]->json);
-            if (g_hash_table_size(hearing->heard) == MAX_REMEMBERED)
-                g_hash_table_remove_all(hearing->heard);
-            g_hash_table_insert(hearing->heard, real, heard);
-            hear_chain(hearing, stack, at, heard);
-        }
+        if (!is_trampoline && is_new_chain(stack, at, stack->given + first, count))
+            hear_chain(hearing, stack, at, stack->given + first, count);
         first += count;
     }
 }

@@ -27,11 +27,12 @@ struct known_frame {
 struct answer {
     char *path;
     FILE *stream;
+    bool is_abbreviated;
     unsigned long line_number;
     char *buffer;
     size_t capacity;
     json_t *line;
-    GPtrArray *frames; /* the present line's */
+    GPtrArray *frames, *last_frames; /* the present line's, and those of the line before */
     GPtrArray *remembered;
     GHashTable *by_text;
     size_t remembered_size;
@@ -73,11 +74,17 @@ struct answer *answer_open(const char *path, struct pl_error *error)
         .path = g_strdup(path),
         .stream = stream,
         .frames = g_ptr_array_new(),
+        .last_frames = g_ptr_array_new(),
         .remembered = g_ptr_array_new_with_free_func(frame_free),
         .by_text = g_hash_table_new(hash_text, g_str_equal),
         .rest = g_string_new(NULL),
     };
     return answer;
+}
+
+void answer_expect_abbreviation(struct answer *answer)
+{
+    answer->is_abbreviated = true;
 }
 
 void answer_close(struct answer *answer)
@@ -86,6 +93,7 @@ void answer_close(struct answer *answer)
     json_decref(answer->line);
     free(answer->buffer);
     g_ptr_array_unref(answer->frames);
+    g_ptr_array_unref(answer->last_frames);
     g_ptr_array_unref(answer->remembered);
     g_hash_table_unref(answer->by_text);
     g_string_free(answer->rest, TRUE);
@@ -181,6 +189,28 @@ static json_t *parse_rest(struct answer *answer)
     return line;
 }
 
+static bool repeat_frames(struct answer *answer, uint64_t count)
+{
+    GPtrArray *frames = answer->frames, *last = answer->last_frames;
+
+    if (!answer->is_abbreviated || count > last->len)
+        return false;
+    g_ptr_array_set_size(frames, (int)(frames->len + count));
+    for (size_t i = 1; i <= count; i++)
+        frames->pdata[frames->len - i] = last->pdata[last->len - i];
+    return true;
+}
+
+static json_t *with_frames(const struct answer *answer, json_t *line)
+{
+    json_t *frames = json_array();
+
+    for (unsigned i = 0; i < answer->frames->len; i++)
+        json_array_append(frames, ((struct answer_frame *)answer->frames->pdata[i])->json);
+    json_object_set_new_nocheck(line, "frames", frames);
+    return line;
+}
+
 /* Parses the frames, and then the rest of the line with an empty array in their place. NULL if the
  * line does not have that shape. */
 static json_t *parse_in_parts(struct answer *answer)
@@ -194,6 +224,11 @@ static json_t *parse_in_parts(struct answer *answer)
 
     struct known_frame *callee = NULL;
     do {
+        if (*text >= '1' && *text <= '9') {
+            if (!repeat_frames(answer, g_ascii_strtoull(text, &text, 10)))
+                return NULL;
+            break;
+        }
         struct known_frame *frame = frame_at(answer, text, callee);
         if (!frame)
             return NULL;
@@ -206,30 +241,50 @@ static json_t *parse_in_parts(struct answer *answer)
         return NULL;
 
     g_string_append(answer->rest, text);
-    json_t *line = parse_rest(answer), *frames = json_array();
-    for (unsigned i = 0; i < answer->frames->len; i++)
-        json_array_append(frames, ((struct answer_frame *)answer->frames->pdata[i])->json);
-    json_object_set_new_nocheck(line, "frames", frames);
-    return line;
+    return with_frames(answer, parse_rest(answer));
 }
 
+/* A number that cannot stand for frames is left as a frame, which answer_has_frames() refuses. */
 static json_t *parse_whole(struct answer *answer, json_error_t *problem)
 {
-    json_t *line = json_loads(answer->buffer, 0, problem), *frame;
+    json_t *line = json_loads(answer->buffer, 0, problem),
+           *frames = json_object_get(line, "frames");
+    json_t *frame;
     size_t index;
 
     g_ptr_array_set_size(answer->frames, 0);
-    json_array_foreach(json_object_get(line, "frames"), index, frame)
-        g_ptr_array_add(answer->frames, remember(answer, json_incref(frame), "", 0));
     answer->remembered_size += strlen(answer->buffer);
+    json_array_foreach(frames, index, frame)
+    {
+        if (index + 1 == json_array_size(frames) && json_is_integer(frame) &&
+            repeat_frames(answer, json_integer_value(frame)))
+            return with_frames(answer, line);
+        g_ptr_array_add(answer->frames, remember(answer, json_incref(frame), "", 0));
+    }
     return line;
+}
+
+static void forget_all_but_last_frames(struct answer *answer)
+{
+    g_autoptr(GPtrArray) forgotten = answer->remembered;
+
+    g_hash_table_remove_all(answer->by_text);
+    answer->remembered = g_ptr_array_new_with_free_func(frame_free);
+    for (unsigned i = 0; i < answer->last_frames->len; i++) {
+        const struct answer_frame *frame = answer->last_frames->pdata[i];
+        answer->last_frames->pdata[i] = remember(answer, json_incref(frame->json), "", 0);
+    }
+    answer->remembered_size = 0;
 }
 
 bool answer_next(struct answer *answer, json_t **line, struct pl_error *error)
 {
     json_error_t problem;
+    GPtrArray *spare = answer->last_frames;
 
     g_clear_pointer(&answer->line, json_decref);
+    answer->last_frames = answer->frames;
+    answer->frames = spare;
     g_ptr_array_set_size(answer->frames, 0);
     *line = NULL;
     do {
@@ -238,11 +293,8 @@ bool answer_next(struct answer *answer, json_t **line, struct pl_error *error)
             return true;
     } while (!g_strchomp(answer->buffer)[0]);
 
-    if (answer->remembered_size > MAX_REMEMBERED_SIZE) {
-        g_hash_table_remove_all(answer->by_text);
-        g_ptr_array_set_size(answer->remembered, 0);
-        answer->remembered_size = 0;
-    }
+    if (answer->remembered_size > MAX_REMEMBERED_SIZE)
+        forget_all_but_last_frames(answer);
     answer->line = parse_in_parts(answer) ?: parse_whole(answer, &problem);
     if (!json_is_object(answer->line))
         return pl_fail(error, "%s:%lu: the profiler's answer is not a JSON object%s%s",

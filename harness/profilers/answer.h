@@ -11,6 +11,9 @@ struct answer;
 
 struct answer *answer_open(const char *path, struct pl_error *error);
 
+/* Has answer_next() give whole lines for those of `script --abbreviate`. They cannot be sought. */
+void answer_expect_abbreviation(struct answer *answer);
+
 /* Sets *line to the next object, which lasts until the next call, or to NULL at the end. Lines
  * share those of their `frames` that are alike, so copy a frame before changing it. */
 bool answer_next(struct answer *answer, json_t **line, struct pl_error *error);
@@ -21,7 +24,9 @@ struct answer_frame {
     json_t *json;
     uint64_t address;
     bool has_address, is_inlined;
-    uint64_t mark; /* 0 at first; a judge may note here what it has found of this frame */
+    /* 0 at first. Judges may note here what they have found of this frame, and of the chain of
+     * inlined frames that it ends. No other frame has its address for as long as it lasts. */
+    uint64_t mark, chain_mark;
 };
 
 /* As many as the line has. They last until the next line is read. */

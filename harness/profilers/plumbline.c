@@ -16,6 +16,8 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
         g_strv_builder_add_many(builder, "-e", question->binary, NULL);
     if (question->max_stack)
         g_strv_builder_add(builder, max_stack);
+    if (question->may_abbreviate)
+        g_strv_builder_add(builder, "--abbreviate");
     if (question->arguments)
         g_strv_builder_addv(builder, (const char **)question->arguments);
 

@@ -90,5 +90,7 @@ enum reply profiler_ask(const struct profiler *profiler, const struct question *
     if (lacking)
         return unable(error, "%s", describe_lack(lacking));
     *answer = answer_open(question->output, error);
+    if (*answer && question->may_abbreviate)
+        answer_expect_abbreviation(*answer);
     return *answer ? REPLY_ANSWERED : REPLY_FAILED;
 }

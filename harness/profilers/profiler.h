@@ -27,6 +27,7 @@ struct question {
     const char *output;           /* a file in which to keep the answer */
     const char *truth;            /* the recording's, if that is not RECORDING.truth */
     unsigned needs;               /* details, without which an answer to `script` is of no use */
+    bool may_abbreviate;          /* the answer is read once, in order, and by no person */
     bool has_jit_code;            /* the recording's program wrote a jitdump file or a perf map */
 };
 

@@ -10,6 +10,7 @@
 
 enum {
     BUFFER_SIZE = 256 << 10,
+    TRUTH_PER_FRAME = 13,          /* bytes, for an address of 48 bits */
     SAMPLES_BETWEEN_FLUSHES = 256, /* a full disk shows no later than this */
 };
 
@@ -224,8 +225,9 @@ bool output_sample(struct output *output, const struct event *event,
     perf_write_sample(output->perf, event, record.frames[0].address, state);
     output_truth(output, event, record);
     output->frames += MAX(record.frame_count, 1);
-    if (consumer && (output->frames >= consumer->max_frames ||
-                     perf_writer_size(output->perf) >= consumer->max_size))
+    if (consumer &&
+        (output->frames >= consumer->max_frames ||
+         perf_writer_size(output->perf) + output->frames * TRUTH_PER_FRAME >= consumer->max_size))
         return next_piece(output, event, error);
     return ++output->samples % SAMPLES_BETWEEN_FLUSHES != 0 ||
            (output_file_flush(&output->perf_file, error) &&

@@ -8,7 +8,7 @@
 
 /* Takes the pieces of a recording while the program runs. A piece ends when either limit is met. */
 struct piece_consumer {
-    uint64_t max_size;   /* of its perf.data */
+    uint64_t max_size;   /* of its perf.data and its truth */
     uint64_t max_frames; /* in all of its true stacks; take() may change this */
     /* The files are now the consumer's. The program is held until this returns, and is stopped if
      * it returns false. */

@@ -13,15 +13,17 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    PIECE_SIZE = 64 << 20,
-    ANSWER_SIZE = 48 << 20, /* what a piece's answer is meant to stay under */
+    PIECE_SIZE = 56 << 20,
+    ANSWER_SIZE = 32 << 20, /* what a piece's answer is meant to stay under */
     FIRST_PIECE_FRAMES = 40000,
     FEWEST_FRAMES = 1000,
 };
@@ -113,8 +115,17 @@ static void catch_signals(const struct exchange *exchange)
                   &usual_actions[i]);
 }
 
+struct judging {
+    const struct piece_handlers *handlers;
+    bool is_kept;
+    GThread *thread; /* NULL between pieces */
+    struct piece piece;
+    atomic_bool wants_more;
+};
+
 /* The line is drawn only when it changes, as the program may be using the terminal. */
-static bool await_piece(int socket, const struct exchange *exchange, uint64_t *shown)
+static bool await_piece(int socket, const struct exchange *exchange, const struct judging *judging,
+                        uint64_t *shown)
 {
     give_turn(socket);
     do
@@ -122,43 +133,101 @@ static bool await_piece(int socket, const struct exchange *exchange, uint64_t *s
             *shown = exchange->summary.samples;
             progress_show("recorded %" PRIu64 " samples, and judging them", *shown);
         }
-    while (poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, 200) <= 0);
-    return await_turn(socket);
+    while (judging->wants_more &&
+           poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, 200) <= 0);
+    return judging->wants_more && await_turn(socket);
 }
 
-static void remove_piece(const char *recording, const char *answers)
+static void piece_clear(struct piece *piece, bool is_kept)
 {
-    g_autofree char *truth = g_strconcat(recording, ".truth", NULL);
+    g_autofree char *truth = g_strconcat(piece->recording, ".truth", NULL);
+    g_autofree char *answers = g_path_get_dirname(piece->output);
 
-    unlink(recording);
-    unlink(truth);
-    remove_folder(answers);
+    g_clear_pointer(&piece->answer, answer_close);
+    if (!is_kept) {
+        unlink(piece->recording);
+        unlink(truth);
+        remove_folder(answers);
+    }
+    g_free(piece->recording);
+    g_free(piece->output);
+}
+
+static void *judge_piece(void *data)
+{
+    struct judging *judging = data;
+
+    if (judging->wants_more &&
+        !judging->handlers->judge(judging->handlers->data, &judging->piece)) {
+        judging->wants_more = false;
+        interrupt_processes();
+    }
+    piece_clear(&judging->piece, judging->is_kept);
+    return NULL;
+}
+
+static void finish_judging(struct judging *judging)
+{
+    if (judging->thread)
+        g_thread_join(g_steal_pointer(&judging->thread));
+}
+
+/* An adapter may keep the profiler's own output beside the answer that it makes of it. */
+static uint64_t size_of_folder(const char *folder)
+{
+    g_auto(GStrv) names = list_folder(folder);
+    uint64_t size = 0;
+    struct stat status;
+
+    for (GStrv name = names; *name; name++) {
+        g_autofree char *file = g_build_filename(folder, *name, NULL);
+        size += stat(file, &status) == 0 ? status.st_size : 0;
+    }
+    return size;
+}
+
+/* Later pieces are made smaller if the answer is large. */
+static struct piece ask_about_piece(struct exchange *exchange, const char *answers,
+                                    const struct piece_handlers *handlers)
+{
+    struct piece piece = {.recording = g_strdup(exchange->path),
+                          .arch = exchange->arch,
+                          .output = g_build_filename(answers, "perf.data.answer", NULL),
+                          .is_interrupted = is_interrupted};
+
+    g_mkdir_with_parents(answers, 0700);
+    handlers->ask(handlers->data, &piece);
+
+    uint64_t size = size_of_folder(answers);
+    if (size && exchange->frames)
+        exchange->max_frames = MAX(exchange->frames * ANSWER_SIZE / size, FEWEST_FRAMES);
+    return piece;
 }
 
 /* Returns whether the judge took every piece. */
 static bool judge_pieces(int socket, struct exchange *exchange, const char *folder, bool is_kept,
-                         piece_judge *judge, void *data)
+                         const struct piece_handlers *handlers)
 {
-    g_autofree char *answers = g_build_filename(folder, is_kept ? NULL : "answer", NULL);
-    g_autofree char *answer = g_build_filename(answers, "perf.data.answer", NULL);
-    bool wants_more = true;
+    struct judging judging = {.handlers = handlers, .is_kept = is_kept, .wants_more = true};
 
-    for (uint64_t shown = 0; wants_more && await_piece(socket, exchange, &shown);) {
-        uint64_t size = 0;
+    for (uint64_t shown = 0, number = 0; await_piece(socket, exchange, &judging, &shown);
+         number++) {
+        g_autofree char *answers =
+            is_kept ? g_strdup(folder) : g_strdup_printf("%s/answer-%" PRIu64, folder, number);
+        struct piece piece = ask_about_piece(exchange, answers, handlers);
 
-        g_mkdir_with_parents(answers, 0700);
-        wants_more = judge(
-            data, &(struct piece){exchange->path, exchange->arch, answer, is_interrupted}, &size);
-        if (size && exchange->frames)
-            exchange->max_frames = MAX(exchange->frames * ANSWER_SIZE / size, FEWEST_FRAMES);
-        if (!is_kept)
-            remove_piece(exchange->path, answers);
+        finish_judging(&judging);
+        judging.piece = piece;
+        judging.thread = g_thread_new("judge", judge_piece, &judging);
+        if (piece.reply != REPLY_ANSWERED)
+            break;
     }
-    return wants_more;
+    finish_judging(&judging);
+    return judging.wants_more;
 }
 
 static bool supervise(struct exchange *exchange, struct record_options options, const char *folder,
-                      bool is_kept, piece_judge *judge, void *data)
+                      bool is_kept, const struct piece_handlers *handlers)
 {
     g_autofree char *recording = g_build_filename(folder, "perf.data", NULL);
     int ends[2];
@@ -173,7 +242,7 @@ static bool supervise(struct exchange *exchange, struct record_options options, 
     }
 
     catch_signals(exchange);
-    bool took_all = judge_pieces(ends[0], exchange, folder, is_kept, judge, data);
+    bool took_all = judge_pieces(ends[0], exchange, folder, is_kept, handlers);
     close(ends[0]);
     if (!took_all)
         kill(recorder, SIGTERM);
@@ -189,8 +258,9 @@ static bool supervise(struct exchange *exchange, struct record_options options, 
     return exchange->is_recorded || !took_all;
 }
 
-bool record_in_pieces(struct record_options options, const char *keep, piece_judge *judge,
-                      void *data, struct record_summary *summary, struct pl_error *error)
+bool record_in_pieces(struct record_options options, const char *keep,
+                      const struct piece_handlers *handlers, struct record_summary *summary,
+                      struct pl_error *error)
 {
     g_autofree char *kept = keep ? g_canonicalize_filename(keep, NULL) : NULL;
     /* Even with keep, this shows that it can be written to, and starts the cleanup's process here.
@@ -208,7 +278,7 @@ bool record_in_pieces(struct record_options options, const char *keep, piece_jud
         .max_frames = FIRST_PIECE_FRAMES,
         .error = {"the recorder ended unexpectedly"},
     };
-    bool is_recorded = supervise(exchange, options, keep ? kept : scratch, keep, judge, data);
+    bool is_recorded = supervise(exchange, options, keep ? kept : scratch, keep, handlers);
     *summary = exchange->summary;
     *error = exchange->error;
     munmap(exchange, sizeof(*exchange));

@@ -1,22 +1,33 @@
 /*
  * Records a program in a process of its own, and hands out the recording in pieces while the
- * program runs. At most two pieces are on disk: the one that is being judged, and the next.
+ * program runs. At most three pieces are on disk: one is being judged, the profiler is being asked
+ * about the next, and the last is being recorded.
  */
 #ifndef PLUMBLINE_HARNESS_VERIFY_PIECES_H
 #define PLUMBLINE_HARNESS_VERIFY_PIECES_H
 
+#include "harness/profilers/profiler.h"
 #include "harness/recorder/recorder.h"
 
 struct piece {
-    const char *recording; /* its truth is beside it */
+    char *recording; /* its truth is beside it */
     const struct pl_arch *arch;
-    const char *answer;  /* where the profiler's answer is to go */
+    char *output;        /* where the profiler's answer is to go */
     bool is_interrupted; /* the user has asked to stop, and this piece is the last */
+
+    /* For ask() to set, as profiler_ask() does. */
+    enum reply reply;
+    struct answer *answer;
+    struct pl_error error;
 };
 
-/* Returns false if it wants no more. *answer_size is 0 at first, and is to be set to the bytes that
- * the profiler wrote: later pieces are made smaller if that is much. */
-typedef bool piece_judge(void *data, const struct piece *piece, uint64_t *answer_size);
+/* The two run at once, in two threads. Each is given the pieces in order. */
+struct piece_handlers {
+    void (*ask)(void *data, struct piece *piece);
+    /* Returns false if it wants no more, as it must if there is no answer. */
+    bool (*judge)(void *data, const struct piece *piece);
+    void *data;
+};
 
 /*
  * The files go to a temporary folder, or as one piece to the folder keep, unless that is NULL.
@@ -25,7 +36,8 @@ typedef bool piece_judge(void *data, const struct piece *piece, uint64_t *answer
  * The first SIGINT or SIGTERM while the program runs ends only the program and a profiler that is
  * running. The caller must have no other thread.
  */
-bool record_in_pieces(struct record_options options, const char *keep, piece_judge *judge,
-                      void *data, struct record_summary *summary, struct pl_error *error);
+bool record_in_pieces(struct record_options options, const char *keep,
+                      const struct piece_handlers *handlers, struct record_summary *summary,
+                      struct pl_error *error);
 
 #endif

@@ -15,7 +15,6 @@
 #include "harness/verify/verify_page.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 /* Seconds that the profiler gets for the last piece, once the user has asked to stop. */
 enum {
@@ -70,9 +69,10 @@ static void offer_cores(const struct examination *examination)
         keep_folder(examination->core_folder);
 }
 
-static bool count_stacks(struct examination *examination, const struct piece *piece,
-                         const char *truth, struct answer *answer)
+static bool count_stacks(struct examination *examination, const struct piece *piece)
 {
+    g_autofree char *truth = g_strconcat(piece->recording, ".truth", NULL);
+    struct answer *answer = piece->answer;
     struct pl_error *error = &examination->error;
     const struct stack_case *stack;
 
@@ -97,42 +97,32 @@ static bool count_stacks(struct examination *examination, const struct piece *pi
     return false;
 }
 
-/* An adapter may keep the profiler's own output beside the answer that it makes of it. */
-static uint64_t size_of_answer(const char *path)
+static void ask_profiler(void *data, struct piece *piece)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_auto(GStrv) names = list_folder(folder);
-    uint64_t size = 0;
-    struct stat status;
-
-    for (GStrv name = names; *name; name++) {
-        g_autofree char *file = g_build_filename(folder, *name, NULL);
-        size += stat(file, &status) == 0 ? status.st_size : 0;
-    }
-    return size;
-}
-
-static bool judge_piece(void *data, const struct piece *piece, uint64_t *answer_size)
-{
-    struct examination *examination = data;
-    const struct verification *request = examination->request;
-    g_autofree char *truth = g_strconcat(piece->recording, ".truth", NULL);
+    const struct verification *request = ((const struct examination *)data)->request;
     const char *const for_tables[] = {"--no-inline", "--tables", NULL};
     struct question question = {.command = "script",
                                 .arch = piece->arch,
                                 .recording = piece->recording,
                                 .arguments = request->tables ? for_tables : NULL,
-                                .output = piece->answer};
+                                .output = piece->output,
+                                .may_abbreviate = !request->keep};
     struct profiler profiler = request->profiler;
-    g_autoptr(Answer) answer = NULL;
 
     if (piece->is_interrupted)
         profiler.timeout = PARTING_TIMEOUT;
-    examination->reply = profiler_ask(&profiler, &question, &answer, &examination->error);
-    if (answer && !count_stacks(examination, piece, truth, answer))
+    piece->reply = profiler_ask(&profiler, &question, &piece->answer, &piece->error);
+}
+
+static bool judge_answer(void *data, const struct piece *piece)
+{
+    struct examination *examination = data;
+
+    examination->reply = piece->reply;
+    examination->error = piece->error;
+    if (piece->answer && !count_stacks(examination, piece))
         examination->reply = REPLY_FAILED;
     examination->has_judged |= examination->reply == REPLY_ANSWERED;
-    *answer_size = size_of_answer(piece->answer);
     return examination->reply == REPLY_ANSWERED;
 }
 
@@ -354,8 +344,10 @@ enum exit_status verify(const struct verification *verification)
     bool is_sound = !verification->types ||
                     type_examination_begin(&examination.types, verification->keep, &error);
     options.objects_output = examination.types.recording;
-    is_sound = is_sound && record_in_pieces(options, verification->keep, judge_piece, &examination,
-                                            &recorded, &error);
+    is_sound = is_sound &&
+               record_in_pieces(options, verification->keep,
+                                &(struct piece_handlers){ask_profiler, judge_answer, &examination},
+                                &recorded, &error);
     if (is_sound && examination.reply == REPLY_ANSWERED)
         say_how_it_ended(&verification->recording, &recorded);
     if (examination.hearing)

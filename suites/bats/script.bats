@@ -153,3 +153,14 @@ END
         seq 1000 140999 | awk '{ printf "0x10\n0x%x\n", $1 }' | cmp - addresses
     done
 }
+
+@test "--abbreviate counts the outer frames that the line before has too" {
+    compile x86_64 -O2 -o program "$PLUMBLINE_ROOT/fixtures/inline_headers"/*.c
+    plumbline record --start main --every 3 --max-samples 300 -o perf.data -- ./program
+    plumbline script --json | jq -c . >whole
+    plumbline script --json --abbreviate >short
+    jq -cn 'foreach inputs as $line ({}; .frames as $last | $line
+        | .frames |= map(if type == "number" then $last[-.:][] else . end))' short | cmp - whole
+    assert [ "$(wc -c <short)" -lt $(($(wc -c <whole) / 2)) ]
+    run -2 plumbline script --json --abbreviate --max-stack 3
+}

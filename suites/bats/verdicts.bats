@@ -84,6 +84,7 @@ END
     run -0 --separate-stderr "${verify[@]}" --profiler-cmd './counting {}' -- ./forks
     assert [ "$(wc -l <pieces)" -gt 1 ]
     assert_equal "$(jq .stacks <<<"$output")" "$("${verify[@]}" --keep kept -- ./forks | jq .stacks)"
+    assert_equal "$(jq .stacks <<<"$output")" "$("${verify[@]}" -- ./forks | jq .stacks)"
     assert [ -s kept/perf.data ] && assert [ -s kept/perf.data.truth ] && assert [ -s kept/perf.data.answer ]
 }
 

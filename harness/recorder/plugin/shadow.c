@@ -258,7 +258,7 @@ static struct stack *new_thread_stack(uint64_t sp, bool is_first)
     /* Only the arguments are above the first stack pointer, and a loader may drop some. */
     if (is_first)
         stack->frames->sp = stack->bounds.end;
-    if (channel->mode == RECORD_DISTINCT && channel->context != CONTEXT_ALL)
+    if (channel->mode == RECORD_DISTINCT)
         stack->bounds.end = MIN(stack->bounds.end, sp + COPIED_ABOVE_BASE);
     return stack;
 }

@@ -85,7 +85,11 @@ static void append_sample(struct printer *printer, const struct sampled_stack *s
     }
 
     append_string(out, ", \"frames\": [");
-    enum pl_stack_end end = printer_append_frames(printer, stack);
+    struct sampled_stack shown = *stack;
+    size_t repeated = printer->options->abbreviate ? printer_drop_repeated(printer, &shown) : 0;
+    enum pl_stack_end end = printer_append_frames(printer, &shown);
+    if (repeated)
+        append_digits(append_string(out, ", "), repeated, 10, 0, 0);
     append_string(append_string(out, "], \"end\": \""), pl_stack_end_name(end));
     g_string_append_c(out, '"');
     if (printer->options->types) {

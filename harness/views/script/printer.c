@@ -65,6 +65,7 @@ struct printer *printer_new(const struct script_format *format,
         .names = g_hash_table_new_full(NULL, NULL, NULL, string_free),
         .scratch = g_string_new(NULL),
         .ends = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .last_numbers = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
     };
     return printer;
 }
@@ -78,6 +79,7 @@ static void flush(struct printer *printer)
 void printer_free(struct printer *printer)
 {
     flush(printer);
+    g_array_unref(printer->last_numbers);
     g_array_unref(printer->ends);
     g_string_free(printer->scratch, TRUE);
     g_hash_table_unref(printer->names);
@@ -113,6 +115,23 @@ const GString *printer_name(struct printer *printer, const char *name)
 void printer_append(struct printer *printer, const GString *text)
 {
     append_bytes(printer->out, text->str, text->len);
+}
+
+size_t printer_drop_repeated(struct printer *printer, struct sampled_stack *stack)
+{
+    GArray *last = printer->last_numbers;
+    size_t whole = stack->count, dropped = 0;
+
+    for (size_t left = printer->last_numbering == stack->numbering ? last->len : 0;
+         left && stack->count > 1 &&
+         g_array_index(last, uint32_t, left - 1) == stack->numbers[stack->count - 1];
+         left--) {
+        const struct frame_text *wording = frame_cache_get(&printer->chains, stack, --stack->count);
+        dropped += wording->count;
+    }
+    g_array_append_vals(g_array_set_size(last, 0), stack->numbers, whole);
+    printer->last_numbering = stack->numbering;
+    return dropped;
 }
 
 enum pl_stack_end printer_append_frames(struct printer *printer, const struct sampled_stack *stack)

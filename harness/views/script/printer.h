@@ -7,8 +7,9 @@
 
 struct script_options {
     gboolean no_inline, types, skid;
-    int max_stack; /* inlined frames count */
-    bool promptly; /* someone is watching: write each sample at once */
+    int max_stack;       /* inlined frames count */
+    bool promptly;       /* someone is watching: write each sample at once */
+    gboolean abbreviate; /* for JSON only, and without max_stack */
     /* For text only */
     unsigned fields;
     gboolean nanoseconds, hide_call_graph, full_paths;
@@ -23,6 +24,9 @@ struct printer {
     GHashTable *names;         /* of threads and events, by their address, to a GString */
     GString *scratch;
     GArray *ends;
+    /* For abbreviate: the numbers of the last sample's frames, and their numbering. */
+    GArray *last_numbers;
+    unsigned last_numbering;
     /* For text: the width of the longest name among these events. */
     const struct pl_event *const *measured_events;
     size_t event_width;
@@ -58,6 +62,10 @@ bool printer_print(void *data, const struct sampled_stack *stack);
 
 const GString *printer_name(struct printer *printer, const char *name);
 void printer_append(struct printer *printer, const GString *text);
+
+/* Takes from the stack the callers that it shares with the last one that was given. Returns how
+ * many frames they are in print. */
+size_t printer_drop_repeated(struct printer *printer, struct sampled_stack *stack);
 
 /* Returns why the frames end. */
 enum pl_stack_end printer_append_frames(struct printer *printer, const struct sampled_stack *stack);

@@ -87,6 +87,13 @@ struct pl_emulation {
     /* Where QEMU 7.2 may enter a handler with a misaligned stack: the bytes of the signal frame
      * that can be moved to mend that. */
     uint16_t movable_signal_frame;
+    /* Where unwinders get through a signal frame by the unwind tables of the kernel's vdso, the
+     * recorder gives one if QEMU does not. It has the first and the last of the trampolines. */
+    struct {
+        uint8_t pc_column; /* in those tables; 0 if no vdso is needed */
+        /* The code that libc calls to make a system call, where calls push their return address. */
+        uint8_t entry[4], entry_size;
+    } vdso;
     /* Where a thread finds its own data through a segment: the register that holds the base, the
      * system call that sets it, and the instruction that loads it. */
     struct {

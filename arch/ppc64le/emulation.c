@@ -18,6 +18,7 @@ const struct pl_emulation pl_emulation_ppc64le = {
     .signal_base = POWER_R0 + 6,
     .signal_offset = 232,
     .siginfo_offset = 232,
+    .vdso = {.pc_column = 67},
     .start_table = POWER_R0 + 8,
     .main_offset = 8,
     .exports = {.prefix = "ppc",

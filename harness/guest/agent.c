@@ -5,7 +5,6 @@
  * other than its one signal.
  */
 #include "context.h"
-#include "signal_frame.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -190,15 +189,12 @@ static HANDLER void on_signal(int signal, siginfo_t *info, void *ucontext)
         return;
     is_inside = true;
     uintptr_t trampoline = (uintptr_t)__builtin_return_address(0);
-    volatile uintptr_t *link = pose_as_kernel(__builtin_dwarf_cfa());
     for (struct agent_call *call = calls; call < calls + MAX_CALLS; call++)
         if (!atomic_exchange(&call->is_taken, true)) {
-            take_sample(call, ucontext, link ? *link : trampoline);
+            take_sample(call, ucontext, trampoline);
             call->is_taken = false;
             break;
         }
-    if (link)
-        *link = trampoline;
     is_inside = false;
     SAY(AGENT_RETURNS, 0);
     errno = saved_errno;
@@ -261,13 +257,15 @@ __attribute__((constructor)) static void start(void)
     sigdelset(&action.sa_mask, AGENT_SIGNAL);
     sigaction(AGENT_SIGNAL, &action, NULL);
     SAY(AGENT_READY, (uintptr_t)on_signal & CODE_MASK, (uintptr_t)on_fault & CODE_MASK, SYS_futex,
-        SYS_futex_time64, SYS_rt_sigprocmask, is_signal_frame_odd());
+        SYS_futex_time64, SYS_rt_sigprocmask);
     /* Many unwinders load or allocate on their first call, so profilers make one in a safe place.
      */
     raise(AGENT_SIGNAL);
-    if (is_signal_frame_odd() && !has_reached_pc)
+#ifdef __powerpc64__
+    if (!has_reached_pc)
         refuse("the unwinder cannot be judged: ",
-               "it does not get through the signal frame of a QEMU that gives no vdso");
+               "it does not get through QEMU's signal frame, which differs from the kernel's");
+#endif
     errno = saved_errno;
 }
 

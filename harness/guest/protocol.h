@@ -23,8 +23,7 @@ enum {
 #define AGENT_FAULTS SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS
 
 enum agent_says {
-    /* The two handlers; the numbers of futex, futex_time64 and rt_sigprocmask; and whether the
-     * emulator's signal frames differ from the kernel's. */
+    /* The two handlers, and the numbers of futex, futex_time64 and rt_sigprocmask. */
     AGENT_READY,
     /* The interrupted pc, whether there is only one thread, and a struct agent_orders to fill. */
     AGENT_BEGINS,
@@ -35,7 +34,7 @@ enum agent_says {
 
 struct agent_message {
     uint64_t says;
-    uint64_t values[6];
+    uint64_t values[5];
 };
 
 /* The plugin writes these. To give up on the unwinder, it sets fate and sends the signal again. */

@@ -26,6 +26,7 @@ enum {
     ADDRESS_BITS = 48, /* of the code that a guest runs */
     MAX_NOTE_SIZE = 65536,
     MAX_CODE_SIZE = 65536,
+    VDSO_SIZE = 4096,
     /* What a program writes to this descriptor is a note for the truth. */
     NOTE_DESCRIPTOR = -0x706c,
 };
@@ -59,6 +60,13 @@ struct guest_register {
     bool general;
 };
 
+/* What stands in for the kernel's vdso where QEMU has none. */
+struct vdso {
+    uint16_t trampolines[2]; /* the offsets of those for sigreturn and rt_sigreturn */
+    uint16_t entry;          /* that of the code for system calls, or 0 */
+    uint8_t bytes[VDSO_SIZE];
+};
+
 /* An architecture, and what this machine has to run its programs with. */
 struct guest {
     uint8_t index; /* in pl_architectures */
@@ -72,6 +80,7 @@ struct guest {
     pl_reg pc, sp, link, result, arguments[3];
     struct guest_register registers[PL_MAX_REGS];
     struct pl_emulation emulation;
+    struct vdso vdso;
     char qemu[PATH_MAX]; /* empty if it is not installed */
     char sysroot[PATH_MAX];
     char libraries[2 * PATH_MAX]; /* for LD_LIBRARY_PATH */

@@ -1,6 +1,7 @@
 #include "harness/recorder/channel_setup.h"
 
 #include "harness/guest/protocol.h"
+#include "harness/recorder/vdso.h"
 #include "harness/support/installation.h"
 
 #include <errno.h>
@@ -66,6 +67,8 @@ static bool describe_guests(const struct emulation *emulation, struct channel *c
 
         describe_guest(arch, guest);
         guest->index = index;
+        if (guest->emulation.vdso.pc_column && !vdso_make(arch, &guest->vdso, error))
+            return false;
         if (arch != emulation->arch)
             equip_guest(arch, NULL, guest, &ignored);
         else if (equip_guest(arch, emulation->sysroot, guest, error))

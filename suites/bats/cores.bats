@@ -17,8 +17,14 @@ setup() {
 
 @test "gdb gets through signal frames, whose trampolines are in no ordinary file" {
     require gdb-multiarch
-    ARCH=aarch64 run judge signals --profiler gdb --profiler-timeout 60
-    assert_all_pass
+    ARCH=aarch64,ppc64le run judge signals --profiler gdb --profiler-timeout 60
+    assert_truth_passes 2
+    refute_line --partial 'golden fail'
+}
+
+@test "an unwinder that has only tables gets through a signal frame where a kernel would let it" {
+    ARCH=i686,ppc64le run judge signals --profiler elfutils
+    assert_truth_passes 2
 }
 
 @test "eu-stack reads every architecture's cores" {

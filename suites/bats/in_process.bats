@@ -71,6 +71,8 @@ END
         run judge signals --profiler "$profiler"
         assert_truth_passes 1
     done
+    ARCH=i686,ppc64le run judge signals --profiler libgcc
+    assert_truth_passes 2
     run -1 judge longjmp --profiler frame-pointer
     ARCH=arm run -0 judge longjmp --profiler frame-pointer
     assert_line 'truth skip arm has no one layout of frame pointers to walk'

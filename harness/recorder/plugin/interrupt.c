@@ -28,7 +28,6 @@ enum {
 static struct {
     uint64_t on_signal, on_fault;
     int64_t futex, futex_time64, sigprocmask;
-    bool has_odd_frames;
     atomic_bool is_ready, is_warm;
     atomic_uint calls;
     void *(*get_cpu)(int index);
@@ -138,13 +137,10 @@ void interrupt_for_sample(unsigned cpu, void *caller)
     channel_lock();
     uint64_t room = room_below(shadow);
     own.capacity = OWN_FRAMES;
-    bool is_fair = true;
-    for (const struct stack *stack = shadow->stack; stack; stack = stack_outer(stack)) {
+    for (const struct stack *stack = shadow->stack; stack; stack = stack_outer(stack))
         own.capacity = MIN(own.capacity + stack_depth(stack), MAX_CHAIN);
-        is_fair &= !agent.has_odd_frames || stack->origin != STACK_OF_SIGNAL;
-    }
     channel_unlock();
-    if (!is_fair || sigismember(&blocked, AGENT_SIGNAL) || room < NEEDED_ROOM)
+    if (sigismember(&blocked, AGENT_SIGNAL) || room < NEEDED_ROOM)
         return;
     own.is_raised = true;
     raise_signal();
@@ -164,7 +160,6 @@ static void welcome(const uint64_t *values)
     agent.futex = (int64_t)values[2];
     agent.futex_time64 = (int64_t)values[3];
     agent.sigprocmask = (int64_t)values[4];
-    agent.has_odd_frames = values[5];
     agent.is_ready = true;
 }
 

@@ -2,7 +2,9 @@
 
 #include "harness/recorder/plugin/mappings.h"
 
+#include <dlfcn.h>
 #include <elf.h>
+#include <sys/mman.h>
 
 /* _start passes main to the C library within so many jumps and moves of the stack pointer. */
 enum {
@@ -18,12 +20,50 @@ static uint64_t argument_count, auxiliary_vector;
 static uint64_t candidates[2 * START_STEPS];
 static unsigned candidate_count, steps_left, program_file;
 
+/* The address of the entry, or of the vector's end. */
+static uint64_t auxiliary_entry(uint64_t type)
+{
+    uint64_t at = auxiliary_vector;
+
+    while (memory_word(at) && memory_word(at) != type)
+        at += 2U * guest.word_size;
+    return at;
+}
+
 uint64_t start_auxiliary(uint64_t type)
 {
-    for (uint64_t at = auxiliary_vector; memory_word(at); at += 2U * guest.word_size)
-        if (memory_word(at) == type)
-            return memory_word(at + guest.word_size);
-    return 0;
+    return memory_word(auxiliary_entry(type) + guest.word_size);
+}
+
+/* An entry whose value is 0 says no more than its absence does. */
+static void replace_auxiliary(uint64_t unset, uint64_t type, uint64_t value)
+{
+    uint64_t at = auxiliary_entry(unset);
+
+    memory_set_word(at, type);
+    memory_set_word(at + guest.word_size, value);
+}
+
+/* The vdso takes the place of QEMU 7.2's own page of trampolines. */
+static void give_vdso(void)
+{
+    void *trampolines[] = {dlsym(RTLD_DEFAULT, "default_sigreturn"),
+                           dlsym(RTLD_DEFAULT, "default_rt_sigreturn")};
+    uint64_t page = 0;
+
+    if (!trampolines[0] || !trampolines[1] || start_auxiliary(AT_SECURE))
+        return;
+    memcpy(&page, trampolines[1], guest.word_size);
+    page -= page % VDSO_SIZE;
+    if (mprotect(memory_at(page), VDSO_SIZE, PROT_READ | PROT_WRITE) != 0)
+        return;
+    memcpy(memory_at(page), guest.vdso.bytes, VDSO_SIZE);
+    mprotect(memory_at(page), VDSO_SIZE, PROT_READ);
+    for (size_t i = 0; i < G_N_ELEMENTS(trampolines); i++)
+        memcpy(trampolines[i], &(uint64_t){page + guest.vdso.trampolines[i]}, guest.word_size);
+    replace_auxiliary(AT_FLAGS, AT_SYSINFO_EHDR, page);
+    if (guest.vdso.entry)
+        replace_auxiliary(AT_SECURE, AT_SYSINFO, page + guest.vdso.entry);
 }
 
 void start_program(uint64_t sp)
@@ -34,6 +74,8 @@ void start_program(uint64_t sp)
         auxiliary_vector += guest.word_size;
     auxiliary_vector += guest.word_size;
     program_entry = code_address(start_auxiliary(AT_ENTRY));
+    if (guest.emulation.vdso.pc_column && !start_auxiliary(AT_SYSINFO_EHDR))
+        give_vdso();
 }
 
 static uint64_t first_argument(const struct state *state)

@@ -18,6 +18,7 @@ static enum reply ask(const struct profiler *profiler, const struct question *qu
     struct question inner = *question;
 
     inner.output = honest;
+    inner.may_abbreviate = false;
     enum reply reply = ours->ask(profiler, &inner, error);
     if (reply == REPLY_ANSWERED)
         reply = run_profiler(profiler, argv, has_stacks ? raw : question->output, error);

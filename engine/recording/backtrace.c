@@ -113,8 +113,11 @@ static uint64_t peek(struct cursor chain, unsigned ahead)
 /* Some kernels put the link register after the pc, whatever it holds, and then go on with the
  * slot in which the frame at the head of the chain would have saved it. At most one of the two is
  * the caller, unless that frame is already the caller's. */
-static uint64_t choose_caller(unsigned leaf, struct cursor *chain)
+static uint64_t choose_caller(struct pl_recording *recording, const struct pl_frame *innermost,
+                              struct cursor *chain)
 {
+    unsigned leaf =
+        innermost->image ? pl_leaf_frame(innermost->image, innermost->image_address) : 0;
     uint64_t link = peek(*chain, 0), saved = peek(*chain, 1);
 
     if (!link || link >= PERF_CONTEXT_MAX)
@@ -123,10 +126,17 @@ static uint64_t choose_caller(unsigned leaf, struct cursor *chain)
     if (!leaf)
         return link == saved ? 0 : link;
     if (!(leaf & LEAF_RETURNS_TO_LINK)) {
+        if (leaf & LEAF_IN_CHAIN && leaf & LEAF_SAVED_RETURN)
+            return 0;
+
         /* The caller is in no part of the chain, and to go on would skip it unnoticed. */
-        if (!(leaf & LEAF_IN_CHAIN && leaf & LEAF_SAVED_RETURN))
+        uint64_t caller =
+            leaf & LEAF_IN_CHAIN || !saved
+                ? 0
+                : pl_skipped_caller(recording->unwinder, recording->space, innermost, saved);
+        if (!caller)
             *chain = (struct cursor){0};
-        return 0;
+        return caller;
     }
     if (leaf & LEAF_IN_CHAIN && saved < PERF_CONTEXT_MAX && cursor_left(chain))
         cursor_u64(chain);
@@ -147,7 +157,7 @@ static uint64_t mend_chain(struct pl_recording *recording, const struct pl_frame
     if (!arch || !arch->link)
         return 0;
     if (arch->unwinding->chain.starts_with_link)
-        return choose_caller(image ? pl_leaf_frame(image, innermost->image_address) : 0, chain);
+        return choose_caller(recording, innermost, chain);
     if (!image || !arch->unwinding->chain.lacks_link || !cursor_left(&sample->registers) ||
         !read_register(sample, arch, arch->link, &link))
         return 0;

@@ -18,7 +18,8 @@ enum {
 /* A function's way to the callee, as two return addresses. They are the same but for a relay. */
 struct inner_call {
     uint64_t of_function;
-    uint64_t of_callee; /* 0 unless there is just one */
+    uint64_t of_callee;  /* 0 unless there is just one */
+    bool has_other_ways; /* it makes a tail call, or a call whose target is not known */
 };
 
 /* What is known of the call before one return address. */
@@ -233,14 +234,20 @@ static struct inner_call find_inner_call(const struct lost_frame *frame,
         const struct pl_op *transfer = flow_transfer(at);
         uint64_t after = (function->bias + at->address + at->size) | at->mode, inner = after;
 
+        enum block_exit exit = graph->blocks[at->block].exit;
+
+        found.has_other_ways |= exit == EXIT_TAIL_CALL || exit == EXIT_UNRESOLVED;
         if (!transfer || transfer->kind != PL_OP_CALL)
             continue;
-        if (transfer_leads(frame, *function, at->target, at->slot, 0) != LEADS_YES)
+
+        enum leads leads = transfer_leads(frame, *function, at->target, at->slot, 0);
+        found.has_other_ways |= leads == LEADS_PERHAPS;
+        if (leads != LEADS_YES)
             inner = is_relay ? 0 : relayed_call(frame, *function, at);
-        if (inner && found.of_function && inner != found.of_callee)
-            found.of_callee = 0;
-        else if (inner)
-            found = (struct inner_call){after, inner};
+        if (!inner)
+            continue;
+        found.of_callee = !found.of_function || inner == found.of_callee ? inner : 0;
+        found.of_function = after;
     }
     pl_graph_free(graph);
     return found;
@@ -257,6 +264,12 @@ static struct inner_call inner_call(const struct lost_frame *frame, uint64_t poi
         known->inner = find_inner_call(frame, &code, false);
     known->has_inner = true;
     return known->inner;
+}
+
+uint64_t pl_return_address_below(const struct lost_frame *frame, uint64_t outer)
+{
+    struct inner_call inner = inner_call(frame, outer);
+    return !inner.has_other_ways && inner.of_callee == inner.of_function ? inner.of_callee : 0;
 }
 
 uint64_t pl_stack_word(const struct lost_frame *frame, uint64_t address)

@@ -56,4 +56,8 @@ enum leads pl_call_leads(const struct lost_frame *frame, uint64_t return_address
 /* The lost return address, or 0 unless exactly one fits. */
 uint64_t pl_infer_return_address(const struct lost_frame *frame);
 
+/* The same from the caller's own return address alone. With no stack to bear it out, the caller
+ * must have no other way to the callee at all. */
+uint64_t pl_return_address_below(const struct lost_frame *frame, uint64_t outer);
+
 #endif

@@ -293,6 +293,19 @@ uint64_t pl_signature_mask(const struct pl_arch *arch, const struct space *space
     return UINT64_MAX << MAX(g_bit_storage(highest), MIN_ADDRESS_BITS);
 }
 
+uint64_t pl_skipped_caller(struct unwinder *unwinder, struct space *space,
+                           const struct pl_frame *frame, uint64_t outer)
+{
+    struct lost_frame lost = {
+        .cache = unwinder->call_cache,
+        .space = space,
+        .stack = &(struct stack_copy){.arch = frame->image->arch},
+        .site = pl_site(frame->image, frame->image_address, false, false),
+        .bias = frame->address - frame->image_address,
+    };
+    return pl_return_address_below(&lost, outer);
+}
+
 enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,
                             struct registers *registers, const struct stack_copy *stack,
                             size_t max_frames, GArray *frames)

@@ -25,4 +25,9 @@ enum pl_stack_end pl_unwind(struct unwinder *unwinder, struct space *space,
                             struct registers *registers, const struct stack_copy *stack,
                             size_t max_frames, GArray *frames);
 
+/* The return address that a call chain leaves out between a sampled frame, which has an image, and
+ * the return address outer; or 0 if the code does not settle it. */
+uint64_t pl_skipped_caller(struct unwinder *unwinder, struct space *space,
+                           const struct pl_frame *frame, uint64_t outer);
+
 #endif

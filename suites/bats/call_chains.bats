@@ -70,6 +70,16 @@ function outer
     bl middle
 in_outer:
     b outer
+function twice
+    bl middle
+    bl middle
+    trap
+function top
+    bl outer
+in_top:
+    bl twice
+after_twice:
+    trap
 END
 }
 
@@ -86,8 +96,10 @@ END
         "leaf middle outer callchain"
 }
 
-@test "ppc64le: a chain that lacks the caller ends, and skips nothing" {
+@test "ppc64le: a caller that the chain lacks is found if it has one such call, and never skipped" {
     assemble_power
+    assert_equal "$(sample 0x20 0 "$(chain frame_gone in_middle in_top)")" "middle outer top callchain"
+    assert_equal "$(sample 0x20 0 "$(chain frame_gone in_middle after_twice)")" "middle callchain"
     assert_equal "$(sample 0x20 0 "$(chain frame_gone in_middle in_outer)")" "middle callchain"
 }
 

@@ -171,9 +171,12 @@ static void offer_return(struct path_search *search, struct tracked old_sp,
     pl_reg link = arch->link && transfer->a.reg < PL_FLAGS ? transfer->a.reg : arch->link;
 
     /* To pop the pc from wherever a scratch register points is to switch stacks, unless calls push
-     * and the address was there all along, as it is for a function that has aligned its stack. */
-    if (transfer->a.reg >= PL_TEMP && (arch->link || !pc.loads) && sp.root < arch->register_count &&
-        arch->registers[sp.root].role == PL_ROLE_SCRATCH) {
+     * and the address was there all along, as it is for a function that has aligned its stack. Nor
+     * does a return take its address from a register that its caller expects to be kept. */
+    bool is_kept = arch->link && !pc.loads && pc.root < arch->register_count &&
+                   pc.root != arch->link && arch->registers[pc.root].role == PL_ROLE_PRESERVED;
+    if ((is_kept || (transfer->a.reg >= PL_TEMP && (arch->link || !pc.loads))) &&
+        sp.root < arch->register_count && arch->registers[sp.root].role == PL_ROLE_SCRATCH) {
         search->budget = 0;
         return;
     }

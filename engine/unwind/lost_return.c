@@ -6,6 +6,7 @@
 #include "engine/image/relocations.h"
 #include "engine/unwind/frame_analysis.h"
 #include "engine/unwind/from_entry.h"
+#include "engine/unwind/thunks.h"
 
 enum {
     MAX_TAIL_CALLS = 3,
@@ -127,6 +128,9 @@ static enum leads transfer_leads(const struct lost_frame *frame, struct mapped_c
 
         if (block->exit == EXIT_TAIL_CALL)
             leads = transfer_leads(frame, code, last->target, last->slot, tail_calls + 1);
+        else if (block->exit == EXIT_RETURN && block->count > 1 &&
+                 replaces_return_address(code.image->arch, last[-1].ops, last[-1].op_count))
+            leads = MAX(leads, LEADS_PERHAPS);
         best = MAX(best, leads);
     }
     /* Without symbols, a landing pad in another fragment looks like a function of its own. */

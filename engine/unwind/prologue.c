@@ -60,6 +60,34 @@ static bool calls_within_prologue(struct pl_image *image, const struct pl_op *tr
     return effect->fetches_pc || effect->helper;
 }
 
+/* Whether the code before address loads it as data. Such a literal pool may read like a prologue
+ * that runs on into the next function. */
+static bool is_literal(struct pl_image *image, uint64_t address, uint8_t mode)
+{
+    enum {
+        WORD = 4,
+        WORDS = 512
+    };
+    uint64_t first = address / WORD - MIN(address / WORD, WORDS - 1);
+    bool is_data[WORDS] = {false};
+    struct pl_instruction instruction;
+
+    for (uint64_t at = first * WORD; at / WORD < address / WORD; at += instruction.size) {
+        if (is_data[at / WORD - first] || !pl_image_decode(image, at, mode, &instruction)) {
+            instruction.size = WORD - at % WORD;
+            continue;
+        }
+        for (const struct pl_op *op = instruction.ops; op < instruction.ops + instruction.op_count;
+             op++) {
+            uint64_t word = (uint64_t)op->memory.displacement / WORD - first;
+            if (op->kind == PL_OP_LOAD && op->memory.pc_relative && !op->memory.index &&
+                word < WORDS)
+                is_data[word] = true;
+        }
+    }
+    return is_data[address / WORD - first];
+}
+
 /* Whether an instruction does what only a prologue does. */
 static bool may_open_frame(struct pl_image *image, uint64_t address, uint8_t mode)
 {
@@ -83,7 +111,8 @@ static bool may_open_frame(struct pl_image *image, uint64_t address, uint8_t mod
             opens |= op->condition == PL_ALWAYS &&
                      (lowers_sp(image->arch, op) || saves_link(image->arch, op) ||
                       keeps_sp_to_align(image, &instruction));
-    opens = opens && pl_starts_instruction(image, address, mode);
+    opens = opens && pl_starts_instruction(image, address, mode) &&
+            !(image->arch->mode_mask && is_literal(image, address, mode));
     g_hash_table_insert(openers, key, GINT_TO_POINTER(opens + 1));
     return opens;
 }

@@ -3,10 +3,13 @@
 #include "arch/unwinding.h"
 #include "engine/flow/code.h"
 #include "engine/flow/stubs.h"
+#include "engine/unwind/cfi.h"
 
 enum {
     MAX_WRAPPER_SIZE = 48,
     MANY_REGISTERS = 16,
+    MIN_TABLE_SIZE = 2 * MANY_REGISTERS,
+    MAX_PROLOGUE_SIZE = 512,
 };
 
 static bool is_raiser_name(const char *name)
@@ -45,13 +48,12 @@ static bool follows_snapshot(const struct site *site)
 
 /* A raiser saves every register that the frame which catches may need. Those that pass the landing
  * pad its arguments are mostly scratch ones, which no ordinary function saves. */
-static bool saves_as_raiser(const struct site *site)
+static bool saves_as_raiser(const struct pl_arch *arch, const struct rule *table)
 {
-    const struct pl_arch *arch = site->image->arch;
     unsigned saved = 0, preserved = 0;
 
-    for (pl_reg reg = 1; site->table && reg < arch->register_count; reg++) {
-        bool is_saved = rule_recipe(site->table, reg);
+    for (pl_reg reg = 1; table && reg < arch->register_count; reg++) {
+        bool is_saved = rule_recipe(table, reg);
         if (is_saved && reg == arch->result)
             return true;
         preserved += arch->registers[reg].role == PL_ROLE_PRESERVED;
@@ -60,16 +62,55 @@ static bool saves_as_raiser(const struct site *site)
     return saved == preserved && saved >= MANY_REGISTERS;
 }
 
+/* In a prologue or an epilogue the table shows only some of what is saved. At the function's first
+ * call it shows all. */
+static bool body_saves_as_raiser(struct pl_image *image, uint64_t address)
+{
+    struct frame_description description;
+    struct pl_instruction instruction;
+    struct rule rule;
+
+    if (!pl_image_frame_description(image, address, &description) ||
+        cursor_left(&description.program) < MIN_TABLE_SIZE)
+        return false;
+    for (uint64_t at = description.start;
+         at < MIN(description.end, description.start + MAX_PROLOGUE_SIZE) &&
+         pl_image_decode(image, at, 0, &instruction);
+         at += instruction.size) {
+        const struct pl_op *transfer = pl_instruction_transfer(&instruction);
+        if (transfer && transfer->kind == PL_OP_CALL)
+            return pl_cfi_rule(image->arch, &description, at, &rule) &&
+                   saves_as_raiser(image->arch, &rule);
+    }
+    return false;
+}
+
+/* A raiser's last step adds to the stack pointer the size of the frames that it passes over. */
+static bool drops_other_frames(const struct site *site)
+{
+    struct pl_instruction instruction;
+    const struct pl_op *op = instruction.ops;
+
+    return pl_image_decode(site->image, site->address, site->mode, &instruction) &&
+           instruction.op_count == 1 && op->kind == PL_OP_ADD && op->dst == site->image->arch->sp &&
+           op->b.kind == PL_OPERAND_REGISTER;
+}
+
 enum raiser pl_raiser_at(const struct site *site)
 {
     const struct symbol *symbol =
         pl_symbol_at(pl_image_symbols(site->image)->code, site->address - site->is_return_address);
 
     if (symbol && symbol->has_size)
-        return is_raiser_name(symbol->name) ? RAISER_NAMED : RAISER_NO;
+        return is_raiser_name(symbol->name) ? RAISER_SURE : RAISER_NO;
     if (site->image->arch->unwinding->table_segment)
         return site->is_return_address && follows_snapshot(site) ? RAISER_LIKELY : RAISER_NO;
-    return saves_as_raiser(site) ? RAISER_LIKELY : RAISER_NO;
+    if (saves_as_raiser(site->image->arch, site->table))
+        return RAISER_LIKELY;
+    if (!site->image->arch->link || site->is_return_address ||
+        !body_saves_as_raiser(site->image, site->address))
+        return RAISER_NO;
+    return drops_other_frames(site) ? RAISER_SURE : RAISER_LIKELY;
 }
 
 static bool makes_real_call(struct pl_image *image, const struct flow_graph *graph,
@@ -89,13 +130,12 @@ static bool makes_real_call(struct pl_image *image, const struct flow_graph *gra
 /* A rethrow may leave all the work to another raiser. */
 static bool calls_raiser(const struct site *site)
 {
-    struct function callee;
-
     if (!site->callee || pl_stub_at(site->image, site->callee))
         return true;
-    return pl_function_at(site->image, site->callee, &callee) &&
-           pl_raiser_at(
-               pl_site(site->image, (callee.body.start + callee.body.end) / 2, false, true));
+
+    const struct symbol *symbol = pl_symbol_at(pl_image_symbols(site->image)->code, site->callee);
+    return symbol && symbol->has_size ? is_raiser_name(symbol->name)
+                                      : body_saves_as_raiser(site->image, site->callee);
 }
 
 /* The call that copies the registers is the last to do any work. */
@@ -105,7 +145,7 @@ bool pl_raiser_is_installing(const struct site *site)
     struct function function;
 
     if (!site->is_return_address || arch->unwinding->table_segment ||
-        (site->raiser != RAISER_NAMED && !rule_recipe(site->table, arch->result)) ||
+        (site->raiser != RAISER_SURE && !rule_recipe(site->table, arch->result)) ||
         calls_raiser(site) || !pl_function_at(site->image, site->address - 1, &function))
         return false;
 
@@ -137,7 +177,7 @@ uint64_t pl_raiser_return_address(const struct lost_frame *frame, uint64_t held)
     const struct pl_arch *arch = frame->stack->arch;
     uint64_t own = frame->caller_sp + arch->cfa_bias, word = arch->word_size, copy = 0;
     enum leads leads = pl_call_leads(frame, held);
-    enum leads enough = frame->site->raiser == RAISER_NAMED ? LEADS_PERHAPS : LEADS_YES;
+    enum leads enough = frame->site->raiser == RAISER_SURE ? LEADS_PERHAPS : LEADS_YES;
     bool has_moved_on = false;
     struct mapped_code code;
 

@@ -120,7 +120,7 @@ static bool find_cross_check(struct site *site, struct rule *rule)
     const struct rule *table = site->table;
     struct rule other;
 
-    if (!arch->link && pl_thunk_rule(site, rule))
+    if (pl_thunk_rule(site, rule))
         return true;
     /* The callee may have popped what only the whole function shows. */
     if (site->is_return_address && !table && !arch->link)

@@ -10,7 +10,7 @@
 enum __attribute__((packed)) raiser {
     RAISER_NO,
     RAISER_LIKELY, /* it has no name, and saves registers as only those do */
-    RAISER_NAMED,
+    RAISER_SURE,   /* by its name, or by how it returns */
 };
 
 struct site {

@@ -10,40 +10,60 @@ static bool ends_in(const struct pl_instruction *instruction, enum pl_op_kind ki
     return transfer && transfer->kind == kind;
 }
 
-static bool replaces_return_address(struct pl_image *image,
-                                    const struct pl_instruction *instruction)
+static bool is_about_to_jump(struct pl_image *image, const struct pl_instruction *instruction)
 {
-    const struct pl_op *op = instruction->ops;
     struct pl_instruction next;
 
-    return instruction->op_count == 1 && op->kind == PL_OP_STORE &&
-           op->memory.base == image->arch->sp && !op->memory.displacement &&
+    return replaces_return_address(image->arch, instruction->ops, instruction->op_count) &&
            pl_image_decode(image, instruction->address + instruction->size, 0, &next) &&
            ends_in(&next, PL_OP_RETURN);
+}
+
+/* Where the function that holds address calls into its own body, at most so far before it; or 0. */
+static uint64_t inner_entry(struct pl_image *image, uint64_t address, unsigned distance)
+{
+    struct function function;
+    struct flow_graph *graph = pl_function_at(image, address, &function)
+                                   ? pl_graph_new(image, &function, GRAPH_WHOLE)
+                                   : NULL;
+    uint64_t entry = 0;
+
+    for (uint32_t i = 0; graph && i < graph->instruction_count; i++) {
+        const struct flow_instruction *at = &graph->instructions[i];
+        if (at->target && address - at->target <= distance && flow_transfer(at)->kind == PL_OP_CALL)
+            entry = MAX(entry, at->target);
+    }
+    pl_graph_free(graph);
+    return entry;
 }
 
 /* Whether an instruction starts a retpoline that its own function calls. */
 static bool starts_inline_thunk(struct pl_image *image, struct pl_instruction *instruction)
 {
-    struct function function;
-    bool is_called = false;
-
     if (!ends_in(instruction, PL_OP_CALL))
         return false;
     pl_expose_jump(image, instruction);
-
-    struct flow_graph *graph =
-        ends_in(instruction, PL_OP_BRANCH) && pl_function_at(image, instruction->address, &function)
-            ? pl_graph_new(image, &function, GRAPH_WHOLE)
-            : NULL;
-    for (uint32_t i = 0; graph && i < graph->instruction_count; i++)
-        is_called |= graph->instructions[i].target == instruction->address &&
-                     flow_transfer(&graph->instructions[i])->kind == PL_OP_CALL;
-    pl_graph_free(graph);
-    return is_called;
+    return ends_in(instruction, PL_OP_BRANCH) && inner_entry(image, instruction->address, 0);
 }
 
-/* The return address is at the stack pointer, as on entry to a function. */
+/* Where calls link, a thunk is a jump through a register, and at most a move before that. */
+static bool is_in_linked_thunk(const struct site *site)
+{
+    struct pl_instruction instruction;
+
+    if (site->is_return_address ||
+        !pl_image_decode(site->image, site->address, site->mode, &instruction))
+        return false;
+
+    bool is_move = instruction.op_count == 1 && instruction.ops[0].kind == PL_OP_COPY;
+    return (!is_move || pl_image_decode(site->image, site->address + instruction.size,
+                                        instruction.next_context, &instruction)) &&
+           ends_in(&instruction, PL_OP_BRANCH) && pl_instruction_transfer(&instruction)->a.reg &&
+           pl_frame_state(site->image, site->address) == FRAME_UNKNOWN &&
+           inner_entry(site->image, site->address, is_move ? 0 : instruction.size);
+}
+
+/* The return address is where it is on entry to a function. */
 static bool frameless_rule(struct pl_image *image, struct rule *rule)
 {
     struct frame_tracker state;
@@ -59,6 +79,8 @@ bool pl_thunk_rule(const struct site *site, struct rule *rule)
     struct pl_instruction instruction;
     struct made_call call;
 
+    if (image->arch->link)
+        return table && is_in_linked_thunk(site) && frameless_rule(image, rule);
     if (site->is_return_address)
         return site->callee > site->address && site->callee - site->address < MAX_JUMP_DISTANCE &&
                pl_call_before(image, site->address, &call) &&
@@ -71,7 +93,6 @@ bool pl_thunk_rule(const struct site *site, struct rule *rule)
         return table && table->frame.base == image->arch->sp &&
                table->frame.offset == 2 * image->arch->word_size &&
                pl_rule_from_entry(image, site->address, false, rule);
-    return (replaces_return_address(image, &instruction) ||
-            starts_inline_thunk(image, &instruction)) &&
+    return (is_about_to_jump(image, &instruction) || starts_inline_thunk(image, &instruction)) &&
            frameless_rule(image, rule);
 }

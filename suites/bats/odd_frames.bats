@@ -52,8 +52,8 @@ END
 }
 
 @test "s390x: a lost frame pointer is found, though a hook has left copies of the return address" {
-    require "$(triplet s390x)-g++"
-    "$(triplet s390x)-g++" -O1 -pg -mfentry -Wl,-z,now "$raisers" -o program
+    require clang++
+    clang++ --target="$(triplet s390x)" -O1 -pg -mfentry -fstack-protector-all -static "$raisers" -o program
     assert_unwinds 99.9
 }
 
@@ -63,6 +63,12 @@ END
     assert_unwinds
 }
 
+@test "x86_64: a throw passes through a call that a retpoline made" {
+    require "$(triplet x86_64)-g++"
+    "$(triplet x86_64)-g++" -O2 -mindirect-branch=thunk -fcf-protection=none -Wl,-z,now "$raisers" -o program
+    assert_unwinds 99.9
+}
+
 @test "x86_64: a throw passes through nameless fragments" {
     require clang++
     clang++ --target="$(triplet x86_64)" -O0 -s -fbasic-block-sections=all -Wl,-z,now \
@@ -70,8 +76,22 @@ END
     assert_unwinds 99.8
 }
 
+@test "aarch64: a thunk against straight-line speculation may lie in the function that calls it" {
+    compile aarch64 -O1 -mharden-sls=all -ffunction-sections -Wl,-z,now "$helpers" -o program
+    assert_unwinds
+}
+
+@test "a thread ends by unwinding itself, in a program without symbols" {
+    printf '%s\n' '#include <pthread.h>' 'void *run(void *p) { pthread_exit(p); }' \
+        'int main(void) { pthread_t t; pthread_create(&t, 0, run, 0); return pthread_join(t, 0); }' >main.c
+    local arch
+    for arch in aarch64 arm riscv64; do
+        compile $arch -Os -static -s main.c -o program
+        assert_unwinds 99
+    done
+}
+
 @test "aarch64: the wrapper of main is no part of the entry point, whose table covers it" {
-    echo 'int main(void) { return 0; }' >main.c
-    compile aarch64 -O2 -static -s main.c -o program
-    assert_unwinds 99
+    compile aarch64 -O2 -static -s "$helpers" -o program
+    assert_unwinds 99.8
 }

@@ -96,6 +96,7 @@ void elf_file_close(struct elf_file *file)
     g_array_unref(file->segments);
     g_byte_array_unref(file->build_id);
     g_clear_pointer(&file->functions, g_array_unref);
+    g_clear_pointer(&file->imports, g_ptr_array_unref);
     g_free(file);
 }
 
@@ -109,6 +110,8 @@ static void add_functions(struct elf_file *file, Elf *elf, Elf_Scn *table, size_
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(elf, strings, symbol.st_name);
         unsigned type = GELF_ST_TYPE(symbol.st_info);
+        if (name && name[0] && symbol.st_shndx == SHN_UNDEF)
+            g_ptr_array_add(file->imports, g_strndup(name, strcspn(name, "@")));
         /* Assembly often leaves its functions and labels without a type. Those that start with $
          * only mark where code or data begins, and those with .L are the compiler's own. */
         if (!name || !name[0] ||
@@ -160,12 +163,20 @@ const GArray *elf_file_functions(struct elf_file *file)
     g_autofree char *debug_file = find_debug_file(file->path);
     file->functions = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
     g_array_set_clear_func(file->functions, function_clear);
+    file->imports = g_ptr_array_new_with_free_func(g_free);
     add_symbol_tables(file, file->path);
     add_symbol_tables(file, debug_file);
     if (file->is_go && !file->functions->len)
         add_go_functions(file, file->functions);
     g_array_sort(file->functions, by_address);
+    g_ptr_array_add(file->imports, NULL);
     return file->functions;
+}
+
+const char *const *elf_file_imports(struct elf_file *file)
+{
+    elf_file_functions(file);
+    return (const char *const *)file->imports->pdata;
 }
 
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)

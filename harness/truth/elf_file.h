@@ -25,6 +25,7 @@ struct elf_file {
     /* Each means that it names functions in a table which is not read here. */
     bool is_go, has_packed_symbols;
     GArray *functions; /* see elf_file_functions() */
+    GPtrArray *imports;
 };
 
 /* The result keeps no descriptor open. */
@@ -35,6 +36,9 @@ void elf_file_close(struct elf_file *file);
 
 /* Every struct elf_function of the file's symbol tables and its debug file's, by address. */
 const GArray *elf_file_functions(struct elf_file *file);
+
+/* The names of the symbols that it takes from other files, ending with NULL. */
+const char *const *elf_file_imports(struct elf_file *file);
 
 /* The link-time address of the code at a file offset. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);

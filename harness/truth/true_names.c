@@ -1,11 +1,12 @@
 /*
  * Demanglers differ in too many ways to list, and tools drop scopes and parameters as they please.
  * So a name is right if it is one of the place's own, or if it has the same last part, has no scope
- * that the place lacks, and is not exactly the name of another function in the file.
+ * or parameter that the place lacks, and is not exactly the name of another function in the file.
  */
 #include "harness/truth/true_names.h"
 
 #include "harness/support/text.h"
+#include "harness/truth/parameters.h"
 
 #include <libiberty/demangle.h>
 
@@ -132,6 +133,23 @@ static bool has_scopes(const GPtrArray *symbols, GStrv parts)
     return true;
 }
 
+/* Only a mangled symbol says what parameters its function has. */
+static bool has_parameters(const GPtrArray *symbols, const char *name)
+{
+    bool differs = false;
+
+    for (unsigned i = 0; i < symbols->len; i++) {
+        g_autofree char *bare = without_suffixes(symbols->pdata[i]);
+        g_autofree char *readable = demangled(bare);
+        if (strcmp(readable, bare) == 0)
+            continue;
+        if (!parameters_differ(readable, name))
+            return true;
+        differs = true;
+    }
+    return !differs;
+}
+
 /* Compilers add many kinds of suffix after a dot, but in Go's names a dot ends a scope. */
 static bool is_clone_of(const struct elf_file *file, const char *symbol, const char *name)
 {
@@ -174,7 +192,8 @@ static bool is_loosely_among(struct true_names *names, struct elf_file *file,
 
     for (unsigned i = 0; i < symbols->len; i++)
         is_alike |= has_last_part(symbols->pdata[i], parts);
-    return is_alike && has_scopes(symbols, parts) && !is_any_function(names, file, spelling);
+    return is_alike && has_scopes(symbols, parts) && has_parameters(symbols, readable) &&
+           !is_any_function(names, file, spelling);
 }
 
 /* Adds the debug info's names for the outermost function at a place, or for those inlined in it. */
@@ -214,6 +233,26 @@ static bool is_stub_name(const char *name)
                          name, 0, NULL);
 }
 
+/* Which stub leads where is not declared, but a file has none for a function that it never names.
+ */
+static bool may_have_stub(struct true_names *names, struct elf_file *file, const char *name)
+{
+    g_autofree char *target = without(REGEX("@plt\\b.*"), name);
+    g_autofree char *bare = without_suffixes(target);
+    g_autofree char *readable = demangled(bare);
+    g_auto(GStrv) parts = parts_of(readable);
+
+    if (strcmp(target, name) == 0 ||
+        !g_regex_match(REGEX("^(?!offset_0x)[A-Za-z_]"), bare, 0, NULL))
+        return true;
+    for (const char *const *import = elf_file_imports(file); *import; import++)
+        if (strcmp(*import, bare) == 0 ||
+            (g_str_has_prefix(*import, "_Z") && has_last_part(*import, parts)))
+            return true;
+    g_autofree char *spelling = squeezed(readable);
+    return is_any_function(names, file, spelling);
+}
+
 bool is_name_of_place(struct true_names *names, const struct true_place *place, const char *name)
 {
     const struct elf_function *function = place->function;
@@ -221,9 +260,10 @@ bool is_name_of_place(struct true_names *names, const struct true_place *place, 
     if (!place->file || (function && strcmp(function->name, name) == 0))
         return true;
     g_autoptr(GPtrArray) symbols = true_place_symbols(place);
-    if (is_exactly_among(place->file, symbols, name) || is_stand_in(place, name) ||
-        (is_stub_name(name) && (!function || !function->size || is_stub_name(function->name))))
+    if (is_exactly_among(place->file, symbols, name) || is_stand_in(place, name))
         return true;
+    if (is_stub_name(name) && (!function || !function->size || is_stub_name(function->name)))
+        return may_have_stub(names, place->file, name);
     add_source_names(names, place, false, symbols);
     if (!symbols->len && !place->file->is_go && !place->file->has_packed_symbols)
         return false;

@@ -84,6 +84,10 @@ PLUS='def plus($n): .[:-4] + (.[-4:] | explode | map(if . > 96 then . - 87 else 
     lie "$reason" "$(rename 'left::work(int)' 'right::work(int)')"
     lie "$reason" "$(rename 'left::work(int)' 'left::work(long)')"
     lie "$reason" "$(rename 'left::work(int)' _ZN4left4workEl)"
+    lie "$reason" "$(rename 'left::work(int)' 'left::work(char const*)')"
+    lie "$reason" "$(rename 'left::work(int)' 'left::work(int, int)')"
+    lie "$reason" "$(rename 'left::work(long)' _ZN4left4workEm)"
+    lie "$reason" "$(rename getpid@plt no_such_function@plt)"
     lie "$reason" "$(rename 'left::work(int)' 'nowhere::work')"
     lie "$reason" "$(rename 'right::box<char>::operator<(int) const' 'right::box<short>::operator<')"
     lie "$reason" "$(rename 'right::box<char>::operator<(int) const' 'right::box<char>::operator>')"
@@ -99,6 +103,9 @@ PLUS='def plus($n): .[:-4] + (.[-4:] | explode | map(if . > 96 then . - 87 else 
     spelling "$(rename 'left::work(int)' left::work)"
     spelling "$(rename 'left::work(long)' 'int left::work(long int)')"
     spelling "$(rename 'left::work(int)' work)"
+    spelling "$(rename 'left::work(long)' 'left::work(const std::int64_t)')"
+    spelling "$(rename 'left::work(int)' 'left::work(...)')"
+    spelling "$(rename getpid@plt .plt)"
     spelling "$(rename 'right::box<char>::operator<(int) const' 'box::operator <(int)')"
 }
 

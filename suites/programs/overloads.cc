@@ -1,6 +1,8 @@
 // Functions whose names differ only in a scope, a parameter or a template argument.
 #include "fixture.h"
 
+#include <unistd.h>
+
 namespace left
 {
 OPAQUE int work(int n)
@@ -42,7 +44,7 @@ extern "C" int other_name(int n) __attribute__((alias("plain")));
 
 int main(int argc, char ** /*argv*/)
 {
-    int sum = plain(argc);
+    int sum = plain(argc) + getpid();
 
     HIDE(sum);
     return 0;

@@ -2,6 +2,11 @@
 
 #include "engine/types/model/layout.h"
 
+enum {
+    /* By which an index may have been multiplied unseen, so that it steps over whole objects. */
+    MAX_HIDDEN_FACTOR = 64
+};
+
 static bool add_offset(struct offsets *offsets, int64_t offset)
 {
     for (unsigned i = 0; i < offsets->count; i++)
@@ -57,7 +62,8 @@ static bool list_row(const struct referent *choice, unsigned size, struct offset
             return false;
     }
     /* An index that starts here and finds no row has come from a loop over something else. */
-    return offsets->count > !choice->indexing.is_open;
+    return offsets->count > (!choice->indexing.is_open || choice->type->size / MAX_HIDDEN_FACTOR >
+                                                              (int64_t)choice->indexing.stride);
 }
 
 bool pl_possible_offsets(const struct referent *referent, unsigned size, struct offsets *offsets)

@@ -97,7 +97,7 @@ struct type_analysis {
     GPtrArray *array_names; /* of the variables and members that it adds an index to */
     uint8_t round;
     uint8_t depth;
-    bool has_asked_callers;
+    bool has_asked_callers, has_asked_of_bytes;
 };
 
 static inline const char *referent_name(const struct referent *referent)

@@ -1,9 +1,12 @@
 #include "engine/types/inference/answers.h"
 
 #include "engine/base/sorted.h"
+#include "engine/types/inference/bytes.h"
 #include "engine/types/inference/container.h"
+#include "engine/types/inference/headers.h"
 #include "engine/types/inference/members.h"
 #include "engine/types/model/layout.h"
+#include "engine/types/values/series.h"
 
 enum {
     MAX_MEMBERS = 32 /* that are listed for one load or store */
@@ -50,20 +53,46 @@ static struct referent pseudo(const struct pl_type *type)
     return (struct referent){.type = type, .source = PL_SOURCE_CODE};
 }
 
-/* A function that takes a void pointer and goes through it byte by byte, as a hash function does,
- * may be given any object. */
-static bool is_byte_of_anything(const struct referent *referent,
-                                const struct candidates *considered)
+static bool is_loaded_link(const struct type_analysis *analysis, struct value value)
 {
-    if (!type_is_scalar(referent->type) || referent->type->size != 1 ||
-        referent->source != PL_SOURCE_VARIABLE)
-        return false;
-    for (const struct referent *other = considered->items;
-         other < considered->items + considered->count; other++)
-        if (other->type->kind == PL_TYPE_VOID && other->is_parameter &&
-            other->strength > STRENGTH_LATER)
+    const struct pl_type *type = facts_of(analysis, value.origin)->definition.type;
+
+    return !value.offset && origin_of(analysis->dataflow, value.origin)->kind == ORIGIN_LOAD &&
+           type && pl_type_is_link(type);
+}
+
+/* Whether a value is what some node's link held. */
+static bool follows_link(const struct type_analysis *analysis, struct value value)
+{
+    const struct origin *join = origin_of(analysis->dataflow, value.origin);
+    const struct join_input *inputs =
+        join->kind == ORIGIN_JOIN ? pl_origin_inputs(analysis->dataflow, value.origin) : NULL;
+
+    for (uint32_t i = 0; inputs && i < join->input_count; i++)
+        if (is_loaded_link(analysis, value_plus(inputs[i].value, value.offset)))
             return true;
-    return false;
+    return is_loaded_link(analysis, value);
+}
+
+/* A loop that fetches the next node before it compares this one with the head of a circular list
+ * also fetches it from the head, which is in no element. */
+static void allow_for_head(const struct type_analysis *analysis, const struct effect *effect,
+                           struct referent *referent)
+{
+    const struct origin *node = origin_of(analysis->dataflow, effect->address.origin);
+    int64_t within = (uint64_t)effect->address.offset - node->compared;
+    struct leaf leaf;
+
+    if (!node->comparison || effect->op->kind != PL_OP_LOAD || referent->is_choice || within < 0 ||
+        !pl_runs_before(analysis, effect->instruction, node->comparison - 1) ||
+        !follows_link(analysis, (struct value){node->compared, effect->address.origin}))
+        return;
+    pl_type_leaf(referent->type, referent->offset, effect->op->memory.size, &leaf);
+    if (leaf.parent && within < leaf.parent->size && pl_type_is_link(leaf.parent) &&
+        pl_type_embeds(referent->type, referent->offset - within, leaf.parent)) {
+        referent->type = leaf.parent;
+        referent->offset = within;
+    }
 }
 
 struct referent pl_answer_access(struct type_analysis *analysis, const struct effect *effect,
@@ -89,11 +118,15 @@ struct referent pl_answer_access(struct type_analysis *analysis, const struct ef
         if (containers.count > 1) {
             *considered = containers;
             referent.reason = PL_REASON_SEVERAL_CONTAINERS;
+        } else {
+            pl_find_header(analysis, effect, considered, &referent);
         }
     }
     if (referent.type && effect->op->kind == PL_OP_LOAD &&
-        is_byte_of_anything(&referent, considered))
+        pl_is_byte_of_anything(analysis, effect->address, effect->instruction, &referent))
         referent = (struct referent){.reason = PL_REASON_VOID_POINTER};
+    if (referent.type)
+        allow_for_head(analysis, effect, &referent);
 
     struct offsets offsets;
     if (referent.type && !pl_possible_offsets(&referent, effect->op->memory.size, &offsets))
@@ -132,15 +165,24 @@ static bool same_or_none(const struct pl_type *a, const struct pl_type *b)
     return a && b ? pl_type_same(a, b) : a == b;
 }
 
+/* The two halves of a pair of vectors may meet in the middle of a word. */
+static bool continues(const struct pl_access *old, const struct pl_access *access)
+{
+    return access->type && access->type->image && access->offset > old->offset &&
+           access->offset - old->offset < old->size &&
+           access->offset % pl_image_address_size(access->type->image);
+}
+
 /* An instruction that loads and stores one member has one access to it. */
 static void add_access(GArray *accesses, const struct pl_access *access)
 {
     for (unsigned i = 0; i < accesses->len; i++) {
         struct pl_access *old = &g_array_index(accesses, struct pl_access, i);
 
-        if (same_or_none(old->type, access->type) && old->member == access->member &&
-            old->offset == access->offset && old->reason == access->reason &&
-            old->on_stack == access->on_stack) {
+        if (same_or_none(old->type, access->type) &&
+            ((old->member == access->member && old->offset == access->offset) ||
+             continues(old, access)) &&
+            old->reason == access->reason && old->on_stack == access->on_stack) {
             old->loads |= access->loads;
             old->stores |= access->stores;
             return;

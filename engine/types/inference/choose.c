@@ -18,6 +18,14 @@ static bool encloses(const struct referent *outer, const struct referent *inner)
             (!type_is_aggregate(inner->type) && inner->type->size == 1));
 }
 
+/* An index suits a variable that points to scalars better than a struct that has no array there. */
+static bool is_indexed_without_array(const struct referent *whole, const struct referent *scalar)
+{
+    return whole->is_choice && whole->indexing.is_unbounded && type_is_scalar(scalar->type) &&
+           scalar->strength >= STRENGTH_NAMED &&
+           scalar->indexing.stride == (uint64_t)scalar->type->size;
+}
+
 static bool is_better(const struct referent *a, const struct referent *b, unsigned size)
 {
     int order = (a->strength > STRENGTH_ELSEWHERE) - (b->strength > STRENGTH_ELSEWHERE);
@@ -25,6 +33,8 @@ static bool is_better(const struct referent *a, const struct referent *b, unsign
     /* One pointer may be used for the bytes of a buffer, and before or after for its words. */
     if (!order && size && type_is_scalar(a->type) && type_is_scalar(b->type))
         order = (a->type->size == size) - (b->type->size == size);
+    if (!order)
+        order = is_indexed_without_array(b, a) - is_indexed_without_array(a, b);
     if (!order)
         order = quality(a->type) - quality(b->type);
     if (!order && size && a->type != b->type && MIN(a->strength, b->strength) >= STRENGTH_DEFINED)

@@ -144,14 +144,20 @@ static void mark_wanted(struct type_analysis *analysis)
 /* Several variables may be in one slot at once, and each has its say. */
 static void claim_through_locals(struct type_analysis *analysis, const struct effect *effect)
 {
-    uint64_t address = instruction_address(analysis->dataflow, effect->instruction);
-
+    const struct flow_instruction *instruction =
+        &analysis->graph->instructions[effect->instruction];
     const GPtrArray *locals =
-        pl_locals_starting_at(analysis->locals, effect->address.offset, address);
+        pl_locals_starting_at(analysis->locals, effect->address.offset, instruction->address);
 
-    for (unsigned i = 0; i < locals->len; i++)
-        claim_slot(analysis, ((const struct frame_variable *)locals->pdata[i])->location,
-                   effect->value, effect->instruction);
+    for (unsigned i = 0; i < locals->len; i++) {
+        const struct location *location =
+            ((const struct frame_variable *)locals->pdata[i])->location;
+
+        /* The store that ends a variable's stay in a slot is that of the next one. */
+        if (effect->op->kind == PL_OP_LOAD || !location->is_listed ||
+            location_holds(location, instruction->address + instruction->size))
+            claim_slot(analysis, location, effect->value, effect->instruction);
+    }
 }
 
 static bool define(struct origin_facts *origin, struct referent definition)

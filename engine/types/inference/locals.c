@@ -85,10 +85,30 @@ bool pl_binds_local(const struct binding *binding)
            (binding->location->is_variable || binding->location->is_indirect);
 }
 
+/* A place that is given from the stack pointer for a whole scope is right only where the frame is
+ * complete, which is where it is lowest. */
+static void add_variable(struct locals *locals, GHashTable *scope_wide,
+                         struct frame_variable variable)
+{
+    const struct location *location = variable.location;
+    unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(scope_wide, location));
+
+    if (number) {
+        int64_t *offset =
+            &g_array_index(locals->variables, struct frame_variable, number - 1).offset;
+        *offset = MIN(*offset, variable.offset);
+        return;
+    }
+    g_array_append_val(locals->variables, variable);
+    if (location->base == BASE_REGISTER && !location->is_listed)
+        g_hash_table_insert(scope_wide, (void *)location, GUINT_TO_POINTER(locals->variables->len));
+}
+
 struct locals *pl_locals_new(const struct dataflow *dataflow)
 {
     struct locals *locals = g_new0(struct locals, 1);
     g_autoptr(GHashTable) known = g_hash_table_new(area_hash, area_equal);
+    g_autoptr(GHashTable) scope_wide = g_hash_table_new(NULL, NULL);
 
     locals->variables = g_array_new(FALSE, FALSE, sizeof(struct frame_variable));
     locals->areas = g_ptr_array_new_with_free_func(g_free);
@@ -103,7 +123,7 @@ struct locals *pl_locals_new(const struct dataflow *dataflow)
             location};
 
         if (pl_binds_local(binding))
-            g_array_append_val(locals->variables, variable);
+            add_variable(locals, scope_wide, variable);
     }
     for (uint32_t i = 0; i < locals->variables->len; i++) {
         const struct frame_variable *variable = variable_of(locals, i);

@@ -34,6 +34,12 @@ bool pl_runs_before(const struct type_analysis *analysis, uint32_t first, uint32
     return a == b ? first <= second : tree_holds(analysis->dataflow->order.dominators, a, b);
 }
 
+static bool is_predicated(const struct flow_instruction *instruction)
+{
+    return instruction->op_count && instruction->ops->condition != PL_ALWAYS &&
+           instruction->ops->kind <= PL_OP_STORE;
+}
+
 static enum claim_strength strength_of(const struct type_analysis *analysis,
                                        const struct claim *claim, uint32_t at)
 {
@@ -46,9 +52,17 @@ static enum claim_strength strength_of(const struct type_analysis *analysis,
         return STRENGTH_LIVE;
     if (pl_runs_before(analysis, claim->instruction, at))
         return claim->source == PL_SOURCE_VARIABLE ? STRENGTH_NAMED : STRENGTH_EARLIER;
-    return there == here || tree_holds(analysis->dataflow->order.postdominators, there, here)
+    return (there == here || tree_holds(analysis->dataflow->order.postdominators, there, here)) &&
+                   !is_predicated(&analysis->graph->instructions[claim->instruction])
                ? STRENGTH_LATER
                : STRENGTH_ELSEWHERE;
+}
+
+/* A large object has more parts than there is room for, and those far off matter least. */
+static int worth(const struct referent *candidate)
+{
+    return 2 * candidate->strength +
+           ((uint64_t)candidate->offset < (uint64_t)candidate->type->size);
 }
 
 /* Of several that say the same thing, the firmest is kept. */
@@ -69,12 +83,12 @@ static void add_candidate(struct candidates *found, const struct referent *candi
             old->is_parameter = is_parameter;
             return;
         }
-        if (!weakest || old->strength < weakest->strength)
+        if (!weakest || worth(old) < worth(weakest))
             weakest = old;
     }
     if (found->count < MAX_CANDIDATES)
         found->items[found->count++] = *candidate;
-    else if (weakest && candidate->strength > weakest->strength)
+    else if (weakest && worth(candidate) > worth(weakest))
         *weakest = *candidate;
 }
 
@@ -475,10 +489,10 @@ struct referent pl_resolve_access(struct type_analysis *analysis, const struct e
 }
 
 struct referent pl_resolve_value(struct type_analysis *analysis, struct value value, uint32_t at,
-                                 unsigned size)
+                                 unsigned size, struct candidates *considered)
 {
     struct candidates found;
-    struct query query = {.analysis = analysis, .at = at, .found = &found};
+    struct query query = {.analysis = analysis, .at = at, .found = considered ?: &found};
 
     return resolve(&query, value, size);
 }
@@ -488,7 +502,7 @@ struct referent pl_resolve_input(struct type_analysis *analysis, uint32_t join, 
 {
     struct join_input way = pl_origin_inputs(analysis->dataflow, join)[input];
 
-    return pl_resolve_value(analysis, value_plus(way.value, offset), way.instruction, size);
+    return pl_resolve_value(analysis, value_plus(way.value, offset), way.instruction, size, NULL);
 }
 
 const struct pl_type *pl_resolve_function(struct type_analysis *analysis, const struct effect *call)

@@ -20,7 +20,7 @@ struct referent pl_resolve_access(struct type_analysis *analysis, const struct e
 
 /* What an access of that size, or 0, would find at a value when the instruction at runs. */
 struct referent pl_resolve_value(struct type_analysis *analysis, struct value value, uint32_t at,
-                                 unsigned size);
+                                 unsigned size, struct candidates *considered);
 
 /* The same for one of the inputs of a join, plus offset, as it comes into the join. */
 struct referent pl_resolve_input(struct type_analysis *analysis, uint32_t join, uint32_t input,

@@ -171,8 +171,12 @@ static void add_expression(const struct location_reader *reader, struct expressi
                 return;
         if (piece.end < expression.end)
             location.size = MIN(piece.end->number, (uint64_t)MAX_TYPE_SIZE);
-        if (parse_piece(reader->image->arch, piece, &location))
+        if (parse_piece(reader->image->arch, piece, &location)) {
+            /* It is meant as the register stands in the body, even between pushes and pops. */
+            if (location.base == BASE_REGISTER && location.reg == reader->variables->frame_register)
+                location.base = BASE_FRAME;
             g_array_append_val(locations, location);
+        }
         whole.first = MIN(whole.first + location.size, MAX_TYPE_SIZE);
         expression.at = piece.end + 1;
     }

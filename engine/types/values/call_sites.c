@@ -1,8 +1,7 @@
 #include "engine/types/values/call_sites.h"
 
 #include "engine/base/sorted.h"
-
-#include <dwarf.h>
+#include "engine/types/model/dies.h"
 
 enum {
     MAX_SEARCHED_CODE = 1 << 19 /* in bytes */
@@ -10,9 +9,17 @@ enum {
 
 /* The calls that the functions of one unit make, or those of the whole image. */
 struct call_index {
-    GHashTable *callers; /* a function's entry, to a GArray of its callers' */
+    GHashTable *callers; /* a function's entry or the hash of its name, to its callers' entries */
     bool is_complete;
 };
+
+static struct call_index *empty_index(void)
+{
+    struct call_index *index = g_new0(struct call_index, 1);
+
+    index->callers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    return index;
+}
 
 static void index_free(void *data)
 {
@@ -94,7 +101,7 @@ static void list_functions(struct pl_image *image, uint64_t start, uint64_t end,
 static struct call_index *index_new(struct pl_image *image, Dwarf_Die *unit)
 {
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(struct function));
-    struct call_index *index = g_new(struct call_index, 1);
+    struct call_index *index = empty_index();
     Dwarf_Addr base, start, end;
     uint64_t size = 0;
 
@@ -102,7 +109,6 @@ static struct call_index *index_new(struct pl_image *image, Dwarf_Die *unit)
         list_functions(image, 0, UINT64_MAX, functions, &size);
     for (ptrdiff_t at = 0; unit && (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
         list_functions(image, pl_code_address(image->arch, start), end, functions, &size);
-    index->callers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     index->is_complete = size <= MAX_SEARCHED_CODE;
     for (unsigned i = 0; index->is_complete && i < functions->len; i++)
         add_calls(index, image, &g_array_index(functions, struct function, i));
@@ -159,4 +165,52 @@ const GArray *pl_all_callers(const struct dataflow *dataflow)
                    !is_in_a_word(image, function->entry | function->mode)
                ? callers
                : NULL;
+}
+
+static void add_noted_calls(struct call_index *index, struct pl_image *image, Dwarf_Die *parent,
+                            unsigned depth)
+{
+    FOR_EACH_CHILD (die, parent) {
+        int tag = dwarf_tag(&die);
+        bool is_standard = tag == DW_TAG_call_site;
+        Dwarf_Attribute attribute;
+        struct function caller;
+        Dwarf_Addr address;
+        Dwarf_Die callee;
+
+        if (!is_standard && tag != DW_TAG_GNU_call_site) {
+            if (depth < MAX_TYPE_DEPTH &&
+                (tag == DW_TAG_subprogram || tag == DW_TAG_namespace ||
+                 tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine))
+                add_noted_calls(index, image, &die, depth + 1);
+            continue;
+        }
+        if (dwarf_formaddr(dwarf_attr(&die, DW_AT_call_pc, &attribute), &address) == 0)
+            address++;
+        else if (dwarf_formaddr(dwarf_attr(&die, is_standard ? DW_AT_call_return_pc : DW_AT_low_pc,
+                                           &attribute),
+                                &address) != 0)
+            continue;
+        if (die_reference(&die, is_standard ? DW_AT_call_origin : DW_AT_abstract_origin, &callee) &&
+            dwarf_diename(&callee) && pl_function_at(image, address - 1, &caller))
+            add_caller(index, g_str_hash(dwarf_diename(&callee)), caller.entry);
+    }
+}
+
+/* A call may name any of a function's DIEs, so its name stands for it. */
+const GArray *pl_noted_callers(const struct dataflow *dataflow)
+{
+    static const struct image_part part = {indexes_new, indexes_free};
+    const char *name = dataflow->function ? dwarf_diename(dataflow->function) : NULL;
+
+    if (!name)
+        return NULL;
+
+    GHashTable *indexes = pl_image_part(dataflow->image, &part);
+    struct call_index *index = g_hash_table_lookup(indexes, dataflow->unit);
+    if (!index) {
+        g_hash_table_insert(indexes, dataflow->unit, index = empty_index());
+        add_noted_calls(index, dataflow->image, dataflow->unit, 0);
+    }
+    return g_hash_table_lookup(index->callers, GSIZE_TO_POINTER((size_t)g_str_hash(name)));
 }

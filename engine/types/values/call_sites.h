@@ -9,4 +9,8 @@
  * as the image. */
 const GArray *pl_all_callers(const struct dataflow *dataflow);
 
+/* The entries of the functions of its unit that the debug info says call it, or NULL. These are
+ * quick to find, but need not be all: a compiler notes calls only in optimized code. */
+const GArray *pl_noted_callers(const struct dataflow *dataflow);
+
 #endif

@@ -72,6 +72,7 @@ void pl_dataflow_free(struct dataflow *dataflow)
     g_array_unref(dataflow->values);
     g_array_unref(dataflow->inputs);
     g_free(dataflow->exits);
+    g_free(dataflow->branch_rows);
     pl_variables_clear(&dataflow->variables);
     pl_block_order_clear(&dataflow->order);
     pl_graph_free(dataflow->graph);

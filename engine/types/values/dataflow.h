@@ -77,7 +77,9 @@ struct origin {
     uint32_t instruction;
     uint32_t accesses; /* the last effect that loads or stores through it, plus 1, or 0 */
     uint32_t first_input, input_count;
-    struct value a, b; /* of a load, a is its address; of a mask, b is its bits */
+    uint32_t comparison; /* the first instruction that compares it with another pointer, plus 1 */
+    int32_t compared;    /* what is added to it there */
+    struct value a, b;   /* of a load, a is its address; of a mask, b is its bits */
     int64_t factor;
     const char *symbol;
     struct series series;
@@ -134,8 +136,23 @@ struct dataflow {
     GArray *inputs;   /* struct join_input */
 
     unsigned place_count;
-    struct value *exits; /* place_count for each block: what is held at its end */
+    /* Rows of place_count: what is held at the end of each block. A block that writes registers
+     * under a condition and then branches has another row for the branch. */
+    struct value *exits;
+    uint32_t *branch_rows, row_count;
 };
+
+static inline struct value *exit_row(const struct dataflow *dataflow, uint32_t row)
+{
+    return &dataflow->exits[(size_t)row * dataflow->place_count];
+}
+
+static inline const struct value *held_along(const struct dataflow *dataflow,
+                                             const struct flow_edge *edge)
+{
+    return exit_row(dataflow,
+                    edge->kind == EDGE_BRANCH ? dataflow->branch_rows[edge->from] : edge->from);
+}
 
 static inline struct origin *origin_of(const struct dataflow *dataflow, uint32_t index)
 {

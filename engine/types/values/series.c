@@ -5,6 +5,7 @@ enum {
     MAX_SERIES_STEPS = 64,
     MAX_SERIES_DEPTH = 16,
     MAX_CHOICE_SPAN = 1 << 16,
+    MAX_INDEX_STEP = 2,  /* that the source adds to an index, as in a[i + 1] */
     MAX_CHOICE_MASK = 3, /* an index that is masked to more values than this is one into an array */
 };
 
@@ -37,8 +38,7 @@ const struct join_input *pl_origin_inputs(struct dataflow *dataflow, uint32_t in
                              origin->input_count < MAX_INPUTS;
              i++) {
             const struct flow_edge *edge = &block->predecessors[i];
-            struct value input =
-                dataflow->exits[(size_t)edge->from * dataflow->place_count + origin->place];
+            struct value input = held_along(dataflow, edge)[origin->place];
 
             /* A slot that is unset is not in use yet, but a register holds something unknown. */
             if (edge_counts(&dataflow->order, edge) &&
@@ -152,6 +152,23 @@ static struct series scaled(struct series series, uint64_t factor)
                    with_choice(indexing, old.choice_stride * size, old.choice_span * size));
 }
 
+/* A compiler may add an array's offset to its index on each way into a block. */
+static struct series with_shared_constant(struct dataflow *dataflow, uint32_t join)
+{
+    const struct join_input *inputs = pl_origin_inputs(dataflow, join);
+    struct series series = any_multiple(1);
+    uint32_t count = origin_of(dataflow, join)->input_count;
+    int64_t least = INT64_MAX, most = INT64_MIN;
+
+    for (uint32_t i = 0; i < count; i++) {
+        least = MIN(least, inputs[i].value.offset);
+        most = MAX(most, inputs[i].value.offset);
+    }
+    if (count && least > MAX_INDEX_STEP && most - least <= MAX_INDEX_STEP)
+        series.value.offset = least;
+    return series;
+}
+
 static struct series number_within(struct dataflow *dataflow, uint32_t index, unsigned depth)
 {
     const struct origin *origin = origin_of(dataflow, index);
@@ -176,7 +193,7 @@ static struct series number_within(struct dataflow *dataflow, uint32_t index, un
     case ORIGIN_JOIN:
         a = series_within(dataflow, index, depth + 1);
         if (!a.value.origin)
-            return any_multiple(1);
+            return with_shared_constant(dataflow, index);
         b = number_within(dataflow, a.value.origin, depth + 1);
         return numbers((uint64_t)a.value.offset + b.value.offset,
                        pl_indexing_sum(a.indexing, b.indexing));

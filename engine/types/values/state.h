@@ -45,6 +45,10 @@ struct value pl_state_slot(struct value_state *state, struct value address);
 /* Sets the register that the CFI finds the frame by at an address, if there is CFI. */
 void pl_state_find_frame(struct value_state *state, uint64_t address);
 
+/* Narrows a copy of the places to the case in which a branch is taken, or is not. */
+void pl_state_assume(const struct value_state *state, const struct pl_op *branch, bool is_taken,
+                     struct value *places);
+
 /* Runs the instruction state->at, and records its effects. */
 void pl_state_run(struct value_state *state);
 

@@ -36,11 +36,6 @@ struct value_tracker {
     uint64_t live_count;
 };
 
-static struct value *exit_of(const struct dataflow *dataflow, uint32_t block)
-{
-    return &dataflow->exits[(size_t)block * dataflow->place_count];
-}
-
 static bool leads_back(const struct dataflow *dataflow, const struct flow_edge *edge)
 {
     return edge_counts(&dataflow->order, edge) &&
@@ -132,9 +127,9 @@ static void enter_block(struct value_tracker *tracker, uint32_t index)
         if (!edge_counts(&dataflow->order, edge) || leads_back(dataflow, edge))
             continue;
         if (ways++)
-            merge(state, exit_of(dataflow, edge->from), differs);
+            merge(state, held_along(dataflow, edge), differs);
         else
-            memcpy(state->places, exit_of(dataflow, edge->from), size);
+            memcpy(state->places, held_along(dataflow, edge), size);
     }
     for (unsigned i = 1; (loop || ways > 1) && i < dataflow->place_count; i++) {
         struct value before = state->places[i];
@@ -152,6 +147,22 @@ static void enter_block(struct value_tracker *tracker, uint32_t index)
         memcpy(loop->entry = g_realloc(loop->entry, size), state->places, size);
 }
 
+static void leave_block(const struct value_state *state, uint32_t index)
+{
+    const struct dataflow *dataflow = state->dataflow;
+    size_t size = dataflow->place_count * sizeof(struct value);
+    uint32_t branch_row = dataflow->branch_rows[index];
+    struct value *exit = memcpy(exit_row(dataflow, index), state->places, size);
+
+    if (branch_row == index)
+        return;
+
+    const struct pl_op *branch = flow_transfer(&dataflow->graph->instructions[state->at - 1]);
+    pl_state_assume(state, branch, false, exit);
+    pl_state_assume(state, branch, true,
+                    memcpy(exit_row(dataflow, branch_row), state->places, size));
+}
+
 static bool find_varying(struct value_tracker *tracker, uint32_t index)
 {
     const struct dataflow *dataflow = tracker->dataflow;
@@ -160,7 +171,7 @@ static bool find_varying(struct value_tracker *tracker, uint32_t index)
     bool found = false;
 
     for (uint32_t i = 0; loop && i < block->predecessor_count; i++) {
-        const struct value *exit = exit_of(dataflow, block->predecessors[i].from);
+        const struct value *exit = held_along(dataflow, &block->predecessors[i]);
 
         if (!leads_back(dataflow, &block->predecessors[i]))
             continue;
@@ -210,6 +221,18 @@ static void find_lives(struct value_tracker *tracker)
     tracker->lives_at = at;
 }
 
+/* A compiler that takes a call and the instruction after it for one says that an argument is still
+ * in its register there, although the result has replaced it. */
+static bool outlives_call(const struct value_state *state, const struct location *location,
+                          struct value value)
+{
+    const struct origin *origin = origin_of(state->dataflow, value.origin);
+    const struct flow_instruction *here = &state->dataflow->graph->instructions[state->at];
+
+    return origin->kind == ORIGIN_RESULT && origin->instruction + 1 == state->at &&
+           location->start <= here[-1].address && location->end <= here->address + here->size;
+}
+
 static void bind_variables(struct value_tracker *tracker)
 {
     struct dataflow *dataflow = tracker->dataflow;
@@ -224,7 +247,8 @@ static void bind_variables(struct value_tracker *tracker)
             &g_array_index(dataflow->variables.locations, struct location, number);
         struct value value = value_plus(location_base(&tracker->state, location), location->offset);
         value.offset = pl_cut_signed(value.offset, dataflow->arch->word_size);
-        if (value_equal(value, tracker->bound[number].value))
+        if (value_equal(value, tracker->bound[number].value) ||
+            outlives_call(&tracker->state, location, value))
             continue;
         struct binding binding = {location, tracker->state.at, value, {0, ORIGIN_NOTHING}};
         if (location->is_listed)
@@ -259,8 +283,7 @@ static bool run_pass(struct value_tracker *tracker)
                 bind_variables(tracker);
             pl_state_run(state);
         }
-        memcpy(exit_of(dataflow, index), state->places,
-               dataflow->place_count * sizeof(struct value));
+        leave_block(state, index);
     }
     for (uint32_t i = 0; i < graph->block_count; i++)
         changed |= find_varying(tracker, i);
@@ -314,7 +337,7 @@ static bool update_slots(struct value_tracker *tracker)
     if (changed) {
         dataflow->place_count = count;
         g_free(dataflow->exits);
-        dataflow->exits = g_new(struct value, (size_t)count * dataflow->graph->block_count);
+        dataflow->exits = g_new(struct value, (size_t)count * dataflow->row_count);
     }
     for (unsigned i = 0; i < state->slot_count; i++)
         changed |= mark_escaping(state, state->slots[i].offset, 1);
@@ -420,10 +443,36 @@ static void tracker_free(struct value_tracker *tracker)
     g_free(tracker);
 }
 
+static bool branches_on_guard(const struct flow_graph *graph, const struct flow_block *block)
+{
+    const struct flow_instruction *first = &graph->instructions[block->first];
+    const struct flow_instruction *last = first + block->count - 1;
+    const struct pl_op *branch = flow_transfer(last);
+
+    if (!branch || branch->kind != PL_OP_BRANCH || branch->condition == PL_ALWAYS)
+        return false;
+    for (const struct flow_instruction *each = first; each < last; each++)
+        if (each->op_count && each->ops[each->op_count - 1].condition != PL_ALWAYS)
+            return true;
+    return false;
+}
+
+static void assign_rows(struct dataflow *dataflow)
+{
+    const struct flow_graph *graph = dataflow->graph;
+
+    dataflow->branch_rows = g_new(uint32_t, graph->block_count);
+    dataflow->row_count = graph->block_count;
+    for (uint32_t i = 0; i < graph->block_count; i++)
+        dataflow->branch_rows[i] =
+            branches_on_guard(graph, &graph->blocks[i]) ? dataflow->row_count++ : i;
+}
+
 bool pl_track_values(struct dataflow *dataflow)
 {
-    unsigned room = MAX_EXIT_VALUES / dataflow->graph->block_count;
+    assign_rows(dataflow);
 
+    unsigned room = MAX_EXIT_VALUES / dataflow->row_count;
     if (room < dataflow->arch->register_count)
         return false;
 

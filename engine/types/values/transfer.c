@@ -49,6 +49,23 @@ static struct value read_register(struct value_state *state, const struct pl_op 
     return pl_state_read(state, reg);
 }
 
+void pl_state_assume(const struct value_state *state, const struct pl_op *branch, bool is_taken,
+                     struct value *places)
+{
+    for (pl_reg reg = 1; reg < state->dataflow->arch->register_count; reg++) {
+        const struct guard *guard = guard_for(state, branch, reg);
+
+        if (!guard)
+            continue;
+        enum pl_condition holds =
+            is_taken ? branch->condition : pl_condition_negate(branch->condition);
+        if (guard->condition == holds)
+            places[reg] = guard->taken;
+        else if (guard->condition == pl_condition_negate(holds) && guard->skipped.origin)
+            places[reg] = guard->skipped;
+    }
+}
+
 static void count_frame_base(struct value_state *state, pl_reg reg, struct value value)
 {
     if (reg != state->dataflow->variables.frame_register || value.origin != ORIGIN_FRAME)
@@ -445,6 +462,24 @@ static void run_call(struct value_state *state, const struct pl_op *op)
         pl_state_find_frame(state, next);
 }
 
+/* Unlike an operand that is read, a register that holds nothing known is left so. */
+static void note_comparison(struct value_state *state, const struct pl_op *op)
+{
+    if (op->a.kind != PL_OPERAND_REGISTER || op->b.kind != PL_OPERAND_REGISTER)
+        return;
+
+    struct value values[] = {*register_place(state, op->a.reg), *register_place(state, op->b.reg)};
+    for (int i = 0; i < 2; i++) {
+        struct origin *origin = origin_of(state->dataflow, values[i].origin);
+
+        if (!origin->comparison && values[!i].origin != ORIGIN_NUMBER &&
+            values[!i].origin != values[i].origin) {
+            origin->comparison = state->at + 1;
+            origin->compared = (int32_t)values[i].offset;
+        }
+    }
+}
+
 static void run_operation(struct value_state *state, const struct pl_op *op)
 {
     struct dataflow *dataflow = state->dataflow;
@@ -465,11 +500,12 @@ static void run_operation(struct value_state *state, const struct pl_op *op)
         break;
     }
     case PL_OP_CLOBBER:
-        if (op->a.kind == PL_OPERAND_REGISTER && op->a.reg == op->dst)
-            break;
-        /* fall through */
+        if (op->a.kind != PL_OPERAND_REGISTER || op->a.reg != op->dst)
+            write_result(state, op, none);
+        break;
     case PL_OP_COMPARE:
     case PL_OP_COMPARE_UNSIGNED:
+        note_comparison(state, op);
         write_result(state, op, none);
         break;
     case PL_OP_CALL:

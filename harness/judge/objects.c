@@ -229,11 +229,13 @@ enum type_outcome objects_judge(const struct objects *objects, const struct touc
         return OUTCOME_UNKNOWN;
     if (describes(objects, touch, access))
         return OUTCOME_EXACT;
+    if (describes_part(objects, touch, access, 0))
+        return OUTCOME_INNER;
 
     struct touch loose = *touch;
     loose.allows_any_index = true;
     return describes(objects, &loose, access) || describes_part(objects, &loose, access, 0)
-               ? OUTCOME_INNER
+               ? OUTCOME_OTHER_ELEMENT
                : OUTCOME_WRONG;
 }
 

@@ -11,6 +11,7 @@
 enum type_outcome {
     OUTCOME_WRONG,
     OUTCOME_UNKNOWN,
+    OUTCOME_OTHER_ELEMENT, /* of the touched array; it counts as unknown if no touch does better */
     OUTCOME_INNER,
     OUTCOME_EXACT,
     OUTCOME_COUNT,

@@ -136,7 +136,7 @@ static bool describes_part(const struct dispute *dispute, const struct extent *e
         const struct declared_type *header = dispute->candidates->pdata[i];
 
         if (starts_like(extent->type, header) &&
-            describes(dispute, &(struct extent){header, extent->offset, extent->size}))
+            describes(dispute, &(struct extent){header, extent->offset, extent->size, false}))
             return true;
     }
     for (struct parts parts = {0}; next_part(extent, &parts);)
@@ -160,7 +160,7 @@ static bool fits(const struct dispute *dispute, const struct true_object *object
 {
     uint64_t first = address - object->block_start, offset = dispute->claim->offset;
     uint64_t start =
-        is_in_array(&(struct extent){type, offset, 1}) ? 0 : MAX(first, offset) - offset;
+        is_in_array(&(struct extent){type, offset, 1, false}) ? 0 : MAX(first, offset) - offset;
 
     return !object->block_size ||
            (offset < first + size &&
@@ -254,7 +254,7 @@ static enum type_score judge_extent(const struct dispute *dispute, const struct 
     struct dispute loose = *dispute;
     loose.takes_any_index = true;
     if (extent->type && (describes(&loose, extent) || describes_part(&loose, extent)))
-        return TYPE_INNER;
+        return TYPE_OTHER_ELEMENT;
     if (!extent->type || !true_objects_occupant(dispute->objects, object, extent, &occupant))
         return is_defensible(dispute, object, extent, address) ? TYPE_UNJUDGED : TYPE_WRONG;
     if (describes(dispute, &occupant) || describes_part(dispute, &occupant))
@@ -282,7 +282,7 @@ enum type_score judge_type_claim(TrueObjects *objects, TypeSpellings *spellings,
             continue;
         }
         struct extent extent = object.type ? true_object_extent(&object, address, size - skip)
-                                           : (struct extent){NULL, 0, size - skip};
+                                           : (struct extent){NULL, 0, size - skip, false};
         step = extent.size;
         enum type_score score = judge_extent(&dispute, &object, &extent, address);
         best = MAX(best, score);

@@ -10,6 +10,7 @@ enum type_score {
     TYPE_WRONG,
     TYPE_UNJUDGED,
     TYPE_UNKNOWN,
+    TYPE_OTHER_ELEMENT, /* of the touched array; what that is worth depends on the other runs */
     TYPE_INNER,
     TYPE_EXACT,
     TYPE_SCORE_COUNT,

@@ -5,13 +5,17 @@
 
 #include <inttypes.h>
 
-static const char *const score_names[TYPE_SCORE_COUNT] = {"wrong", "unjudged", "unknown", "inner",
-                                                          "exact"};
+static const char *const score_names[TYPE_SCORE_COUNT] = {[TYPE_WRONG] = "wrong",
+                                                          [TYPE_UNJUDGED] = "unjudged",
+                                                          [TYPE_UNKNOWN] = "unknown",
+                                                          [TYPE_INNER] = "inner",
+                                                          [TYPE_EXACT] = "exact"};
 static const char *const storage_names[STORAGE_COUNT] = {"global", "heap", "thread-local", "stack"};
 
 /* An instruction scores as its worst run that could be judged. */
 struct heard_instruction {
     enum type_score score;
+    bool was_right;                 /* in some run */
     const struct true_touch *touch; /* the first of that run */
     json_t *access;                 /* the one that gave the score, or NULL */
     uint64_t offered, taken;        /* a bit for each alternative in its answer */
@@ -160,6 +164,7 @@ static const struct true_touch *typed_touch(const struct type_hearing_state *hea
 static void note_score(struct heard_instruction *instruction, enum type_score score,
                        const struct true_touch *touch, json_t *access)
 {
+    instruction->was_right |= score >= TYPE_INNER;
     if (score == TYPE_UNJUDGED ||
         (instruction->score != TYPE_UNJUDGED && instruction->score <= score))
         return;
@@ -302,6 +307,9 @@ static json_t *sum_up(const struct type_hearing_state *hearing, json_t *faults)
         if (instruction->score == TYPE_EXACT &&
             __builtin_popcountll(instruction->offered & ~instruction->taken) > 1)
             instruction->score = TYPE_INNER;
+        /* An element that it is never seen to touch may be a displacement, or may be made up. */
+        if (instruction->score == TYPE_OTHER_ELEMENT)
+            instruction->score = instruction->was_right ? TYPE_INNER : TYPE_UNKNOWN;
         counts[instruction->score]++;
         by_storage[instruction->touch->fact.spot.storage][instruction->score]++;
         if (instruction->score == TYPE_WRONG || instruction->score == TYPE_UNKNOWN)
@@ -338,7 +346,7 @@ double types_judged(const json_t *types)
     json_int_t judged = 0;
 
     for (int score = 0; score < TYPE_SCORE_COUNT; score++)
-        if (score != TYPE_UNJUDGED)
+        if (score != TYPE_UNJUDGED && score_names[score])
             judged += json_integer_value(json_object_get(types, score_names[score]));
     return (double)judged;
 }

@@ -8,7 +8,10 @@
 
 #include <inttypes.h>
 
-static const char *const outcome_names[OUTCOME_COUNT] = {"wrong", "unknown", "inner", "exact"};
+static const char *const outcome_names[OUTCOME_COUNT] = {[OUTCOME_WRONG] = "wrong",
+                                                         [OUTCOME_UNKNOWN] = "unknown",
+                                                         [OUTCOME_INNER] = "inner",
+                                                         [OUTCOME_EXACT] = "exact"};
 
 /* What the fixture asks of the instructions in a stretch of its run. */
 struct expectation {
@@ -217,7 +220,7 @@ static bool is_own_code(const struct type_trial *hearing, uint64_t address)
  * them and exact for one says as much as any could, as when a node is sometimes inside a struct. */
 static bool outweighs(enum type_outcome next, enum type_outcome so_far)
 {
-    return MIN(next, so_far) >= OUTCOME_INNER ? next > so_far : next < so_far;
+    return MIN(next, so_far) > OUTCOME_UNKNOWN ? next > so_far : next < so_far;
 }
 
 static void hear_access(struct type_trial *hearing, const struct truth_record *record)
@@ -335,8 +338,9 @@ static void judge_shares(const struct trial *trial, const size_t counts[OUTCOME_
     double all = (double)total;
 
     for (int i = OUTCOME_COUNT; i-- > 0;)
-        json_object_set_new(verdict->figures, outcome_names[i],
-                            json_integer((json_int_t)counts[i]));
+        if (outcome_names[i])
+            json_object_set_new(verdict->figures, outcome_names[i],
+                                json_integer((json_int_t)counts[i]));
     if (!total)
         verdict_fail(verdict, "no instruction touches an announced object");
     if (100.0 * (double)counts[OUTCOME_WRONG] > trial_number(trial, "max-wrong", 0.5) * all ||
@@ -354,16 +358,27 @@ static gboolean never_fitted(void *part G_GNUC_UNUSED, void *has_fitted, void *d
 }
 
 /* An answer that lists every member would fit any touch. So an access that fitted no touch is
- * wrong, and an alternative that was never taken keeps the answer from being exact. */
-static void discount_extras(struct scored_instruction *instruction)
+ * wrong, and an alternative that was never taken keeps the answer from being exact.
+ *
+ * A run may well go only one way at a choice between two, so returns the outcome with one such
+ * alternative forgiven. An EXPECT goes by that, and the shares do not. */
+static enum type_outcome discount_extras(struct scored_instruction *instruction)
 {
+    unsigned untaken = 0;
+
+    if (instruction->outcome == OUTCOME_OTHER_ELEMENT)
+        instruction->outcome = OUTCOME_UNKNOWN;
     for (unsigned i = 0; i < instruction->claims->len; i++) {
         const struct claimed_type *claim = instruction->claims->pdata[i];
         if (g_hash_table_foreach_remove(claim->accesses, never_fitted, NULL))
             instruction->outcome = OUTCOME_WRONG;
-        if (g_hash_table_foreach_remove(claim->alternatives, never_fitted, NULL))
-            instruction->outcome = MIN(instruction->outcome, OUTCOME_INNER);
+        untaken += g_hash_table_foreach_remove(claim->alternatives, never_fitted, NULL);
     }
+
+    enum type_outcome forgiven = instruction->outcome;
+    if (untaken)
+        instruction->outcome = MIN(instruction->outcome, OUTCOME_INNER);
+    return untaken == 1 ? forgiven : instruction->outcome;
 }
 
 static void judge_instructions(const struct type_trial *hearing, struct verdict *verdict)
@@ -376,8 +391,8 @@ static void judge_instructions(const struct type_trial *hearing, struct verdict 
         struct scored_instruction *instruction = g_tree_node_value(node);
         const struct expectation *expectation = instruction->expectation;
 
-        discount_extras(instruction);
-        bool is_unexpected = expectation && !(expectation->outcomes >> instruction->outcome & 1);
+        enum type_outcome forgiven = discount_extras(instruction);
+        bool is_unexpected = expectation && !(expectation->outcomes >> forgiven & 1);
 
         if (!instruction->is_scored)
             continue;

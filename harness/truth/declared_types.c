@@ -2,9 +2,9 @@
 
 #include <dwarf.h>
 
-/* A type that nests deeper is opaque, which bounds every walk over one. */
 enum {
-    MAX_TYPE_DEPTH = 64
+    MAX_TYPE_DEPTH = 64, /* a type that nests deeper is opaque, which bounds every walk over one */
+    MAX_BASES = 1024,    /* of one class, by every way */
 };
 
 struct declared_types {
@@ -16,6 +16,7 @@ struct declared_types {
     GHashTable *made;     /* by a DIE's address */
     GHashTable *named;    /* what declared_types_named() has answered */
     GPtrArray *owned, *aggregates;
+    struct vtables *tables;
     unsigned nesting;
 };
 
@@ -35,6 +36,7 @@ struct declared_types *declared_types_new(unsigned word_size)
         .made = g_hash_table_new(NULL, NULL),
         .named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                        (GDestroyNotify)g_ptr_array_unref),
+        .tables = vtables_new(word_size),
         .owned = g_ptr_array_new_with_free_func(g_free),
     };
     return types;
@@ -49,8 +51,14 @@ void declared_types_free(struct declared_types *types)
     g_hash_table_unref(types->made);
     g_hash_table_unref(types->named);
     g_ptr_array_unref(types->owned);
+    vtables_free(types->tables);
     g_clear_pointer(&types->aggregates, g_ptr_array_unref);
     g_free(types);
+}
+
+struct vtables *declared_vtables(struct declared_types *types)
+{
+    return types->tables;
 }
 
 /* "const struct a::b<c, d> [2]" is "b<c,d>". */
@@ -256,20 +264,76 @@ static void add_members(struct declared_types *types, struct declared_type *type
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || is_declaration(child))
             continue;
         struct declared_member member = {.name = die_text(child, DW_AT_name),
-                                         .type = declared_type_of(types, child)};
+                                         .type = declared_type_of(types, child),
+                                         .is_base = tag == DW_TAG_inheritance};
 
         if (member.type->depth >= MAX_TYPE_DEPTH)
             member.type = &opaque;
         member.size = member.type->size;
         type->depth = MAX(type->depth, member.type->depth + 1);
-        type->has_virtual_base |= member.type->has_virtual_base;
-        if (!member_offset(child, &member.offset)) {
-            type->has_virtual_base = true;
+        if (!member_offset(child, &member.offset))
             continue;
-        }
         place_bit_field(child, &member);
         if (member.offset <= type->size)
             g_array_append_val(members, member);
+    }
+}
+
+/* The expression of a virtual base reads its distance from so far before the table's pointer. */
+static uint64_t distance_slot(Dwarf_Die *base)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *operations;
+    size_t count;
+
+    if (dwarf_getlocation(dwarf_attr(base, DW_AT_data_member_location, &attribute), &operations,
+                          &count) != 0 ||
+        count != 6 || operations[3].atom != DW_OP_minus)
+        return 0;
+    return operations[2].atom >= DW_OP_lit0 && operations[2].atom <= DW_OP_lit31
+               ? (uint64_t)operations[2].atom - DW_OP_lit0
+               : operations[2].number;
+}
+
+static bool has_virtual_member(const GArray *members, const struct declared_type *type)
+{
+    for (unsigned i = 0; i < members->len; i++) {
+        const struct declared_member *member = &g_array_index(members, struct declared_member, i);
+        if (member->is_virtual && g_strcmp0(member->type->name, type->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Adds the virtual bases of the class at an offset of the whole, and those of its bases. */
+static void add_virtual_bases(struct declared_types *types, struct declared_type *whole,
+                              Dwarf_Die class, uint64_t offset, GArray *members, unsigned *budget)
+{
+    FOR_EACH_CHILD (child, &class) {
+        if (dwarf_tag(child) != DW_TAG_inheritance || !*budget)
+            continue;
+        --*budget;
+
+        struct declared_member base = {
+            .type = declared_type_of(types, child), .is_base = true, .is_virtual = true};
+        int64_t distance;
+        if (member_offset(child, &base.offset)) {
+            base.offset += offset;
+        } else if (has_virtual_member(members, base.type)) {
+            continue;
+        } else if (whole->name && base.type->kind == DECLARED_STRUCT && distance_slot(child) &&
+                   vtables_distance(types->tables, whole->name, whole->size, offset,
+                                    distance_slot(child), &distance) &&
+                   offset + distance < whole->size) {
+            base.offset = offset + distance;
+            base.size = base.type->size;
+            g_array_append_val(members, base);
+        } else {
+            whole->has_virtual_base = true;
+            continue;
+        }
+        if (base.type->kind == DECLARED_STRUCT)
+            add_virtual_bases(types, whole, base.type->die, base.offset, members, budget);
     }
 }
 
@@ -321,6 +385,7 @@ static const struct declared_type *make_aggregate(struct declared_types *types, 
                    : tag == DW_TAG_class_type ? "class"
                                               : "struct",
         .size = MAX(dwarf_bytesize(die), 0),
+        .die = *die,
     };
     Dwarf_Die definition;
 
@@ -332,7 +397,10 @@ static const struct declared_type *make_aggregate(struct declared_types *types, 
         type.keyword = NULL;
 
     GArray *list = g_array_new(FALSE, FALSE, sizeof(struct declared_member));
+    unsigned budget = MAX_BASES;
     add_members(types, &type, die, list, 0);
+    add_virtual_bases(types, &type, *die, 0, list, &budget);
+    type.has_virtual_base |= !budget;
     type.least_size = type.size;
     type.member_count = list->len;
     struct declared_member *members = (void *)g_array_free(list, FALSE);

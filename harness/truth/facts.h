@@ -63,7 +63,7 @@ struct held_fact {
     struct memory_spot target;
 };
 
-/* An address is stored in memory. */
+/* An address is stored in memory, or is loaded from the stack. */
 struct stored_fact {
     struct memory_spot holder, target;
 };

@@ -44,7 +44,7 @@ static bool explains(const struct declared_type *type, uint64_t offset,
                      const struct declared_type *part)
 {
     return holds_at(type, offset, part) || (offset == 0 && starts_like(type, part)) ||
-           is_raw_storage(&(struct extent){type, offset, 1});
+           is_raw_storage(&(struct extent){type, offset, 1, false});
 }
 
 /* The type that accounts for every pointer to the offset, or NULL. */
@@ -140,6 +140,18 @@ static void extend_as_open(const struct group *group, struct stretch *stretch)
     }
 }
 
+/* An open array that cannot fill the rest of its block has been given up for other data. */
+static bool fills_open_array(const struct stretch *stretch)
+{
+    const struct declared_type *last = stretch->type;
+
+    while (last->kind == DECLARED_STRUCT && last->member_count)
+        last = last->members[last->member_count - 1].type;
+    return !last->element || !is_aggregate(last->element) || stretch->size <= stretch->type->size ||
+           (stretch->size - stretch->type->least_size) % last->element->size == 0 ||
+           (stretch->size - stretch->type->size) % last->element->size == 0;
+}
+
 static uint64_t next_pointed(const struct group *group, uint64_t from)
 {
     uint64_t lowest = UINT64_MAX;
@@ -158,9 +170,11 @@ static bool find_stretch(const struct group *group, uint64_t from, struct stretc
     if (!type)
         return false;
     *stretch = (struct stretch){type, offset, type->size};
-    if (type->is_open && (group->about.element_size != type->size || room == type->size))
+    if (type->is_open && (group->about.element_size != type->size || room == type->size)) {
         extend_as_open(group, stretch);
-    else if (room >= 2 * type->size)
+        return stretch->size < room || fills_open_array(stretch);
+    }
+    if (room >= 2 * type->size)
         extend_as_array(group, stretch);
     return true;
 }
@@ -189,10 +203,13 @@ static void find_stretches(const struct group *group, struct declared_types *typ
     bool all_arrays = true;
     struct stretch stretch;
 
-    for (; find_stretch(group, end, &stretch) && stretch.offset - end <= MAX_PREFIX;
-         end = stretch.offset + stretch.size) {
+    for (; find_stretch(group, end, &stretch); end = stretch.offset + stretch.size) {
         bool is_single = stretch.size == stretch.type->size;
 
+        /* An array that runs to the end is what it seems, whatever header lies before it. */
+        if (stretch.offset - end > MAX_PREFIX &&
+            (end || is_single || stretch.offset + stretch.size != size))
+            break;
         /* A lone scalar may be the first member of any struct. */
         if (is_single && !is_aggregate(stretch.type) && stretch.size != size)
             break;

@@ -41,7 +41,8 @@ static void enter_part(const struct extent *whole, struct parts *parts,
 
     parts->start = start;
     parts->extent =
-        (struct extent){type, first - start, MIN(whole->offset + whole->size, end) - first};
+        (struct extent){type, first - start, MIN(whole->offset + whole->size, end) - first,
+                        parts->member && parts->member->is_base};
 }
 
 bool next_part(const struct extent *whole, struct parts *parts)
@@ -62,6 +63,8 @@ bool next_part(const struct extent *whole, struct parts *parts)
         const struct declared_member *member = parts->member = &type->members[parts->index++];
         uint64_t member_end = member->is_open ? UINT64_MAX : member->offset + member->size;
 
+        if (member->is_virtual && whole->is_base)
+            continue;
         if (member->offset < end && whole->offset < member_end && member->offset < member_end) {
             enter_part(whole, parts, member->type, member->offset, member_end);
             return true;
@@ -70,16 +73,19 @@ bool next_part(const struct extent *whole, struct parts *parts)
     return false;
 }
 
-bool holds_at(const struct declared_type *type, uint64_t offset, const struct declared_type *part)
+static bool starts_in(const struct extent *byte, const struct declared_type *part)
 {
-    struct extent byte = {type, offset, 1};
-
-    if (offset == 0 && same_type(type, part))
+    if (byte->offset == 0 && same_type(byte->type, part))
         return true;
-    for (struct parts parts = {0}; next_part(&byte, &parts);)
-        if (holds_at(parts.extent.type, parts.extent.offset, part))
+    for (struct parts parts = {0}; next_part(byte, &parts);)
+        if (starts_in(&parts.extent, part))
             return true;
     return false;
+}
+
+bool holds_at(const struct declared_type *type, uint64_t offset, const struct declared_type *part)
+{
+    return starts_in(&(struct extent){type, offset, 1, false}, part);
 }
 
 bool starts_like(const struct declared_type *type, const struct declared_type *header)
@@ -97,16 +103,14 @@ bool starts_like(const struct declared_type *type, const struct declared_type *h
     return true;
 }
 
-const struct declared_type *scalar_at(const struct declared_type *type, uint64_t offset)
+const struct declared_type *scalar_at(const struct extent *byte)
 {
-    struct extent byte = {type, offset, 1};
-    const struct declared_type *found = NULL;
+    const struct declared_type *type = byte->type, *found = NULL;
 
     if (!type->element && !is_aggregate(type))
-        return offset == 0 && type->kind != DECLARED_OPAQUE ? type : NULL;
-    for (struct parts parts = {0}; next_part(&byte, &parts);) {
-        const struct declared_type *part = parts.extent.type;
-        const struct declared_type *scalar = scalar_at(part, parts.extent.offset);
+        return byte->offset == 0 && type->kind != DECLARED_OPAQUE ? type : NULL;
+    for (struct parts parts = {0}; next_part(byte, &parts);) {
+        const struct declared_type *scalar = scalar_at(&parts.extent);
 
         /* An empty base class shares its byte with the first member. */
         if (!scalar && type->kind != DECLARED_UNION)
@@ -118,17 +122,24 @@ const struct declared_type *scalar_at(const struct declared_type *type, uint64_t
     return found;
 }
 
+static bool has_member(const struct extent *extent)
+{
+    for (struct parts parts = {0}; next_part(extent, &parts);)
+        if (has_member(&parts.extent))
+            return true;
+    return !is_aggregate(extent->type);
+}
+
 bool is_raw_storage(const struct extent *extent)
 {
     const struct declared_type *type = extent->type;
-    bool is_covered = false;
 
     if (type->kind == DECLARED_OPAQUE || (type->element && is_byte(type->element)))
         return true;
-    for (struct parts parts = {0}; next_part(extent, &parts); is_covered = true)
+    for (struct parts parts = {0}; next_part(extent, &parts);)
         if (is_raw_storage(&parts.extent))
             return true;
-    return !is_covered && type->has_virtual_base;
+    return type->has_virtual_base && !extent->is_base && !has_member(extent);
 }
 
 /* Fails in a hole, and in an empty class. */

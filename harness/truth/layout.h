@@ -8,6 +8,7 @@
 struct extent {
     const struct declared_type *type;
     uint64_t offset, size;
+    bool is_base; /* of another class, so that its virtual bases are elsewhere */
 };
 
 bool is_aggregate(const struct declared_type *type);
@@ -33,11 +34,11 @@ bool holds_at(const struct declared_type *type, uint64_t offset, const struct de
 /* Whether the type starts with all of header's members, by their names, as C's idiom has it. */
 bool starts_like(const struct declared_type *type, const struct declared_type *header);
 
-/* The scalar that starts at offset, unless there is none or the arms of a union differ on it. */
-const struct declared_type *scalar_at(const struct declared_type *type, uint64_t offset);
+/* The scalar that starts at a byte, unless there is none or the arms of a union differ on it. */
+const struct declared_type *scalar_at(const struct extent *byte);
 
 /* Whether any kind of object may lie in the bytes: they are in an array of bytes or an opaque part,
- * or they may belong to a virtual base. */
+ * or they may belong to a virtual base whose place is not known. */
 bool is_raw_storage(const struct extent *extent);
 
 /* Such as "struct task +0x18 (run.next)"; a new string. */

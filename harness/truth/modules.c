@@ -35,7 +35,6 @@ static void module_free(void *data)
     g_array_unref(module->dies);
     g_clear_pointer(&module->fixed[0], g_array_unref);
     g_clear_pointer(&module->fixed[1], g_array_unref);
-    g_array_unref(module->tables);
     g_hash_table_unref(module->symbols);
     g_free(module->path);
     g_free(module);
@@ -78,27 +77,24 @@ static GArray *places_new(void)
     return g_array_new(FALSE, FALSE, sizeof(struct variable_place));
 }
 
-static void add_symbol(struct module *module, const char *versioned, const GElf_Sym *symbol)
+static void add_symbol(struct module *module, struct vtables *tables, const char *versioned,
+                       const GElf_Sym *symbol)
 {
     char *name = g_strndup(versioned, strcspn(versioned, "@"));
     void *other;
 
-    if (g_str_has_prefix(name, "_ZTV"))
-        g_array_append_val(module->tables, ((struct variable_place){.name = versioned,
-                                                                    .start = symbol->st_value,
-                                                                    .size = symbol->st_size}));
+    vtables_add(tables, module->elf, name, symbol);
     bool is_repeated = g_hash_table_lookup_extended(module->symbols, name, NULL, &other) &&
                        (!other || ((GElf_Sym *)other)->st_value != symbol->st_value);
     g_hash_table_insert(module->symbols, name,
                         is_repeated ? NULL : g_memdup2(symbol, sizeof(*symbol)));
 }
 
-static void read_symbols(struct module *module)
+static void read_symbols(struct module *module, struct vtables *tables)
 {
     GElf_Shdr header;
     GElf_Sym symbol;
 
-    module->tables = places_new();
     module->symbols = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
         if (!gelf_getshdr(section, &header) ||
@@ -110,10 +106,9 @@ static void read_symbols(struct module *module)
 
             if (name && symbol.st_shndx && symbol.st_size &&
                 (type == STT_OBJECT || type == STT_TLS))
-                add_symbol(module, name, &symbol);
+                add_symbol(module, tables, name, &symbol);
         }
     }
-    g_array_sort(module->tables, by_start);
 }
 
 static struct module *open_module(struct modules *modules, const char *path)
@@ -142,7 +137,7 @@ static struct module *open_module(struct modules *modules, const char *path)
         }
     }
     module->locals = locals_new(modules->arch, module->path, elf, units, modules->types);
-    read_symbols(module);
+    read_symbols(module, declared_vtables(modules->types));
     declared_types_add(modules->types, units, module->dies);
     g_ptr_array_add(modules->all, module);
     return module;
@@ -301,16 +296,4 @@ void module_variables_at(struct modules *modules, struct module *module, bool is
         g_array_sort(module->fixed[1], by_start);
     }
     find_places(module->fixed[is_thread_local], address, variables);
-}
-
-char *module_class_of_table(struct module *module, uint64_t address)
-{
-    static const char prefix[] = "vtable for ";
-    g_autoptr(GArray) found = places_new();
-
-    find_places(module->tables, address, found);
-
-    g_autofree char *name =
-        found->len ? demangled(g_array_index(found, struct variable_place, 0).name) : NULL;
-    return name && g_str_has_prefix(name, prefix) ? g_strdup(name + strlen(prefix)) : NULL;
 }

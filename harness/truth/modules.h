@@ -13,7 +13,6 @@ struct module {
     struct debug_units *units;
     GArray *dies;
     GArray *fixed[2];    /* the globals, and the thread-locals */
-    GArray *tables;      /* the virtual ones */
     GHashTable *symbols; /* of data, by name; NULL for a name that several have */
     uint64_t start, end, thread_image;
 };
@@ -38,8 +37,5 @@ struct module *module_at(const struct loading *loaded, uint64_t *address);
  * among the thread-locals. */
 void module_variables_at(struct modules *modules, struct module *module, bool is_thread_local,
                          uint64_t address, GArray *variables);
-
-/* The class whose virtual table holds an address as linked, as a new string; or NULL. */
-char *module_class_of_table(struct module *module, uint64_t address);
 
 #endif

@@ -154,7 +154,7 @@ struct extent true_object_extent(const struct true_object *object, uint64_t addr
     uint64_t span = runs_on ? object->size : type->size;
     uint64_t offset = (address - object->start) % span;
 
-    return (struct extent){type, offset, MIN(size, span - offset)};
+    return (struct extent){type, offset, MIN(size, span - offset), false};
 }
 
 /* A scalar that is in a stack slot only for a while. A store there may be another's, whose own
@@ -202,7 +202,8 @@ static void add_table(struct true_objects *objects, const struct stored *stored,
     struct module *module = group_of(objects, holder) && holder->address == holder->base
                                 ? module_at(stored->loaded, &address)
                                 : NULL;
-    g_autofree char *name = module ? module_class_of_table(module, address) : NULL;
+    const char *name =
+        module ? vtables_class_at(declared_vtables(objects->types), module->elf, address) : NULL;
     const GPtrArray *classes = name ? declared_types_named(objects->types, name) : NULL;
 
     if (classes && classes->len == 1)
@@ -221,8 +222,8 @@ static void add_stored(struct true_objects *objects, bool in_heap, GArray *point
         if ((holder->storage == STORAGE_HEAP) != in_heap ||
             !find_object(objects, stored->loaded, holder, &object) || !object.type)
             continue;
-        const struct declared_type *slot =
-            scalar_at(object.type, true_object_extent(&object, holder->address, 1).offset);
+        struct extent byte = true_object_extent(&object, holder->address, 1);
+        const struct declared_type *slot = scalar_at(&byte);
         if (slot && slot->kind == DECLARED_POINTER && !is_spill_slot(&object))
             add_pointer(pointers, declared_target(objects->types, slot), stored->loaded,
                         stored->fact.target, 0);
@@ -439,14 +440,14 @@ bool true_objects_occupant(const struct true_objects *objects, const struct true
             fills_bytes(bytes->type, &all[i]) && (!best || holds_at(all[i].type, 0, best->type)))
             best = &all[i];
     for (unsigned i = 0; best && i < casts->len; i++) {
-        struct extent place = {best->type, all[i].offset - best->offset, 1};
+        struct extent place = {best->type, all[i].offset - best->offset, 1, false};
 
         if (place.offset < best->type->size && all[i].type->member_count &&
             !holds_at(best->type, place.offset, all[i].type) && !is_raw_storage(&place))
             return false;
     }
     if (best)
-        *occupant = (struct extent){best->type, bytes->offset - best->offset, bytes->size};
+        *occupant = (struct extent){best->type, bytes->offset - best->offset, bytes->size, false};
     return best != NULL;
 }
 

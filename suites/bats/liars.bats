@@ -194,6 +194,9 @@ struct pear { long weight; } pear;
 count_t counts[4];
 OPAQUE long either(void *fruit) { return *(long *)fruit; }
 OPAQUE long count(count_t *counter) { return *counter; }
+struct row { long cells[4], left, right; } row;
+OPAQUE long third(struct row *in) { return in->cells[3]; }
+OPAQUE long left(struct row *in) { return in->left; }
 int main(void)
 {
     MEMBER(struct apple, weight);
@@ -202,7 +205,12 @@ int main(void)
     ANNOUNCE(struct pear, &pear, 1);
     ANNOUNCE_SCALARS(counts, 4);
     EXPECT(unknown, either(&apple) + either(&pear));
-    return count(counts);
+    ARRAY(struct row, cells);
+    MEMBER(struct row, left);
+    MEMBER(struct row, right);
+    ANNOUNCE(struct row, &row, 1);
+    EXPECT(exact, left(&row));
+    return count(counts) + third(&row);
 }
 END
     use_check "$BATS_TEST_TMPDIR/own"
@@ -230,6 +238,22 @@ answer() {
     spelling "$(answer count '"count_t[4]"')"
     lie '1 wrong' "$(answer count '"int"')"
     lie '1 wrong' "$(answer count '"count_t *"')"
+}
+
+@test "types: an element that is never touched is not right" {
+    types_fixture 100
+    lie '1 unknown, 0 wrong' 'if .access.member == "cells" then del(.accesses) | .access.offset = 8 else . end'
+}
+
+@test "types: EXPECT(exact) forgives one alternative that is not taken, and the shares do not" {
+    local two='[{offset: 32, member: "left"}, {offset: 40, member: "right"}]'
+    local hedge='def hedge($list): if .access.member == "left" then del(.accesses) | .access.alternatives = $list else . end;'
+    types_fixture 100
+    spelling "$hedge hedge($two)"
+    lie 'is inner in EXPECT' "$hedge hedge($two"' + [{offset: 0, member: "cells"}])'
+    sed -i 's/^min-exact = 0/min-exact = 100/' "$BATS_TEST_TMPDIR/own/fixture.ini"
+    spelling .
+    lie ' 1 inner' "$hedge hedge($two)"
 }
 
 @test "types: an instruction that is left out is unknown" {

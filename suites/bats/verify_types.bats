@@ -120,6 +120,79 @@ mock() {
     done
 }
 
+@test "a block whose pointers disagree has no type" {
+    cat >twice.c <<'END'
+#include <stdlib.h>
+struct apple { long seeds, weight; };
+struct pear { double days, height; };
+__attribute__((noipa)) void apple(struct apple *apple) { apple->weight = 1; }
+__attribute__((noipa)) void pear(struct pear *pear) { pear->height = 1; }
+int main(void) { void *block = malloc(16); apple(block); pear(block); apple(malloc(16)); return 0; }
+END
+    compile x86_64 -O2 twice.c -o twice
+    answer twice
+    assert_equal "$(judged twice '{type: null}' '[.faults[].function]')" '["apple"]'
+}
+
+@test "an open array that cannot fill its block is no truth" {
+    cat >open.c <<'END'
+#include <stdlib.h>
+struct slot { long key, value, next; };
+struct table { long count; struct slot slots[]; };
+__attribute__((noipa)) void fits(struct table *table) { table->slots[0].value = 1; }
+__attribute__((noipa)) void ragged(struct table *table) { table->slots[0].value = 2; }
+int main(void) { fits(malloc(8 + 48)); ragged(malloc(8 + 40)); return 0; }
+END
+    compile x86_64 -O2 open.c -o open
+    answer open
+    assert_equal "$(judged open '{type: null}' '[.faults[].function]')" '["fits"]'
+}
+
+@test "an element that an instruction never touches is not right" {
+    cat >rows.c <<'END'
+struct row { long cells[8]; } row;
+__attribute__((noipa)) long third(struct row *row) { return row->cells[3]; }
+__attribute__((noipa)) long next(struct row *row, long i) { return row->cells[i + 1]; }
+int main(void) { return third(&row) + next(&row, 0) + next(&row, 1) + next(&row, 2); }
+END
+    compile x86_64 -O2 rows.c -o rows
+    answer rows
+    assert_equal "$(judged rows 'if .member == "cells" then .offset = 8 else . end' \
+        '[.types.inner, (.faults[] | .function, .score)]')" '[1,"third","unknown"]'
+}
+
+@test "the members of virtual bases are judged" {
+    require g++
+    cat >bases.cc <<'END'
+struct Named { long id, letters; };
+struct Swimmer : virtual Named { long fins; };
+struct Flier : virtual Named { long wings; };
+struct Duck : Swimmer, Flier { long quacks; } duck;
+__attribute__((noipa)) long of_duck(const Flier *flier) { return flier->letters; }
+__attribute__((noipa)) long of_flier(const Flier *flier) { return flier->letters; }
+int main() { return of_duck(&duck) + of_flier(new Flier()); }
+END
+    local flags lie='if .member == "letters" then .member = "id" | .offset -= 8 else . end'
+    for flags in -pie -no-pie; do
+        g++ -O2 -g "$flags" bases.cc -o bases
+        answer bases
+        assert_about "$flags" "$(judged bases . .types.wrong)" 0
+        run judged bases "$lie" '.faults[] | [.score, .function, .true]'
+        assert_line --partial '["wrong","of_duck(Flier const*)","struct Duck +0x30 (letters)'
+        assert_line --partial '["wrong","of_flier(Flier const*)","struct Flier +0x18 (letters)'
+    done
+}
+
+@test "a program whose debug info is in a .dwp package is judged" {
+    require dwp
+    pkg-config --atleast-version=0.191 libdw || skip "libdw reads packages from 0.191 on"
+    compile x86_64 -O2 -gdwarf-4 -gsplit-dwarf -pthread -c "$PLUMBLINE_ROOT/fixtures/unannounced/main.c" -o packed.o
+    compile x86_64 -Wl,-z,now -pthread packed.o -o packed
+    dwp -o packed.dwp packed.dwo && rm packed.dwo
+    answer packed
+    assert_equal "$(judged packed . '.types | [.exact > 20, .wrong]')" '[true,0]'
+}
+
 @test "a block of unknown type refutes an object that would not fit" {
     cat >small.c <<'END'
 #include <stdlib.h>

@@ -212,5 +212,7 @@ const GArray *pl_noted_callers(const struct dataflow *dataflow)
         g_hash_table_insert(indexes, dataflow->unit, index = empty_index());
         add_noted_calls(index, dataflow->image, dataflow->unit, 0);
     }
+    if (!g_hash_table_size(index->callers))
+        return pl_all_callers(dataflow);
     return g_hash_table_lookup(index->callers, GSIZE_TO_POINTER((size_t)g_str_hash(name)));
 }

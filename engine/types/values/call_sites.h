@@ -1,4 +1,4 @@
-/* Finds every call to a function, where that can be done for sure and at little cost. */
+/* Finds the calls to a function, where that can be done at little cost. */
 #ifndef PLUMBLINE_ENGINE_TYPES_VALUES_CALL_SITES_H
 #define PLUMBLINE_ENGINE_TYPES_VALUES_CALL_SITES_H
 
@@ -10,7 +10,7 @@
 const GArray *pl_all_callers(const struct dataflow *dataflow);
 
 /* The entries of the functions of its unit that the debug info says call it, or NULL. These are
- * quick to find, but need not be all: a compiler notes calls only in optimized code. */
+ * quick to find, but need not be all. A unit that is not optimized notes no calls, and gets the answer of pl_all_callers(). */
 const GArray *pl_noted_callers(const struct dataflow *dataflow);
 
 #endif

@@ -116,7 +116,7 @@ static bool is_watched(uint64_t address)
     return false;
 }
 
-static void note_store(uint64_t address)
+static void note_pointer_at(uint64_t address)
 {
     enum {
         LOWEST_ADDRESS = 1 << 16
@@ -175,7 +175,7 @@ static void on_access(unsigned cpu G_GNUC_UNUSED, uint32_t access, uint64_t addr
     unsigned size = 1U << qemu_plugin_mem_size_shift(access);
 
     if (store && size == guest.word_size)
-        note_store(address);
+        note_pointer_at(address);
     if (!run.is_examined || joins_touch(address, size, store))
         return;
     if (run.touch_count == MAX_TOUCHES) {
@@ -187,8 +187,12 @@ static void on_access(unsigned cpu G_GNUC_UNUSED, uint32_t access, uint64_t addr
                                  blocks_locate(address)};
     run.touch_count++;
     run.is_sampled |= is_due(tally, &touch->spot);
-    if (run.is_sampled)
-        tell_bases(&touch->spot);
+    if (!run.is_sampled)
+        return;
+    tell_bases(&touch->spot);
+    /* An argument that is passed on the stack is stored before its variable is there. */
+    if (!store && size == guest.word_size && touch->spot.storage == STORAGE_STACK)
+        note_pointer_at(address);
 }
 
 /* Returns whether the registers are worth a look: in the functions that asked for a watched block,

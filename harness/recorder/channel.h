@@ -19,9 +19,9 @@
 
 enum {
     CHANNEL_BUFFER_SIZE = 4 << 20,
-    CHANNEL_MAX_PROBES = 4096, /* in one mapping */
-    MAX_STACK_SIZE = 64832,    /* what a perf.data record can hold beside the rest of a sample */
-    MAX_TRUE_FRAMES = 20000,   /* more than the largest stack copy can hold */
+    MAX_ANSWER_WORDS = CHANNEL_BUFFER_SIZE / 8,
+    MAX_STACK_SIZE = 64832,  /* what a perf.data record can hold beside the rest of a sample */
+    MAX_TRUE_FRAMES = 20000, /* more than the largest stack copy can hold */
     MAX_GUESTS = 16,
     ADDRESS_BITS = 48, /* of the code that a guest runs */
     MAX_NOTE_SIZE = 65536,
@@ -94,23 +94,30 @@ enum {
     PROBE_MAIN,
 };
 
+/* A word of the answer to EVENT_FUNCTIONS has a function's offset in its file above its size. The
+ * words are in order. */
+enum {
+    EXTENT_SHIFT = 32
+};
+
 enum event_kind {
-    EVENT_NAME,    /* text: the thread's new name */
-    EVENT_FORK,    /* struct fork_event: a new thread or process */
-    EVENT_EXIT,    /* nothing */
-    EVENT_EXEC,    /* text: the name of the program that the process starts to run */
-    EVENT_ESCAPE,  /* text: the path of a program that the process is about to run unrecorded */
-    EVENT_ENTRY,   /* nothing: a process that waits for a probe is at its entry point; answered */
-    EVENT_NO_MAIN, /* nothing: the program did not give a C library the address of main */
-    EVENT_IMAGE,   /* struct map_event: part of a file that QEMU itself loaded; answered */
-    EVENT_MAP,     /* struct map_event; answered if it is executable and has a file */
-    EVENT_CODE,    /* struct code_event */
-    EVENT_SAMPLE,  /* struct sample_event */
-    EVENT_ACCESS,  /* struct access_event */
-    EVENT_STEP,    /* struct step_event */
-    EVENT_FACT,    /* struct fact, up to its last number */
-    EVENT_NOTE,    /* text */
-    EVENT_FAILURE, /* text: why the plugin cannot go on */
+    EVENT_NAME,      /* text: the thread's new name */
+    EVENT_FORK,      /* struct fork_event: a new thread or process */
+    EVENT_EXIT,      /* nothing */
+    EVENT_EXEC,      /* text: the name of the program that the process starts to run */
+    EVENT_ESCAPE,    /* text: the path of a program that the process is about to run unrecorded */
+    EVENT_ENTRY,     /* nothing: a process that waits for a probe is at its entry point; answered */
+    EVENT_NO_MAIN,   /* nothing: the program did not give a C library the address of main */
+    EVENT_IMAGE,     /* struct map_event: part of a file that QEMU itself loaded; answered */
+    EVENT_MAP,       /* struct map_event; answered if it is executable and has a file */
+    EVENT_FUNCTIONS, /* text: the path of a mapped file; answered */
+    EVENT_CODE,      /* struct code_event */
+    EVENT_SAMPLE,    /* struct sample_event */
+    EVENT_ACCESS,    /* struct access_event */
+    EVENT_STEP,      /* struct step_event */
+    EVENT_FACT,      /* struct fact, up to its last number */
+    EVENT_NOTE,      /* text */
+    EVENT_FAILURE,   /* text: why the plugin cannot go on */
     EVENT_KIND_COUNT,
 };
 
@@ -215,12 +222,13 @@ struct channel {
     sem_t wake_guest;
     uint64_t last_time;
 
-    /* The answer to the last event: where in the mapping to probe. */
-    uint32_t probe_count;
-    uint64_t probes[CHANNEL_MAX_PROBES];
-
     atomic_size_t used;
-    _Alignas(8) uint8_t buffer[CHANNEL_BUFFER_SIZE];
+    uint32_t answer_count;
+    union {
+        uint8_t buffer[CHANNEL_BUFFER_SIZE];
+        /* To the last event, until the next is begun. For a mapping, it says where to probe. */
+        uint64_t answer[MAX_ANSWER_WORDS];
+    };
 
     /* Only with RECORD_DISTINCT. It is large, and counts against the limit on the size of files. */
     struct seen_set sampled;

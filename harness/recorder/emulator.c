@@ -1,6 +1,7 @@
 #include "harness/recorder/emulator.h"
 
 #include "harness/recorder/channel_setup.h"
+#include "harness/recorder/extents.h"
 #include "harness/support/cleanup.h"
 
 #include <errno.h>
@@ -96,7 +97,7 @@ static bool spawn(struct emulator_run *run, int descriptor)
 }
 
 static enum event_outcome hand_over(struct emulator_run *run, const struct event *event,
-                                    size_t available, GArray *probes)
+                                    size_t available, GArray *answer)
 {
     const char *program = run->emulation->program.path;
 
@@ -110,31 +111,35 @@ static enum event_outcome hand_over(struct emulator_run *run, const struct event
         return STOP_FAILED;
     }
     run->started = true;
-    probes->len = 0;
-    return run->emulation->handle(run->emulation->data, event, probes, run->error);
+    answer->len = 0;
+    if (event->kind == EVENT_FUNCTIONS) {
+        extents_read(event_body(event), answer);
+        return GO_ON;
+    }
+    return run->emulation->handle(run->emulation->data, event, answer, run->error);
 }
 
 static void drain(struct emulator_run *run)
 {
     struct channel *channel = run->channel;
-    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) answer = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     size_t used = MIN(channel->used, sizeof(channel->buffer));
 
     for (size_t at = 0; at < used && run->outcome == GO_ON;) {
         const struct event *event = (const struct event *)(channel->buffer + at);
-        run->outcome = hand_over(run, event, used - at, probes);
+        run->outcome = hand_over(run, event, used - at, answer);
         if (run->outcome == GO_ON)
             at += sizeof(*event) + event->size;
     }
-    if (probes->len > CHANNEL_MAX_PROBES) {
+    if (answer->len > MAX_ANSWER_WORDS) {
         pl_fail(run->error, "%s: more than %d functions to probe in one file",
-                run->emulation->program.path, CHANNEL_MAX_PROBES);
+                run->emulation->program.path, MAX_ANSWER_WORDS);
         run->outcome = STOP_FAILED;
-        probes->len = 0;
+        answer->len = 0;
     }
-    for (unsigned i = 0; i < probes->len; i++)
-        channel->probes[i] = g_array_index(probes, uint64_t, i);
-    channel->probe_count = probes->len;
+    for (unsigned i = 0; i < answer->len; i++)
+        channel->answer[i] = g_array_index(answer, uint64_t, i);
+    channel->answer_count = answer->len;
     channel->used = 0;
     channel->draining = false;
     sem_post(&channel->wake_guest);

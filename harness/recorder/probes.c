@@ -41,18 +41,6 @@ static bool is_named(const char *symbol, const char *name)
            !strstr(readable, "[clone .cold");
 }
 
-static bool offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
-{
-    for (unsigned i = 0; i < file->segments->len; i++) {
-        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
-        if (address - segment->p_vaddr < segment->p_filesz) {
-            *offset = address - segment->p_vaddr + segment->p_offset;
-            return true;
-        }
-    }
-    return false;
-}
-
 void probes_locate(struct probes *probes, struct elf_file *file, const struct map_event *map,
                    GArray *addresses)
 {
@@ -65,7 +53,8 @@ void probes_locate(struct probes *probes, struct elf_file *file, const struct ma
             uint64_t offset;
 
             if (!is_named(function->name, probes->names[name]) ||
-                !offset_of(file, function->entry, &offset) || offset - map->offset >= map->size)
+                !elf_file_offset(file, function->entry, &offset) ||
+                offset - map->offset >= map->size)
                 continue;
             uint64_t address = map->start + offset - map->offset;
             g_array_append_val(addresses, address);

@@ -191,6 +191,18 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
     return false;
 }
 
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+    for (unsigned i = 0; i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+        if (address - segment->p_vaddr < segment->p_filesz) {
+            *offset = address - segment->p_vaddr + segment->p_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool elf_file_bias(const struct elf_file *file, uint64_t start, uint64_t size, uint64_t offset,
                    uint64_t *bias)
 {

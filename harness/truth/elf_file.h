@@ -43,6 +43,9 @@ const char *const *elf_file_imports(struct elf_file *file);
 /* The link-time address of the code at a file offset. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
+/* Where in the file the byte with a link-time address is. */
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
+
 /* What a mapping of some of the file's code adds to its link-time addresses. */
 bool elf_file_bias(const struct elf_file *file, uint64_t start, uint64_t size, uint64_t offset,
                    uint64_t *bias);

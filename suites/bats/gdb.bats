@@ -25,11 +25,11 @@ true_stacks() {
     grep '^sample ' out.truth | cut -d' ' -f7- | sed 's/ ?[^ ]*//g' | tr -d '=|' | as_far_as_main
 }
 
+# gdb_stacks COMMAND: the command starts the program, or attaches to it.
 gdb_stacks() {
-    cat >commands <<'END'
-set debuginfod enabled off
-target remote socket
-handle SIGSEGV nostop noprint pass
+    printf 'set debuginfod enabled off\n%s\n' "$1" >commands
+    cat >>commands <<'END'
+handle SIGSEGV SIGUSR1 SIGUSR2 nostop noprint pass
 break *leaf
 while 1
     continue
@@ -86,7 +86,7 @@ compare_stacks() {
     for _ in {1..600}; do
         [[ -S socket ]] || sleep 0.1
     done
-    expected=$(gdb_stacks)
+    expected=$(gdb_stacks 'target remote socket')
     cat log
     if [[ $(sed -n "$3p" <<<"$expected") == *" -" && $(sed -n "$3p" <<<"$actual") == *" - "* ]]; then
         assert_equal "$(head -n "$3" <<<"$actual" | sed '$s/ - .*/ -/')" "$(head -n "$3" <<<"$expected")"
@@ -121,6 +121,26 @@ compare_fixture() {
 @test "fibers' stacks are gdb's on aarch64" { compare_fixture aarch64 5 fibers -U_FORTIFY_SOURCE; }
 @test "hand-written fibers' stacks are gdb's" { compare_fixture riscv64 8 fibers_by_hand; }
 @test "the stacks around a call through t0 are gdb's" { compare_fixture riscv64 2 side_calls; }
+
+# compare_natively COUNT FIXTURE: the last stacks, for programs that QEMU alone does not run rightly.
+compare_natively() {
+    [[ $(uname -m) == x86_64 ]] || skip "this machine does not run x86_64 programs"
+    compile x86_64 -O2 -g0 -static -o program "$PLUMBLINE_ROOT/fixtures/$2/main.c"
+    gdb-multiarch -q -nx -batch -ex starti ./program 2>&1 | grep -q _start || skip "gdb cannot trace here"
+    local expected
+    expected=$(gdb_stacks starti)
+    cat log
+    assert_equal "$(wc -l <<<"$expected")" "$1"
+    assert_equal "$(true_stacks | tail -n "$1")" "$expected"
+}
+
+@test "the stacks in signal handlers are those of a native run" { compare_natively 3 signal_alignment; }
+@test "the stacks before and after execve are those of a native run" { compare_natively 2 exec; }
+
+@test "the stack after __morestack has returned is gdb's" {
+    require ld.gold
+    compare_fixture x86_64 1 split_stack -fsplit-stack -fuse-ld=gold -Dleaf=unused -Dafterwards=leaf
+}
 
 @test "the stacks behind retpolines are gdb's" {
     compare_fixture x86_64 3 retpolines -mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none

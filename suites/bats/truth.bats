@@ -39,6 +39,23 @@ count() {
     done
 }
 
+@test "the truth follows jumps out of functions, and calls that are made by hand" {
+    local arch flags
+    for arch in "${ARCHITECTURES[@]}"; do
+        for flags in -O0 -O2 '-Os -fno-toplevel-reorder'; do
+            # shellcheck disable=SC2086 # several flags
+            compile "$arch" $flags -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -static -o whole \
+                "$BATS_TEST_DIRNAME"/programs/escapes.[cS]
+            # On arm only symbols tell where functions are.
+            cp whole program
+            [[ $flags != -O2 || $arch == arm ]] || "$(triplet "$arch")-strip" -K leaf program
+            plumbline record --probe leaf -o out -- ./program
+            assert_about "$arch $flags" \
+                "$(nm -n whole | awk -f "$BATS_TEST_DIRNAME/programs/named_stacks.awk" - out.truth)" "13 samples"
+        done
+    done
+}
+
 @test "a profiler that lies about a frame on a fiber is found out" {
     compile x86_64 -O2 -U_FORTIFY_SOURCE -o fibers "$PLUMBLINE_ROOT/fixtures/fibers/main.c"
     cat >liar <<END

@@ -1,5 +1,6 @@
 #include "harness/recorder/plugin/mappings.h"
 
+#include "harness/recorder/plugin/functions.h"
 #include "harness/recorder/plugin/hooks.h"
 #include "harness/recorder/plugin/parking.h"
 
@@ -24,8 +25,9 @@ static void announce(enum event_kind kind, const struct region *region)
     g_stpcpy(event->path, region->path);
     event_end(size);
     if (region->path[0] && region->protection & PROT_EXEC) {
+        functions_forget(region->path);
         channel_drain();
-        hooks_add(channel->probes, channel->probe_count, probes);
+        hooks_add(channel->answer, channel->answer_count, probes);
     }
 }
 
@@ -161,6 +163,14 @@ unsigned mappings_file_hash(uint64_t address)
     unsigned hash = region ? g_str_hash(region->path) : 0;
     channel_unlock();
     return hash;
+}
+
+bool mappings_is_entry(uint64_t address)
+{
+    channel_lock();
+    bool is_entry = function_around(address).start == address;
+    channel_unlock();
+    return is_entry;
 }
 
 bool mappings_is_probe(uint64_t address)

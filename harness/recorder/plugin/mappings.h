@@ -23,6 +23,9 @@ bool mappings_is_code(uint64_t address);
 /* A hash of the file at address, which tells it from others that were there before. */
 unsigned mappings_file_hash(uint64_t address);
 
+/* Whether a function starts at address. */
+bool mappings_is_entry(uint64_t address);
+
 bool mappings_is_probe(uint64_t address);
 
 #endif

@@ -14,6 +14,7 @@ enum {
     FILE_SHIFT = ADDRESS_BITS,
     SIZE_SHIFT = 56,
     SIZE_MASK = 0x1f,
+    ENTRY_SHIFT = 61,
     SIDE_CALL_SHIFT = 62,
     PROBE_SHIFT = 63,
 };
@@ -31,7 +32,7 @@ static struct instruction instruction_of(uintptr_t data)
     uint64_t pc = bits_below(data, FILE_SHIFT);
 
     return (struct instruction){pc, pc + (data >> SIZE_SHIFT & SIZE_MASK),
-                                data >> SIDE_CALL_SHIFT & 1};
+                                data >> SIDE_CALL_SHIFT & 1, data >> ENTRY_SHIFT & 1};
 }
 
 /* However few callers the context has, each frame that is ever on a stack is in some sample. */
@@ -157,6 +158,7 @@ static void instrument(struct qemu_instruction *instruction, uint8_t file)
                                          G_N_ELEMENTS(guest.emulation.side_calls));
     void *data = GSIZE_TO_POINTER(bits_below(pc, FILE_SHIFT) | (uint64_t)file << FILE_SHIFT |
                                   size << SIZE_SHIFT | (uint64_t)may_side_call << SIDE_CALL_SHIFT |
+                                  (uint64_t)mappings_is_entry(pc) << ENTRY_SHIFT |
                                   (uint64_t)is_probe << PROBE_SHIFT);
     qemu_execute_callback *callback = channel->agent[0]                  ? execute_with_agent
                                       : is_probe || mode == RECORD_STEPS ? execute

@@ -1,5 +1,6 @@
 #include "harness/recorder/plugin/shadow.h"
 
+#include "harness/recorder/plugin/functions.h"
 #include "harness/recorder/plugin/mappings.h"
 #include "harness/recorder/plugin/parking.h"
 #include "harness/recorder/plugin/signals.h"
@@ -55,7 +56,8 @@ static bool try_return(struct shadow *shadow, const struct state *state, struct 
     shadow->stack->top = frame - 1;
     shadow->is_first_function |= frame->kind == FRAME_PLANTED;
     shadow->frame_released = shadow->fell_far = shadow->just_called = false;
-    seen_add(&shadow->recent, RETURNED_TO, state->pc);
+    if (frame->kind != FRAME_BY_HAND)
+        seen_add(&shadow->recent, RETURNED_TO, state->pc);
     return true;
 }
 
@@ -80,7 +82,8 @@ static bool was_call(const struct shadow *shadow, const struct state *state,
     frame->address = guest.link ? state_return_address(state)
                                 : guest_number(memory_at(state->sp), guest.word_size);
     if (follows_last(shadow, frame->address)) {
-        if (hop <= RETPOLINE_HOP && !guest.link && (!hop || is_speculation_trap(frame->address)))
+        if (hop <= RETPOLINE_HOP && !guest.link &&
+            (hop ? is_speculation_trap(frame->address) : !shadow->at_entry))
             frame->kind = FRAME_DECOY;
         return true;
     }
@@ -126,6 +129,43 @@ static bool is_in_caller_save_area(const struct shadow_frame *frame)
     return false;
 }
 
+/* As __builtin_longjmp does, or a nested function's goto. Few jumps do, so those that do not are
+ * remembered. */
+static bool jumps_into_caller(struct shadow *shadow, const struct state *state)
+{
+    uint64_t return_address = shadow->stack->top->address;
+
+    if (distance(state->pc, return_address) > LARGE_FUNCTION ||
+        seen_lately(&shadow->recent, mix(1, return_address), state->pc))
+        return false;
+    channel_lock();
+    bool enters = jump_enters_caller(shadow->last.pc, state->pc, return_address);
+    channel_unlock();
+    if (!enters)
+        seen_add_own(&shadow->recent, mix(1, return_address), state->pc);
+    return enters;
+}
+
+/* At a jump to another function's start. A return address that a real call left behind is stale. */
+static void follow_call_by_hand(struct shadow *shadow, const struct state *state)
+{
+    uint64_t sp = state->sp + pushed_by_call();
+
+    if (!guest.link && sp >= shadow->stack->top->sp)
+        return;
+
+    uint64_t address = state_return_address(state);
+    if (address == shadow->stack->top->address || address == state->pc ||
+        distance(address, shadow->last.pc) > LARGE_FUNCTION || seen_has(RETURNED_TO, address))
+        return;
+    channel_lock();
+    struct range function = function_around(shadow->last.pc);
+    channel_unlock();
+    if (range_holds(function, address) && address != function.start &&
+        !range_holds(function, state->pc))
+        shadow_push(shadow, address, sp, FRAME_BY_HAND);
+}
+
 /* A jump with the stack pointer that the caller had is a tail call, or is within a function without
  * a frame, as long as the return address is kept somewhere. Otherwise the call is over. */
 static void jump_without_frame(struct shadow *shadow, const struct state *state)
@@ -136,6 +176,8 @@ static void jump_without_frame(struct shadow *shadow, const struct state *state)
     if (!guest.link) {
         if (returns || !state_holds(state, top->address))
             shadow->stack->top--;
+    } else if (top->kind == FRAME_CALL && jumps_into_caller(shadow, state)) {
+        shadow->stack->top--;
     } else if ((returns || shadow->frame_released) && !frame_is_optional(top) &&
                !state_holds(state, top->address) && (returns || !is_in_caller_save_area(top))) {
         if (returns)
@@ -158,6 +200,8 @@ static void follow_jump(struct shadow *shadow, const struct state *state)
         switch_suspected(shadow, state);
     if (shadow->is_first_function && stack == shadow->stack)
         plant_again(shadow, state);
+    if (shadow->at_entry && stack == shadow->stack && !shadow->is_first_function)
+        follow_call_by_hand(shadow, state);
     shadow->frame_released = shadow->just_called = false;
 }
 
@@ -185,7 +229,8 @@ void shadow_advance(struct shadow *shadow, const struct state *state)
 
     if (jumped && !shadow->adrift && try_return(shadow, state, shadow->stack->top))
         return;
-    if ((jumped || moved) && (jumped || !guest.link) && was_call(shadow, state, &call)) {
+    /* A call that never returns may lead to the very next instruction. */
+    if ((jumped || (guest.link ? shadow->at_entry : moved)) && was_call(shadow, state, &call)) {
         follow_call(shadow, state, &call);
         return;
     }
@@ -213,6 +258,7 @@ bool shadow_step(struct shadow *shadow, struct guest_registers *registers,
     struct state state = {instruction.pc, sp, registers, 0};
     bool direct = shadow->last.next && !signal_may_lead_to(state.pc);
 
+    shadow->at_entry = direct && instruction.is_entry;
     if (direct)
         shadow_advance(shadow, &state);
     else

@@ -1,6 +1,6 @@
 /*
- * The shadow stack: a thread's true callers, learnt by watching its registers. It reads no unwind
- * table and no symbol. docs/recorder.md gives the rules.
+ * The shadow stack: a thread's true callers, learnt by watching its registers. Of a file it knows
+ * only where the functions begin and end. docs/recorder.md gives the rules.
  *
  * shadow.c follows calls and returns, switches.c follows the stack pointer to other frames and
  * other stacks, and signals.c follows signals.
@@ -16,12 +16,15 @@ enum {
     LOCAL_HOP = 512,
     /* For seen.h: the addresses that calls have returned to. */
     RETURNED_TO = 0x7265,
+    /* A function, with its cold parts, is seldom longer. */
+    LARGE_FUNCTION = 32768,
 };
 
 struct instruction {
     uint64_t pc;
     uint64_t next;      /* 0 if this instruction does not lead to the one that runs after it */
     bool may_side_call; /* see side_calls in arch/emulation.h */
+    bool is_entry;      /* a function starts here */
 };
 
 /* Where a jump has led, at a stack pointer that its frames do not explain. */
@@ -46,6 +49,7 @@ struct shadow {
     bool fell_far;            /* since the last call, it fell far enough to be on another stack */
     bool is_first_function;   /* the stack was jumped to, and no call has been made on it */
     bool just_called;         /* the last jump was a call */
+    bool at_entry;            /* the step that is being followed leads to a function's start */
     bool left_signal;
     struct range alternate; /* the alternate signal stack */
     struct recent_lines recent;
@@ -65,7 +69,8 @@ void shadow_start_over(struct shadow *shadow);
 static inline bool shadow_runs_on(struct shadow *shadow, struct instruction instruction,
                                   uint64_t sp)
 {
-    if (instruction.pc != shadow->last.next || sp != shadow->sp || shadow->adrift)
+    if (instruction.pc != shadow->last.next || sp != shadow->sp || shadow->adrift ||
+        instruction.is_entry)
         return false;
     shadow->last = instruction;
     return true;

@@ -18,6 +18,7 @@ enum frame_kind {
     FRAME_INTERRUPTED, /* by a signal: the address is no return address */
     /* A profiler may give the rest, or leave them out. */
     FRAME_DECOY,   /* looks like a call, but probably only fetches the pc or guards a retpoline */
+    FRAME_BY_HAND, /* a function gave another a place to return to, and jumped to it */
     FRAME_PLANTED, /* where a stack's first function would return, though nothing called it */
 };
 

@@ -102,10 +102,10 @@ void start_at_entry(void)
     event_begin(EVENT_ENTRY, 0);
     event_end(0);
     channel_drain();
-    for (unsigned i = 0; i < channel->probe_count; i++)
-        if (channel->probes[i] == PROBE_ENTRY)
+    for (unsigned i = 0; i < channel->answer_count; i++)
+        if (channel->answer[i] == PROBE_ENTRY)
             is_waiting = false;
-        else if (channel->probes[i] == PROBE_MAIN)
+        else if (channel->answer[i] == PROBE_MAIN)
             steps_left = START_STEPS;
     channel_unlock();
 }

@@ -1,13 +1,12 @@
 #include "harness/recorder/plugin/switches.h"
 
+#include "harness/recorder/plugin/functions.h"
 #include "harness/recorder/plugin/parking.h"
 #include "harness/recorder/plugin/regions.h"
 
 enum {
     /* On a stack whose size is not known, a larger fall may be to the next stack down. */
     LARGE_FRAME = 4096,
-    /* A function, with its cold parts, is seldom longer. */
-    LARGE_FUNCTION = 32768,
     /* So many frames of a parked stack are compared with its memory when it is resumed in place. */
     COMPARED_FRAMES = 8,
     /* So many parked stacks are compared with one that turns up in a new place. */
@@ -236,12 +235,29 @@ static bool is_entry(const struct shadow *shadow, struct arrival arrival, enum p
            (!may_be_returning || arrival.sp - stack->left_sp > MAX_STACK_SIZE);
 }
 
+/* With the lock held: whether a jump leads into the function whose frame the stack pointer is in.
+ */
+static bool enters_own_frame(const struct shadow *shadow, const struct state *state)
+{
+    struct landing landing =
+        find_landing(shadow, state, (struct arrival){state->pc, state->sp, 0}, true);
+
+    return landing.fit && landing.top < landing.stack->top &&
+           jump_enters_caller(shadow->last.pc, state->pc, landing.top[1].address);
+}
+
 static void arrive(struct shadow *shadow, const struct state *state, enum passage passage)
 {
     struct arrival arrival = {state->pc, state->sp, state_return_address(state)};
     bool is_known_site = seen_has(RETURNED_TO, state->pc);
 
     channel_lock();
+    bool is_landing = (!is_known_site || passage == BY_BRANCH) && enters_own_frame(shadow, state);
+    if (is_landing) {
+        is_known_site = true;
+        passage = BY_JUMP;
+    }
+
     struct landing landing = find_landing(shadow, state, arrival, is_known_site);
     if (landing.fit < FIT_MOVED) {
         struct landing moved = find_moved(shadow, state);
@@ -256,7 +272,7 @@ static void arrive(struct shadow *shadow, const struct state *state, enum passag
             start_stack(shadow, arrival, !is_known_site && is_entry(shadow, arrival, passage));
     }
     channel_unlock();
-    if (landing.fit == FIT_WITHIN && passage != BY_BRANCH)
+    if (is_landing || (landing.fit == FIT_WITHIN && passage != BY_BRANCH))
         seen_add(&shadow->recent, RETURNED_TO, state->pc);
 }
 

@@ -13,6 +13,7 @@ enum {
     TEXT = 1,
     SYMBOLS,
     STRINGS,
+    HASH,
     DYNAMIC,
     FRAME_INDEX,
     FRAMES,
@@ -28,7 +29,7 @@ enum function {
 };
 
 static const char strings[] =
-    "\0.text\0.dynsym\0.dynstr\0.dynamic\0.eh_frame_hdr\0.eh_frame\0linux-vdso.so.1\0"
+    "\0.text\0.dynsym\0.dynstr\0.hash\0.dynamic\0.eh_frame_hdr\0.eh_frame\0linux-vdso.so.1\0"
     "__kernel_sigreturn\0__kernel_rt_sigreturn\0__kernel_vsyscall";
 static const char *const function_names[] = {"__kernel_sigreturn", "__kernel_rt_sigreturn",
                                              "__kernel_vsyscall"};
@@ -179,6 +180,7 @@ static bool write_library(int descriptor, const struct parts *parts, unsigned en
     const unsigned symbol_size = arch->word_size == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
     const unsigned tags[][2] = {
         {DT_SONAME, name_at("linux-vdso.so.1")},
+        {DT_HASH, HASH * SLOT},
         {DT_SYMTAB, SYMBOLS * SLOT},
         {DT_SYMENT, symbol_size},
         {DT_STRTAB, STRINGS * SLOT},
@@ -186,11 +188,19 @@ static bool write_library(int descriptor, const struct parts *parts, unsigned en
         {DT_NULL, 0},
     };
     g_autoptr(GByteArray) dynamic = g_byte_array_new();
+    g_autoptr(GByteArray) hash = g_byte_array_new();
     Elf64_Sym symbols[1 + FUNCTION_COUNT] = {0};
     unsigned count = entry ? FUNCTION_COUNT : ENTRY;
 
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(tags); i++)
         put(parts, dynamic, arch->word_size, tags[i / 2][i % 2]);
+    /* One bucket and a chain for each symbol; the bucket leads to symbol 1, and that to the next.
+     */
+    put(parts, hash, 4, 1);
+    put(parts, hash, 4, 1 + count);
+    put(parts, hash, 4, 1);
+    for (unsigned i = 0; i <= count; i++)
+        put(parts, hash, 4, i && i < count ? i + 1 : STN_UNDEF);
     const GElf_Phdr segments[] = {
         segment(PT_LOAD, PF_R | PF_X, 0, VDSO_SIZE),
         segment(PT_DYNAMIC, PF_R, DYNAMIC * SLOT, dynamic->len),
@@ -212,6 +222,9 @@ static bool write_library(int descriptor, const struct parts *parts, unsigned en
                              parts->sizes[i]);
     add_slot(elf, STRINGS, ".dynstr",
              (GElf_Shdr){.sh_type = SHT_STRTAB, .sh_size = sizeof(strings)}, strings);
+    add_slot(elf, HASH, ".hash",
+             (GElf_Shdr){.sh_type = SHT_HASH, .sh_size = hash->len, .sh_link = SYMBOLS},
+             hash->data);
     add_slot(elf, DYNAMIC, ".dynamic",
              (GElf_Shdr){.sh_type = SHT_DYNAMIC, .sh_size = dynamic->len, .sh_link = STRINGS},
              dynamic->data);

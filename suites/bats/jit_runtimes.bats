@@ -12,12 +12,19 @@ setup() {
     cat >work.js <<'END'
 function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 function work() { return [30, 25, 31].map(fibonacci).sort((a, b) => a - b); }
-for (let i = 0; i < 8; i++) work();
+while (process.cpuUsage().user < 500000) work();
 END
     cat >work.py <<'END'
+import atexit, sys, time
 def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 def work(): return sorted(fibonacci(i % 12) for i in range(2000))
-for _ in range(15): work()
+while time.process_time() < 0.4: work()
+# A map gives no unwind tables, so only stacks without trampolines can be whole.
+def finish():
+    while time.process_time() < 0.6: work_plainly()
+def work_plainly(): return sum(range(10000))
+sys.deactivate_stack_trampoline()
+atexit.register(finish)
 END
 }
 

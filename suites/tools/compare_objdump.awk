@@ -10,7 +10,7 @@ BEGIN {
     jumps["aarch64"] = "^(b|b\\..*|cbn?z|tbn?z)$"
     jumps["arm"] = "^(b(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?(\\.[nw])?|cbn?z)$"
     jumps["s390x"] = "^(j|br[cx]|cl?g?[ri]j)"
-    jumps["ppc64le"] = "^b(c|d?n?z[tf]?|eq|ne|lt|le|gt|ge|so|ns)?[+-]?$"
+    jumps["ppc64le"] = "^b(cl?|d?n?z[tf]?|eq|ne|lt|le|gt|ge|so|ns)?[+-]?$"
     jumps["riscv64"] = "^(j|b(eq|ne|lt|le|gt|ge)[uz]?)$"
     jump = jumps[arch]
 }
@@ -23,6 +23,9 @@ function differ(what, at) {
 FNR == NR {
     if ($1 !~ /:$/ || $0 !~ /^ /)
         next
+    # POWER's bcl is a jump, unless it leads to the next instruction and so only fetches the pc.
+    if (mnemonic == "bcl" && target[previous] == $1)
+        delete target[previous]
     following[previous] = $1
     previous = $1
     mnemonic = $2 ~ /^(bnd|notrack|[cd]s)$/ ? $3 : $2
@@ -31,7 +34,7 @@ FNR == NR {
         mnemonic = "j"
     if (mnemonic == "lock" || mnemonic ~ /^\./)
         unusual[$1] = mnemonic
-    else if (mnemonic ~ jump && $0 !~ /\*/ && match($0, /[0-9a-f]+ </))
+    else if (mnemonic ~ jump && $0 !~ / \*/ && match($0, /[0-9a-f]+ </))
         target[$1] = substr($0, RSTART, RLENGTH - 2) ":"
     next
 }

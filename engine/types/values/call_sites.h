@@ -10,7 +10,8 @@
 const GArray *pl_all_callers(const struct dataflow *dataflow);
 
 /* The entries of the functions of its unit that the debug info says call it, or NULL. These are
- * quick to find, but need not be all. A unit that is not optimized notes no calls, and gets the answer of pl_all_callers(). */
+ * quick to find, but need not be all. A unit that is not optimized notes no calls, and gets the
+ * answer of pl_all_callers(). */
 const GArray *pl_noted_callers(const struct dataflow *dataflow);
 
 #endif

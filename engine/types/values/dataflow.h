@@ -72,6 +72,7 @@ struct origin {
     bool keeps_pointer;   /* a mask that clears only the bits of a tag */
     bool is_thread_local; /* of an import */
     bool has_inputs, has_series;
+    bool is_adding_up;
     bool is_series_far; /* it passes over earlier joins, of which more may be known */
     uint16_t place;     /* of an entry or a join: a register, or register_count + a slot */
     uint32_t instruction;
@@ -79,7 +80,9 @@ struct origin {
     uint32_t first_input, input_count;
     uint32_t comparison; /* the first instruction that compares it with another pointer, plus 1 */
     int32_t compared;    /* what is added to it there */
-    struct value a, b;   /* of a load, a is its address; of a mask, b is its bits */
+    /* Of a join that is no series, taken as an integer; the stride is 0 until it is worked out. */
+    uint32_t shared_start, shared_stride;
+    struct value a, b; /* of a load, a is its address; of a mask, b is its bits */
     int64_t factor;
     const char *symbol;
     struct series series;

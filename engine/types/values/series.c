@@ -152,21 +152,46 @@ static struct series scaled(struct series series, uint64_t factor)
                    with_choice(indexing, old.choice_stride * size, old.choice_span * size));
 }
 
-/* A compiler may add an array's offset to its index on each way into a block. */
-static struct series with_shared_constant(struct dataflow *dataflow, uint32_t join)
-{
-    const struct join_input *inputs = pl_origin_inputs(dataflow, join);
-    struct series series = any_multiple(1);
-    uint32_t count = origin_of(dataflow, join)->input_count;
-    int64_t least = INT64_MAX, most = INT64_MIN;
+static struct series number_within(struct dataflow *dataflow, uint32_t index, unsigned depth);
 
-    for (uint32_t i = 0; i < count; i++) {
-        least = MIN(least, inputs[i].value.offset);
-        most = MAX(most, inputs[i].value.offset);
+/* What the inputs of a join have in common, if they are no series. A compiler may scale an index,
+ * and add an array's offset to it, on each way into a block. */
+static void find_shared_number(struct dataflow *dataflow, uint32_t index, unsigned depth)
+{
+    struct origin *join = origin_of(dataflow, index);
+    int64_t least = INT32_MAX, most = INT32_MIN;
+    uint64_t stride = 0;
+
+    join->is_adding_up = true;
+    pl_origin_inputs(dataflow, index);
+    for (uint32_t i = 0; i < join->input_count; i++) {
+        struct value input = pl_origin_inputs(dataflow, index)[i].value;
+        int64_t first = input.offset;
+
+        if (!origin_of(dataflow, input.origin)->is_adding_up) {
+            struct series number = number_within(dataflow, input.origin, depth + 1);
+            first = (uint64_t)first + number.value.offset;
+            stride = common_factor(stride, number.indexing.stride);
+            least = MIN(least, first);
+            most = MAX(most, first);
+        }
+        stride = common_factor(stride, magnitude(first));
     }
-    if (count && least > MAX_INDEX_STEP && most - least <= MAX_INDEX_STEP)
-        series.value.offset = least;
-    return series;
+    join->is_adding_up = false;
+    join->shared_stride = stride && stride <= UINT32_MAX ? stride : 1;
+
+    int64_t step = (int64_t)MAX_INDEX_STEP * join->shared_stride;
+    if (least > step && least <= most && most <= MIN(least + step, INT32_MAX))
+        join->shared_start = least;
+}
+
+static struct series shared_number(struct dataflow *dataflow, uint32_t index, unsigned depth)
+{
+    const struct origin *join = origin_of(dataflow, index);
+
+    if (!join->shared_stride && !join->is_adding_up)
+        find_shared_number(dataflow, index, depth);
+    return numbers(join->shared_start, any_multiple(MAX(join->shared_stride, 1)).indexing);
 }
 
 static struct series number_within(struct dataflow *dataflow, uint32_t index, unsigned depth)
@@ -193,7 +218,7 @@ static struct series number_within(struct dataflow *dataflow, uint32_t index, un
     case ORIGIN_JOIN:
         a = series_within(dataflow, index, depth + 1);
         if (!a.value.origin)
-            return with_shared_constant(dataflow, index);
+            return shared_number(dataflow, index, depth);
         b = number_within(dataflow, a.value.origin, depth + 1);
         return numbers((uint64_t)a.value.offset + b.value.offset,
                        pl_indexing_sum(a.indexing, b.indexing));

@@ -102,3 +102,19 @@ void pl_decode(struct pl_decoder *decoder, const uint8_t *code, size_t size, uin
     if (lifter->taints_capstone && lifter->taints_capstone(insn))
         disassembler_close(disassembler);
 }
+
+void pl_lift(struct pl_decoder *decoder, const uint8_t *code, size_t size, uint64_t address,
+             pl_context context, struct pl_instruction *instruction)
+{
+    const struct pl_arch *arch = decoder->arch;
+    struct lift lift = {
+        .arch = arch, .code = code, .available = size, .context = context, .out = instruction};
+
+    instruction->address = address;
+    instruction->decoded = true;
+    instruction->next_context = context & arch->mode_mask;
+    instruction->op_count = 0;
+    instruction->text[0] = '\0';
+    if (!arch->lifter->lift_common || !arch->lifter->lift_common(&lift))
+        pl_decode(decoder, code, size, address, context, instruction);
+}

@@ -25,6 +25,9 @@ struct pl_lifter {
     cs_mode modes[2];    /* for each value of the context's mode bits */
     cs_opt_value syntax; /* 0 for capstone's default */
     void (*lift)(struct lift *lift);
+    /* Lifts an instruction without capstone, and sets its size but not its text; or returns false.
+     * May be NULL. */
+    bool (*lift_common)(struct lift *lift);
     /* The size of an instruction that capstone could not decode. NULL: instruction_alignment. */
     unsigned (*measure)(const struct lift *lift);
     /* Lifts such an instruction, setting its size and text, or returns false. May be NULL. */

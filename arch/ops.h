@@ -143,6 +143,10 @@ void pl_decoder_free(struct pl_decoder *decoder);
 void pl_decode(struct pl_decoder *decoder, const uint8_t *code, size_t size, uint64_t address,
                pl_context context, struct pl_instruction *instruction);
 
+/* The same, but quicker, and the text of an instruction that does something may be left empty. */
+void pl_lift(struct pl_decoder *decoder, const uint8_t *code, size_t size, uint64_t address,
+             pl_context context, struct pl_instruction *instruction);
+
 /* The operation by which the instruction passes control on, or NULL if it just falls through. */
 static inline const struct pl_op *pl_instruction_transfer(const struct pl_instruction *instruction)
 {

@@ -5,5 +5,6 @@ const struct pl_lifter pl_lifter_i686 = {
     .modes = {CS_MODE_32},
     .syntax = CS_OPT_SYNTAX_ATT,
     .lift = x86_lift,
+    .lift_common = x86_lift_common,
     .measure = x86_measure,
 };

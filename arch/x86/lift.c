@@ -32,21 +32,27 @@ static void include_trap_operands(struct lift *lift)
         lift->out->size = encoding.immediate_offset;
 }
 
-void x86_lift(struct lift *lift)
+void x86_lift_parsed(struct lift *lift, const struct x86_encoding *encoding)
 {
-    struct x86 x86 = {.lift = lift, .word_size = lift->arch->word_size};
+    struct x86 x86 = {.lift = lift, .word_size = lift->arch->word_size, .encoding = *encoding};
 
-    if (lift->insn->id == X86_INS_UD0 || lift->insn->id == X86_INS_UD1)
-        include_trap_operands(lift);
-    if (!x86_parse(lift->code, lift->out->size, x86.word_size, &x86.encoding)) {
-        lift_clobber_all(lift);
-        return;
-    }
     x86.immediate = read_immediate(lift, x86.encoding.immediate_offset);
     if (x86.encoding.memory.pc_relative)
         x86.encoding.memory.displacement =
             (int64_t)(lift_next(lift) + x86.encoding.memory.displacement);
     if (!lift_by_family(&x86))
+        lift_clobber_all(lift);
+}
+
+void x86_lift(struct lift *lift)
+{
+    struct x86_encoding encoding;
+
+    if (lift->insn->id == X86_INS_UD0 || lift->insn->id == X86_INS_UD1)
+        include_trap_operands(lift);
+    if (x86_parse(lift->code, lift->out->size, lift->arch->word_size, &encoding))
+        x86_lift_parsed(lift, &encoding);
+    else
         lift_clobber_all(lift);
 }
 

@@ -1,15 +1,13 @@
 /* Cuts the instructions that have been found into blocks, and joins those by edges. */
+#include "engine/base/sorted.h"
 #include "engine/flow/builder.h"
 
-static int compare_nodes(const void *left, const void *right)
-{
-    uint64_t a = (*(struct node *const *)left)->instruction.address;
-    uint64_t b = (*(struct node *const *)right)->instruction.address;
+struct placed_node {
+    uint64_t address;
+    struct node *node;
+};
 
-    return (a > b) - (a < b);
-}
-
-static struct node *next_node(const struct builder *builder, const struct node *node)
+static struct node *next_node(struct builder *builder, const struct node *node)
 {
     uint64_t next = node->instruction.address + node->instruction.size;
     struct node *after =
@@ -18,7 +16,7 @@ static struct node *next_node(const struct builder *builder, const struct node *
     return after && after->instruction.address == next ? after : flow_node_at(builder, next);
 }
 
-static struct node *branch_target(const struct builder *builder, const struct node *node)
+static struct node *branch_target(struct builder *builder, const struct node *node)
 {
     const struct pl_op *transfer = flow_transfer(&node->instruction);
 
@@ -30,11 +28,16 @@ static struct node *branch_target(const struct builder *builder, const struct no
 static void put_in_order(struct builder *builder)
 {
     GPtrArray *live = builder->live;
+    g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(struct placed_node));
     unsigned kept = 0;
 
-    g_ptr_array_sort(live, compare_nodes);
+    g_array_set_size(order, live->len);
+    for (unsigned i = 0; i < live->len; i++)
+        g_array_index(order, struct placed_node, i) = (struct placed_node){
+            ((struct node *)live->pdata[i])->instruction.address, live->pdata[i]};
+    pl_sort_by_address(order, NULL);
     for (unsigned i = 0; i < live->len; i++) {
-        struct node *node = live->pdata[i];
+        struct node *node = g_array_index(order, struct placed_node, i).node;
         if (!node->is_live)
             continue;
         node->index = kept;
@@ -45,7 +48,7 @@ static void put_in_order(struct builder *builder)
     g_ptr_array_set_size(live, (int)kept);
 }
 
-static void mark_targets(const struct builder *builder, const struct node *node)
+static void mark_targets(struct builder *builder, const struct node *node)
 {
     struct node *target = branch_target(builder, node);
 
@@ -66,7 +69,7 @@ static void mark_targets(const struct builder *builder, const struct node *node)
         target->is_leader = true;
 }
 
-static void mark_leaders(const struct builder *builder)
+static void mark_leaders(struct builder *builder)
 {
     bool ended = true;
 
@@ -83,36 +86,38 @@ static void mark_leaders(const struct builder *builder)
     }
 }
 
-static void add_edge(GArray *edges, const struct node *from, const struct node *to,
+/* There must be room for it. */
+static void add_edge(struct flow_edge **next, const struct node *from, const struct node *to,
                      enum edge_kind kind)
 {
-    if (to) {
-        struct flow_edge edge = {from->instruction.block, to->instruction.block, kind};
-        g_array_append_val(edges, edge);
-    }
+    if (to)
+        *(*next)++ = (struct flow_edge){from->instruction.block, to->instruction.block, kind};
 }
 
-static void leave_block(const struct builder *builder, struct flow_block *block)
+static void leave_block(struct builder *builder, struct flow_block *block)
 {
     GArray *edges = builder->graph->edges;
     const struct node *last = builder->live->pdata[block->first + block->count - 1];
     const struct node *target = branch_target(builder, last), *next = next_node(builder, last);
     unsigned before = edges->len;
 
+    g_array_set_size(edges, before + 3 + (last->cases ? last->cases->len : 0));
+    struct flow_edge *first = &g_array_index(edges, struct flow_edge, before), *edge = first;
     block->exit = last->exit;
     if (flow_falls_through(last)) {
-        add_edge(edges, last, next, EDGE_FALL_THROUGH);
+        add_edge(&edge, last, next, EDGE_FALL_THROUGH);
         if (!next && !block->exit)
             block->exit = EXIT_RUNS_OFF;
     }
-    add_edge(edges, last, target, EDGE_BRANCH);
+    add_edge(&edge, last, target, EDGE_BRANCH);
     for (unsigned i = 0; last->cases && i < last->cases->len; i++)
-        add_edge(edges, last, flow_node_at(builder, g_array_index(last->cases, uint64_t, i)),
+        add_edge(&edge, last, flow_node_at(builder, g_array_index(last->cases, uint64_t, i)),
                  EDGE_TABLE);
     if (last->instruction.landing_pad)
-        add_edge(edges, last, flow_node_at(builder, last->instruction.landing_pad),
+        add_edge(&edge, last, flow_node_at(builder, last->instruction.landing_pad),
                  EDGE_LANDING_PAD);
-    block->successor_count = edges->len - before;
+    block->successor_count = edge - first;
+    edges->len = before + block->successor_count;
 }
 
 static void link_blocks(struct stored_graph *graph)

@@ -26,27 +26,48 @@ struct stored_graph {
     uint64_t first_table;     /* the lowest jump table that lies outside the code, or 0 */
 };
 
+/* Memory that is handed out in pieces, and freed all at once. */
+struct arena {
+    GPtrArray *blocks;
+    char *spare;
+    size_t spare_size;
+};
+
+enum {
+    NODE_PAGE_SIZE = 256
+};
+
+/* The nodes that start in so many bytes of code. */
+struct node_page {
+    uint64_t number;
+    struct node *nodes[NODE_PAGE_SIZE];
+};
+
 struct builder {
     struct pl_image *image;
     const struct pl_arch *arch;
     const struct function *function;
     struct stored_graph *graph;
-    GHashTable *nodes; /* by address */
-    GPtrArray *live;   /* the nodes of the graph; in order after flow_cut_blocks() */
-    GPtrArray *node_storage;
+    GHashTable *pages; /* struct node_page, by its number */
+    struct node_page *last_page;
+    GPtrArray *live; /* the nodes of the graph; in order after flow_cut_blocks() */
+    unsigned node_count;
+    struct arena scratch, kept; /* of nodes and pages; of what the graph points to */
+    GPtrArray *case_lists;
     GHashTable *data; /* the address of each byte that is known to be no code */
     GArray *pending;  /* code pointers */
     bool needs_values;
     bool is_too_large;
     bool has_boundaries;
-    char *spare;
-    size_t spare_size;
+    bool needs_texts;
+    bool has_data;
+    bool has_runs; /* the symbols mark data and modes */
 };
 
 /* discover.c */
 
 /* The live node at an address, or NULL. */
-struct node *flow_node_at(const struct builder *builder, uint64_t address);
+struct node *flow_node_at(struct builder *builder, uint64_t address);
 
 /* Adds the code that the pending pointers lead to. */
 void flow_discover(struct builder *builder);

@@ -18,7 +18,7 @@ bool pl_image_decode(struct pl_image *image, uint64_t address, pl_context contex
 
     if (!cursor_left(&code))
         return false;
-    pl_decode(pl_image_decoder(image), code.at, cursor_left(&code), address, context, instruction);
+    pl_lift(pl_image_decoder(image), code.at, cursor_left(&code), address, context, instruction);
     return true;
 }
 

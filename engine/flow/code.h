@@ -7,7 +7,7 @@
 /* The image's own decoder, which lives as long as it does. */
 struct pl_decoder *pl_image_decoder(struct pl_image *image);
 
-/* Decodes at an address with that decoder. Returns false if there is no code. */
+/* Decodes at an address with that decoder, as pl_lift() does. Returns false if there is no code. */
 bool pl_image_decode(struct pl_image *image, uint64_t address, pl_context context,
                      struct pl_instruction *instruction);
 

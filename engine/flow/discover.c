@@ -7,31 +7,59 @@ enum {
     STORAGE_BLOCK = 16 << 10,
 };
 
-static void *keep(struct builder *builder, const void *bytes, size_t size)
+static void *allocate(struct arena *arena, size_t size)
 {
     size_t padded = (size + 7) & ~(size_t)7;
 
-    if (!builder->spare || padded > builder->spare_size) {
-        builder->spare = g_malloc(builder->spare_size = STORAGE_BLOCK);
-        g_ptr_array_add(builder->graph->storage, builder->spare);
+    if (!arena->spare || padded > arena->spare_size) {
+        arena->spare = g_malloc(arena->spare_size = STORAGE_BLOCK);
+        g_ptr_array_add(arena->blocks, arena->spare);
     }
-
-    void *copy = memcpy(builder->spare, bytes, size);
-    builder->spare += padded;
-    builder->spare_size -= padded;
-    return copy;
+    arena->spare += padded;
+    arena->spare_size -= padded;
+    return arena->spare - padded;
 }
 
-struct node *flow_node_at(const struct builder *builder, uint64_t address)
+static void *keep(struct builder *builder, const void *bytes, size_t size)
 {
-    struct node *node = g_hash_table_lookup(builder->nodes, GSIZE_TO_POINTER(address));
+    return memcpy(allocate(&builder->kept, size), bytes, size);
+}
+
+/* The place for the node at an address. Without may_add, NULL if none is near. */
+static struct node **node_place(struct builder *builder, uint64_t address, bool may_add)
+{
+    uint64_t number = address / NODE_PAGE_SIZE;
+    struct node_page *page = builder->last_page;
+
+    if (!page || page->number != number)
+        page = g_hash_table_lookup(builder->pages, GSIZE_TO_POINTER(number));
+    if (!page && !may_add)
+        return NULL;
+    if (!page) {
+        page = memset(allocate(&builder->scratch, sizeof(*page)), 0, sizeof(*page));
+        page->number = number;
+        g_hash_table_insert(builder->pages, GSIZE_TO_POINTER(number), page);
+    }
+    builder->last_page = page;
+    return &page->nodes[address % NODE_PAGE_SIZE];
+}
+
+static struct node *any_node_at(struct builder *builder, uint64_t address)
+{
+    struct node **place = node_place(builder, address, false);
+    return place ? *place : NULL;
+}
+
+struct node *flow_node_at(struct builder *builder, uint64_t address)
+{
+    struct node *node = any_node_at(builder, address);
     return node && node->is_live ? node : NULL;
 }
 
 static bool is_data(const struct builder *builder, uint64_t address)
 {
-    return g_hash_table_contains(builder->data, GSIZE_TO_POINTER(address)) ||
-           pl_image_is_data(builder->image, address);
+    return (builder->has_data && g_hash_table_contains(builder->data, GSIZE_TO_POINTER(address))) ||
+           (builder->has_runs && pl_image_is_data(builder->image, address));
 }
 
 /* A fall past a call that was not known never to return may have taken the bytes for code. */
@@ -45,6 +73,7 @@ void flow_mark_data(struct builder *builder, uint64_t address, uint64_t size)
         if (node)
             node->is_live = false;
         g_hash_table_add(builder->data, GSIZE_TO_POINTER(at));
+        builder->has_data = true;
     }
 }
 
@@ -59,7 +88,7 @@ static uint64_t bytes_to_range_end(const struct function *function, uint64_t add
 static struct node *look_at(struct builder *builder, uint64_t address, pl_context context,
                             uint64_t limit)
 {
-    struct node *node = g_hash_table_lookup(builder->nodes, GSIZE_TO_POINTER(address));
+    struct node *node = any_node_at(builder, address);
     struct pl_instruction decoded;
 
     if (is_data(builder, address))
@@ -69,19 +98,19 @@ static struct node *look_at(struct builder *builder, uint64_t address, pl_contex
 
     struct cursor code = pl_image_code(builder->image, address);
     limit = MIN(limit, MIN(cursor_left(&code), bytes_to_range_end(builder->function, address)));
-    builder->is_too_large |= builder->node_storage->len >= MAX_GRAPH_INSTRUCTIONS;
+    builder->is_too_large |= builder->node_count >= MAX_GRAPH_INSTRUCTIONS;
     if (!limit || builder->is_too_large)
         return NULL;
-    pl_decode(pl_image_decoder(builder->image), code.at, limit, address, context, &decoded);
+    (builder->needs_texts ? pl_decode : pl_lift)(pl_image_decoder(builder->image), code.at, limit,
+                                                 address, context, &decoded);
     pl_expose_jump(builder->image, &decoded);
-    node = g_new0(struct node, 1);
-    node->instruction = flow_view(&decoded);
+    node = *node_place(builder, address, true) = allocate(&builder->scratch, sizeof(*node));
+    *node = (struct node){.instruction = flow_view(&decoded), .next_context = decoded.next_context};
     node->instruction.mode = context & builder->arch->mode_mask;
     node->instruction.ops = keep(builder, decoded.ops, decoded.op_count * sizeof(struct pl_op));
-    node->instruction.text = keep(builder, decoded.text, strlen(decoded.text) + 1);
-    node->next_context = decoded.next_context;
-    g_ptr_array_add(builder->node_storage, node);
-    g_hash_table_insert(builder->nodes, GSIZE_TO_POINTER(address), node);
+    node->instruction.text =
+        builder->needs_texts ? keep(builder, decoded.text, strlen(decoded.text) + 1) : "";
+    builder->node_count++;
     return node;
 }
 
@@ -191,7 +220,7 @@ static bool sweep_range(struct builder *builder, struct code_range range, bool s
 {
     struct cursor code = pl_image_code(builder->image, range.start);
     uint64_t end = range.start + MIN(range.end - range.start, cursor_left(&code));
-    bool has_runs = builder->arch->mode_mask && pl_image_symbols(builder->image)->runs->len;
+    bool has_runs = builder->arch->mode_mask && builder->has_runs;
     pl_context context = builder->function->mode;
 
     for (uint64_t address = range.start; address < end && !builder->is_too_large;) {
@@ -256,11 +285,10 @@ bool flow_may_start_at(struct builder *builder, uint64_t address)
         return false;
     if (alignment == 1 && !builder->has_boundaries)
         find_boundaries(builder);
-    if (g_hash_table_contains(builder->nodes, GSIZE_TO_POINTER(address)))
+    if (any_node_at(builder, address))
         return true;
     for (unsigned back = alignment; back < PL_MAX_INSTRUCTION_SIZE; back += alignment) {
-        const struct node *node =
-            g_hash_table_lookup(builder->nodes, GSIZE_TO_POINTER(address - back));
+        const struct node *node = any_node_at(builder, address - back);
         if (node && node->instruction.size > back && (node->is_live || alignment == 1))
             return false;
     }

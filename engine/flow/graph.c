@@ -6,14 +6,6 @@ enum {
     MAX_ROUNDS = 48,
 };
 
-static void node_free(void *pointer)
-{
-    struct node *node = pointer;
-
-    g_clear_pointer(&node->cases, g_array_unref);
-    g_free(node);
-}
-
 static struct stored_graph *stored_graph_new(const struct function *function)
 {
     struct stored_graph *graph = g_new0(struct stored_graph, 1);
@@ -96,9 +88,10 @@ static bool build(struct builder *builder, enum graph_scope scope)
         add_the_rest(builder, &rounds);
     else
         drop_unreachable(builder);
+    g_array_set_size(graph->instructions, builder->live->len);
     for (unsigned i = 0; i < builder->live->len; i++)
-        g_array_append_val(graph->instructions,
-                           ((struct node *)builder->live->pdata[i])->instruction);
+        g_array_index(graph->instructions, struct flow_instruction, i) =
+            ((struct node *)builder->live->pdata[i])->instruction;
     graph->public.instructions = (const struct flow_instruction *)graph->instructions->data;
     graph->public.instruction_count = graph->instructions->len;
     return !builder->is_too_large;
@@ -107,21 +100,27 @@ static bool build(struct builder *builder, enum graph_scope scope)
 struct flow_graph *pl_graph_new(struct pl_image *image, const struct function *function,
                                 enum graph_scope scope)
 {
-    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) pages = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) data = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) live = g_ptr_array_new();
-    g_autoptr(GPtrArray) node_storage = g_ptr_array_new_with_free_func(node_free);
+    g_autoptr(GPtrArray) scratch = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) case_lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    struct stored_graph *graph = stored_graph_new(function);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     struct builder builder = {.image = image,
                               .arch = image->arch,
                               .function = function,
-                              .graph = stored_graph_new(function),
-                              .nodes = nodes,
+                              .graph = graph,
+                              .pages = pages,
                               .live = live,
-                              .node_storage = node_storage,
+                              .scratch.blocks = scratch,
+                              .kept.blocks = graph->storage,
+                              .case_lists = case_lists,
                               .data = data,
                               .pending = pending,
-                              .needs_values = scope == GRAPH_ANNOTATED};
+                              .needs_values = scope == GRAPH_ANNOTATED,
+                              .needs_texts = scope == GRAPH_ANNOTATED,
+                              .has_runs = pl_image_symbols(image)->runs->len};
 
     if (build(&builder, scope))
         return &builder.graph->public;

@@ -127,7 +127,7 @@ enum graph_scope {
     GRAPH_WHOLE,     /* all the code in the ranges, padding included */
     GRAPH_REACHABLE, /* only what the entry leads to, at a cost that does not grow with the ranges
                       */
-    GRAPH_ANNOTATED, /* the whole, with referents */
+    GRAPH_ANNOTATED, /* the whole, with referents and texts */
 };
 
 /* Returns NULL if the entry is not code, or past MAX_GRAPH_INSTRUCTIONS. The image must outlast

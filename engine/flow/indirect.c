@@ -6,6 +6,7 @@
 enum {
     MAX_FOLLOWED_BLOCKS = 1 << 16,
     MAX_VISITS_PER_BLOCK = 64,
+    MIN_DISPATCHED_BLOCKS = 16,
     MAX_CASES = 1 << 22, /* of all the branches in a function */
 };
 
@@ -23,6 +24,13 @@ struct known_table {
     bool is_known, leaves;
 };
 
+/* What has been handed to a set of blocks by the branches that lead to all of them, as those of an
+ * interpreter do. A branch that adds nothing to this need not visit each. */
+struct dispatch {
+    const struct flow_block *first; /* of those branches; NULL until there is one */
+    struct flow_state state;
+};
+
 struct resolver {
     struct builder *builder;
     const struct flow_graph *graph;
@@ -37,6 +45,7 @@ struct resolver {
     bool has_frame;
     GArray *labels; /* NULL until needed */
     struct known_table last_table;
+    struct dispatch dispatch;
     size_t case_count;
 };
 
@@ -89,6 +98,31 @@ static bool is_chained(const struct resolver *self, uint32_t index)
            block->predecessors->from + 1 == index;
 }
 
+static bool have_same_cases(const struct flow_block *a, const struct flow_block *b)
+{
+    bool same = a->successor_count == b->successor_count;
+
+    for (unsigned i = 0; same && i < a->successor_count; i++)
+        same = a->successors[i].to == b->successors[i].to && b->successors[i].kind == EDGE_TABLE;
+    return same;
+}
+
+static bool is_dispatched(struct resolver *self, const struct flow_block *block,
+                          const struct flow_state *state)
+{
+    struct dispatch *dispatch = &self->dispatch;
+
+    if (block->successor_count < MIN_DISPATCHED_BLOCKS || !block->reachable)
+        return false;
+    if (dispatch->first && dispatch->first != block && have_same_cases(dispatch->first, block))
+        return !flow_state_join(&self->machine, &dispatch->state, state, self->graph->block_count);
+    if (!dispatch->first || block->successor_count > dispatch->first->successor_count) {
+        dispatch->first = block;
+        memcpy(&dispatch->state, state, self->state_size);
+    }
+    return false;
+}
+
 /* Leaves state as it is on the fall-through edge. */
 static void leave_block(struct resolver *self, uint32_t index, struct flow_state *state)
 {
@@ -102,7 +136,8 @@ static void leave_block(struct resolver *self, uint32_t index, struct flow_state
         taken = memcpy(&narrowed, state, self->state_size);
         flow_assume(&self->machine, &narrowed, transfer->condition, transfer->flags);
     }
-    for (unsigned i = 0; i < block->successor_count && !self->transfers; i++) {
+    bool passes_on = !self->transfers && !is_dispatched(self, block, taken);
+    for (unsigned i = 0; i < block->successor_count && passes_on; i++) {
         if (block->successors[i].kind == EDGE_FALL_THROUGH)
             fall = &block->successors[i];
         else
@@ -175,7 +210,8 @@ static void note_address(void *data, uint64_t address, enum address_use use, uns
 static bool add_cases(struct resolver *self, struct node *node, const GArray *found)
 {
     if (!node->cases)
-        node->cases = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+        g_ptr_array_add(self->builder->case_lists,
+                        node->cases = g_array_new(FALSE, FALSE, sizeof(uint64_t)));
 
     GArray *cases = node->cases;
     unsigned before = cases->len, kept = 0;

@@ -56,7 +56,8 @@ static bool is_among(const char *name, const char *const *names)
     size_t length = strcspn(name, "@");
 
     for (; *names; names++)
-        if (strncmp(name, *names, length) == 0 && !(*names)[length])
+        if (name[0] == (*names)[0] && name[1] == (*names)[1] &&
+            strncmp(name, *names, length) == 0 && !(*names)[length])
             return true;
     return false;
 }
@@ -85,11 +86,16 @@ static bool name_never_returns(const char *name, bool is_import)
             g_str_has_prefix(name + 4 + strspn(name + 4, "0123456789"), "__throw_"));
 }
 
+static bool word_never_returns(struct word word)
+{
+    return word.kind == WORD_SYMBOL && word.symbol && name_never_returns(word.symbol, !word.value);
+}
+
 static int way_out_of_slot(struct pl_image *image, uint64_t slot)
 {
     struct word word = pl_image_word(image, slot);
 
-    if (word.kind == WORD_SYMBOL && word.symbol && name_never_returns(word.symbol, !word.value))
+    if (word_never_returns(word))
         return NEVER_RETURNS;
     if (word.is_constant && word.value && word.kind != WORD_INDIRECT && word.kind != WORD_THREAD)
         return way_out(image, word.value);
@@ -125,7 +131,11 @@ static bool call_goes_on(struct return_search *search, uint64_t target)
     if (!search->is_bounded)
         return !pl_never_returns(image, target);
 
-    const struct symbol *symbol = pl_image_code_symbol(image, address);
+    uint64_t slot = pl_stub_slot(image, address);
+    if (slot)
+        return !word_never_returns(pl_image_word(image, slot));
+
+    const struct symbol *symbol = pl_symbol_at(pl_image_symbols(image)->code, address);
     return !symbol || address - symbol->address > symbol->local_entry ||
            !name_never_returns(symbol->name, false);
 }
@@ -224,10 +234,10 @@ static int search_code(struct pl_image *image, uint64_t pointer)
 static int find_way_out(struct pl_image *image, uint64_t pointer)
 {
     uint64_t address = pl_code_address(image->arch, pointer);
-    const struct stub *stub = pl_stub_at(image, address);
+    uint64_t slot = pl_stub_slot(image, address);
 
-    if (stub)
-        return way_out_of_slot(image, stub->slot);
+    if (slot)
+        return way_out_of_slot(image, slot);
 
     const struct symbol *symbol = pl_symbol_at(pl_image_symbols(image)->code, address);
     if (symbol && address - symbol->address <= symbol->local_entry &&

@@ -298,6 +298,24 @@ const struct stub *pl_stub_at(struct pl_image *image, uint64_t address)
     return stub;
 }
 
+uint64_t pl_stub_slot(struct pl_image *image, uint64_t address)
+{
+    struct stubs *self = stubs_of(image);
+    struct flow_machine machine;
+    struct stub_jump jump;
+
+    if (section_at(self, address)) {
+        flow_machine_init(&machine, image);
+        bool jumps = find_jump(self, &machine, address, &jump);
+        flow_machine_clear(&machine);
+        if (jumps)
+            return jump.slot;
+    }
+
+    const struct stub *stub = pl_stub_at(image, address);
+    return stub ? stub->slot : 0;
+}
+
 const struct symbol *pl_image_code_symbol(struct pl_image *image, uint64_t address)
 {
     const struct stub *stub = pl_stub_at(image, address);

@@ -12,6 +12,9 @@ struct stub {
 /* The stub that covers address, or NULL. It lives as long as the image. */
 const struct stub *pl_stub_at(struct pl_image *image, uint64_t address);
 
+/* The slot of the stub that is called at address, or 0. This is quicker than finding its extent. */
+uint64_t pl_stub_slot(struct pl_image *image, uint64_t address);
+
 /* The symbol of the stub at address, or else the one from the symbol tables, or NULL. */
 const struct symbol *pl_image_code_symbol(struct pl_image *image, uint64_t address);
 

@@ -8,8 +8,12 @@
 
 #include <elfutils/libdw.h>
 
-/* A handle. Its fields do not change once it is open, and all but parts are the same in each handle
- * of an image. */
+enum {
+    PART_HINTS = 127
+};
+
+/* A handle. Apart from its parts, it does not change once it is open, and is the same as the other
+ * handles of its image. */
 struct pl_image {
     char *path;
     char *sysroot;
@@ -22,6 +26,7 @@ struct pl_image {
     struct packed_sections *packed;
     struct shared_parts *shared;
     GArray *parts;
+    uint8_t part_hints[PART_HINTS]; /* where in parts one of a kind was last found */
 };
 
 /* name stands in for a path. */

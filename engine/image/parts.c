@@ -78,12 +78,17 @@ bool pl_image_parts_clear(struct pl_image *image)
     return true;
 }
 
-static inline const struct made_part *find_part(const struct pl_image *image,
+static inline const struct made_part *find_part(struct pl_image *image,
                                                 const struct image_part *kind)
 {
+    const struct made_part *parts = (const struct made_part *)image->parts->data;
+    uint8_t *hint = &image->part_hints[(uintptr_t)kind / sizeof(*kind) % PART_HINTS];
+
+    if (*hint < image->parts->len && parts[*hint].kind == kind)
+        return &parts[*hint];
     for (unsigned i = 0; i < image->parts->len; i++)
-        if (g_array_index(image->parts, struct made_part, i).kind == kind)
-            return &g_array_index(image->parts, struct made_part, i);
+        if (parts[i].kind == kind)
+            return &parts[*hint = i];
     return NULL;
 }
 

@@ -310,6 +310,18 @@ static void visit_type_units(Dwarf *dwarf, unit_visitor *visit, void *data)
             visit(data, &root);
 }
 
+bool pl_has_split_units(struct pl_image *image)
+{
+    Dwarf *own = pl_image_dwarf(image), *files[] = {own, own ? dwarf_getalt(own) : NULL};
+    Dwarf_Die root;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(files) && files[i]; i++)
+        for (Dwarf_CU *cu = NULL; dwarf_get_units(files[i], cu, &cu, NULL, NULL, &root, NULL) == 0;)
+            if (root.addr && pl_split_file_name(&root))
+                return true;
+    return false;
+}
+
 void pl_visit_units(struct pl_image *image, unit_visitor *visit, void *data)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);

@@ -16,6 +16,9 @@ const char *pl_split_file_name(Dwarf_Die *unit);
  * as that root. */
 bool pl_split_unit(struct pl_image *image, Dwarf_Die *skeleton, Dwarf_Die *root);
 
+/* Whether any unit of the image is a skeleton. */
+bool pl_has_split_units(struct pl_image *image);
+
 /* Visits the root of every unit of an image: split ones in place of their skeletons, type units,
  * and those that dwz has moved to a shared file. */
 typedef void unit_visitor(void *data, Dwarf_Die *root);

@@ -120,6 +120,17 @@ static void decode(struct pl_decoder *decoder, const struct sample *sample, int 
     pl_decode(decoder, code, sample->size, sample->address, sample->context, instruction);
 }
 
+static bool lifts_alike(struct pl_decoder *decoder, const struct sample *sample,
+                        const struct pl_instruction *decoded)
+{
+    g_autofree uint8_t *code = g_memdup2(sample->code, sample->size);
+    struct pl_instruction lifted;
+
+    pl_lift(decoder, code, sample->size, sample->address, sample->context, &lifted);
+    g_strlcpy(lifted.text, decoded->text, sizeof(lifted.text));
+    return same_instruction(decoded, &lifted);
+}
+
 static void print_fault(const struct sample *sample, const struct pl_instruction *instruction,
                         const char *fault)
 {
@@ -147,6 +158,8 @@ static unsigned count_faults(const struct pl_arch *arch, pl_context mode)
         const char *fault = check_instruction(arch, &sample, &instruction);
         if (!fault && !same_instruction(&instruction, &again))
             fault = "it depends on what was decoded before";
+        if (!fault && !lifts_alike(decoder, &sample, &instruction))
+            fault = "it differs when no text is asked for";
         if (fault) {
             print_fault(&sample, &instruction, fault);
             faults++;

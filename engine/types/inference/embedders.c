@@ -111,11 +111,36 @@ static GArray *best_fits(const struct embedder_query *query, const GArray *embed
     return fits;
 }
 
-static bool is_among(const struct embedding *embedding, const struct enclosures *enclosures)
+/* A bit that is the same for embeddings that are. Comparing types takes much longer. */
+static uint64_t mark_of(const struct pl_type *outer, int64_t offset)
 {
-    for (unsigned i = 0; i < enclosures->count; i++)
-        if (enclosures->items[i].offset == embedding->offset &&
-            pl_type_same(enclosures->items[i].type, embedding->outer))
+    return UINT64_C(1) << (((uint64_t)outer->size << 16 ^ offset) * UINT64_C(0x9e3779b97f4a7c15) >>
+                           58);
+}
+
+/* An embedding, with the types in it that lie around the same place. */
+struct nest {
+    struct embedding embedding;
+    uint64_t mark, inner_marks;
+    struct enclosures enclosures;
+};
+
+static void nest_init(struct nest *nest, struct embedding embedding)
+{
+    nest->embedding = embedding;
+    nest->mark = mark_of(embedding.outer, embedding.offset);
+    nest->inner_marks = 0;
+    pl_type_enclosures(embedding.outer, embedding.offset, &nest->enclosures);
+    for (unsigned i = 0; i < nest->enclosures.count; i++)
+        nest->inner_marks |=
+            mark_of(nest->enclosures.items[i].type, nest->enclosures.items[i].offset);
+}
+
+static bool is_within(const struct nest *inner, const struct nest *outer)
+{
+    for (unsigned i = 0; inner->mark & outer->inner_marks && i < outer->enclosures.count; i++)
+        if (outer->enclosures.items[i].offset == inner->embedding.offset &&
+            pl_type_same(outer->enclosures.items[i].type, inner->embedding.outer))
             return true;
     return false;
 }
@@ -123,28 +148,23 @@ static bool is_among(const struct embedding *embedding, const struct enclosures 
 /* A container that embeds another at that very place adds only a guess. */
 static void drop_redundant(GArray *fits)
 {
-    struct embedding *items = (struct embedding *)fits->data;
-    struct enclosures around[MAX_CANDIDATES], own;
+    struct nest nests[MAX_CANDIDATES], next;
     unsigned kept = 0;
 
     for (unsigned i = 0; i < fits->len; i++) {
-        struct embedding next = items[i];
         bool is_redundant = false;
 
-        pl_type_enclosures(next.outer, next.offset, &own);
+        nest_init(&next, g_array_index(fits, struct embedding, i));
         for (unsigned j = 0; j < kept && !is_redundant; j++) {
-            is_redundant = is_among(&items[j], &own);
-            if (!is_redundant && is_among(&next, &around[j])) {
-                around[j] = around[--kept];
-                items[j--] = items[kept];
-            }
+            is_redundant = is_within(&nests[j], &next);
+            if (!is_redundant && is_within(&next, &nests[j]))
+                nests[j--] = nests[--kept];
         }
-        if (!is_redundant && kept < MAX_CANDIDATES) {
-            around[kept] = own;
-            items[kept++] = next;
-        }
+        if (!is_redundant && kept < MAX_CANDIDATES)
+            nests[kept++] = next;
     }
-    fits->len = kept;
+    for (fits->len = 0; fits->len < kept; fits->len++)
+        g_array_index(fits, struct embedding, fits->len) = nests[fits->len].embedding;
 }
 
 static GArray *answer(const struct embedder_query *query, const GArray *embeddings)

@@ -124,7 +124,7 @@ char *pl_image_explain_accesses(struct pl_image *image, uint64_t address)
     struct function function;
     struct type_analysis *analysis =
         image->arch && pl_function_at(image, address, &function)
-            ? pl_analysis_new(image, &function, pl_graph_new(image, &function, GRAPH_WHOLE), 0,
+            ? pl_analysis_new(image, &function, pl_graph_new(image, &function, GRAPH_ANNOTATED), 0,
                               &reason)
             : NULL;
     const struct flow_instruction *instruction =

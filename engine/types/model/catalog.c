@@ -26,10 +26,11 @@ struct die_index {
     GHashTable *tags;    /* the same for definitions of types */
     GPtrArray *structs;  /* made on first use */
     bool is_of_one_unit; /* then its symbols include the static ones */
+    bool is_shared;      /* by all handles, so that only the addresses of its DIEs may be used */
 };
 
 struct catalog {
-    struct die_index *whole;
+    const struct die_index *whole;
     GHashTable *units;       /* a unit's root, to its struct die_index */
     GHashTable *definitions; /* a type's name, to its definition or NULL */
     GArray *thread_symbols;  /* struct symbol, by offset in the thread-local block */
@@ -156,7 +157,6 @@ static void catalog_free(void *part)
 {
     struct catalog *catalog = part;
 
-    listing_free(catalog->whole);
     g_hash_table_unref(catalog->units);
     g_hash_table_unref(catalog->definitions);
     g_clear_pointer(&catalog->thread_symbols, g_array_unref);
@@ -169,16 +169,41 @@ static struct catalog *catalog_of(struct pl_image *image)
     return pl_image_part(image, &part);
 }
 
-static struct die_index *whole_listing(struct pl_image *image)
+static void *list_whole(struct pl_image *image)
 {
+    struct die_index *listing = listing_new();
+
+    pl_visit_units(image, list_globals, listing);
+    return finish(listing);
+}
+
+static void *list_for_all(struct pl_image *image)
+{
+    struct die_index *listing = list_whole(image);
+
+    listing->is_shared = true;
+    return listing;
+}
+
+/* The handles of an image see its DWARF at the same addresses, but each opens its own split units.
+ * Looking for those also makes libdw learn of every unit, which own_die() relies on. */
+static const struct die_index *whole_listing(struct pl_image *image)
+{
+    static const struct image_part own = {list_whole, listing_free};
+    static const struct image_part shared = {list_for_all, listing_free};
     struct catalog *catalog = catalog_of(image);
 
-    if (!catalog->whole) {
-        struct die_index *listing = listing_new();
-        pl_visit_units(image, list_globals, listing);
-        catalog->whole = finish(listing);
-    }
+    if (!catalog->whole)
+        catalog->whole = pl_has_split_units(image) ? pl_image_part(image, &own)
+                                                   : pl_image_shared_part(image, &shared);
     return catalog->whole;
+}
+
+static Dwarf_Die own_die(struct pl_image *image, const struct die_index *listing, Dwarf_Die die)
+{
+    if (listing->is_shared)
+        dwarf_die_addr_die(pl_image_dwarf(image), die.addr, &die);
+    return die;
 }
 
 static struct die_index *unit_listing(struct pl_image *image, Dwarf_Die *unit)
@@ -215,8 +240,9 @@ static bool find_placed(struct pl_image *image, const struct die_index *listing,
     /* A linker leaves what it discards at address 0. */
     if (!placed || (!placed->address && storage == STORAGE_STATIC))
         return false;
-    *global = (struct global){placed->address, dwarf_diename(&placed->die),
-                              pl_type_of(image, &placed->die)};
+
+    Dwarf_Die die = own_die(image, listing, placed->die);
+    *global = (struct global){placed->address, dwarf_diename(&die), pl_type_of(image, &die)};
     if (address - global->address < (uint64_t)global->type->size)
         return true;
 
@@ -233,8 +259,10 @@ const struct pl_type *pl_catalog_declared(struct pl_image *image, const char *sy
 
     if (!named)
         return NULL;
-    return dwarf_tag(&named->die) == DW_TAG_subprogram ? pl_type_from(image, &named->die)
-                                                       : pl_type_of(image, &named->die);
+
+    Dwarf_Die die = own_die(image, listing, named->die);
+    return dwarf_tag(&die) == DW_TAG_subprogram ? pl_type_from(image, &die)
+                                                : pl_type_of(image, &die);
 }
 
 /* Some compilers give a thread-local variable no location, so it too may have only its name. */
@@ -339,9 +367,10 @@ static const struct pl_type *find_definition(const struct pl_type *declaration)
 
     for (struct named *named = tag ? find_named(listing, listing->tags, tag) : NULL; named;
          named = named_at(listing, named->next)) {
-        if (found && look_alike((Dwarf_Die *)&found->die, &named->die))
+        Dwarf_Die die = own_die(declaration->image, listing, named->die);
+        if (found && look_alike((Dwarf_Die *)&found->die, &die))
             continue;
-        const struct pl_type *type = pl_type_from(declaration->image, &named->die);
+        const struct pl_type *type = pl_type_from(declaration->image, &die);
         if (type->kind != declaration->kind ||
             strcmp(without_keyword(type), without_keyword(declaration)) != 0)
             continue;

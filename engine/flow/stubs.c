@@ -203,11 +203,14 @@ static const char *name_of_slot(struct stubs *self, struct pl_image *image, uint
 static const struct stub *search(struct stubs *self, const struct flow_machine *machine,
                                  struct code_range area, bool only_stubs, uint64_t address)
 {
-    uint64_t aligned = address - address % STEP, next = area.end, last_slot = 0;
+    /* Where instructions have any length, a section's stubs are padded to whole pairs of steps. */
+    uint64_t step = only_stubs && machine->arch->instruction_alignment == 1 ? 2 * STEP : STEP;
+    uint64_t aligned = address - address % step, next = area.end, last_slot = 0;
     struct stub_jump jump;
 
-    for (uint64_t at = aligned + (only_stubs ? MAX_STUB_SIZE + MAX_OPENING_SIZE : STEP);
-         at + MAX_STUB_SIZE > aligned && at >= area.start && at; at -= STEP) {
+    for (uint64_t at =
+             aligned + (only_stubs ? (MAX_STUB_SIZE + MAX_OPENING_SIZE) / step * step : STEP);
+         at + MAX_STUB_SIZE > aligned && at >= area.start && at; at -= step) {
         if (at >= area.end || !find_jump(self, machine, at, &jump) || jump.slot == last_slot)
             continue;
 

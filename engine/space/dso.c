@@ -316,10 +316,12 @@ static void warn_of_debug_info(const struct dso *dso)
                       100 * dso->samples >= NOTABLE_PERCENT * dso->set->samples;
     bool is_system = comes_with_system(dso->name);
 
-    /* The images that `inject --jit` makes have all that their runtime gave. */
+    /* The images that `inject --jit` makes have all that their runtime gave, and those of the
+     * recorder hold only trampolines. */
     if (has_section(image, ".debug_info") || has_section(image, ".zdebug_info") ||
-        strstr(dso->name, "/jitted-") || (is_system && (has_symbols || !is_notable)) ||
-        pl_image_debug_elf(image) || pl_image_go_table(image))
+        strstr(dso->name, "/jitted-") || strstr(dso->name, "/plumbline-code-") ||
+        (is_system && (has_symbols || !is_notable)) || pl_image_debug_elf(image) ||
+        pl_image_go_table(image))
         return;
     pl_warn("%s: no debug info, so %s are unknown. Supply it with %s", dso->name,
             has_symbols ? "its lines, inlined frames and types" : "most of its functions",

@@ -178,7 +178,7 @@ static enum exit_status annotate_recording(struct annotate_job *job, const Input
     else
         status = annotate(job, names, NULL);
     g_clear_pointer(&job->profile.early, early_listings_free);
-    pl_recording_close(recording);
+    input_abandon(recording);
     return status;
 }
 

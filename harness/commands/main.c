@@ -1,15 +1,13 @@
 /* Finds the command and runs it. */
 #include "harness/commands/command.h"
 #include "harness/support/changed_files.h"
+#include "harness/support/heaps.h"
 #include "harness/support/lost_pages.h"
 #include "harness/views/warnings.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 static void print_usage(FILE *stream)
 {
@@ -51,27 +49,9 @@ static enum exit_status run(char **arguments)
     return EXIT_TROUBLE;
 }
 
-/* A short run spends a quarter of its time faulting in its heap, 4 KiB at a time. */
-static void use_huge_pages(void)
-{
-    enum {
-        HEAP_SIZE = 64 << 20,
-        HUGE_PAGE = 2 << 20
-    };
-    char *start = sbrk(0);
-
-    mallopt(M_TOP_PAD, HEAP_SIZE);
-    mallopt(M_MMAP_THRESHOLD, 2 * HUGE_PAGE);
-    void *volatile grows_the_heap = g_malloc(HUGE_PAGE);
-    g_free(grows_the_heap);
-    start += -(uintptr_t)start % HUGE_PAGE;
-    if ((char *)sbrk(0) > start)
-        madvise(start, (char *)sbrk(0) - start, MADV_HUGEPAGE);
-}
-
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
-    use_huge_pages();
+    start_heaps();
     /* If our parent ignores it, the exit status of every child would be lost. */
     signal(SIGCHLD, SIG_DFL);
     start_watching_files();

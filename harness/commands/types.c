@@ -195,7 +195,7 @@ static enum exit_status run_on_recording(struct types *types, const Input *input
     if (!recording)
         return fail_with(&error);
     bool read = read_samples(types, recording, &error) && write_page(types, &error);
-    pl_recording_close(recording);
+    input_abandon(recording);
     return read ? EXIT_FINE : fail_with(&error);
 }
 

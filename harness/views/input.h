@@ -32,6 +32,11 @@ typedef struct input {
 // clang-format on
 
 struct pl_recording *input_open(const Input *input, struct pl_error *error);
+
+/* For a command that is about to end. Freeing all that was learnt of the images would take a
+ * twentieth of its time, so that is left to the system. */
+void input_abandon(struct pl_recording *recording);
+
 void input_clear(Input *input);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Input, input_clear)

@@ -6,12 +6,13 @@
 struct embedding {
     const struct pl_type *outer;
     int64_t offset;
+    uint64_t mark, inner_marks; /* the latter is 0 until it is needed */
 };
 
 /* Code that casts from a common header asks the same of a unit over and over. */
 struct unit_cache {
     GHashTable *embeddings; /* an inner type, to a GArray of struct embedding */
-    GHashTable *answers;    /* the GBytes of a query, to such an array */
+    GHashTable *answers;    /* the GBytes of a query, to a GPtrArray of some of those */
 };
 
 static void unit_cache_free(void *data)
@@ -44,10 +45,17 @@ static struct unit_cache *cache_of(struct pl_image *image, Dwarf_Die *unit)
         memory->embeddings = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
         memory->answers =
             g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
-                                  (GDestroyNotify)g_array_unref);
+                                  (GDestroyNotify)g_ptr_array_unref);
         g_hash_table_insert(units, unit->addr, memory);
     }
     return memory;
+}
+
+/* A bit that is the same for embeddings that are. Comparing types takes much longer. */
+static uint64_t mark_of(const struct pl_type *outer, int64_t offset)
+{
+    return UINT64_C(1) << (((uint64_t)outer->size << 16 ^ offset) * UINT64_C(0x9e3779b97f4a7c15) >>
+                           58);
 }
 
 static GArray *find_embeddings(const GPtrArray *structs, const struct pl_type *inner)
@@ -63,7 +71,8 @@ static GArray *find_embeddings(const GPtrArray *structs, const struct pl_type *i
         offsets->len = 0;
         pl_type_embeddings(outer, inner, offsets);
         for (unsigned j = 0; j < offsets->len; j++) {
-            struct embedding embedding = {outer, g_array_index(offsets, int64_t, j)};
+            int64_t offset = g_array_index(offsets, int64_t, j);
+            struct embedding embedding = {outer, offset, mark_of(outer, offset), 0};
             g_array_append_val(embeddings, embedding);
         }
     }
@@ -89,13 +98,13 @@ static unsigned score_of(const struct embedding *embedding,
     return leaf.offset == offset || constraint->size < leaf.size;
 }
 
-static GArray *best_fits(const struct embedder_query *query, const GArray *embeddings)
+static GPtrArray *best_fits(const struct embedder_query *query, const GArray *embeddings)
 {
-    GArray *fits = g_array_new(FALSE, FALSE, sizeof(struct embedding));
+    GPtrArray *fits = g_ptr_array_new();
     unsigned best = 1;
 
     for (unsigned i = 0; i < embeddings->len; i++) {
-        const struct embedding *embedding = &g_array_index(embeddings, struct embedding, i);
+        struct embedding *embedding = &g_array_index(embeddings, struct embedding, i);
         unsigned total = 0, score = 1;
 
         for (unsigned j = 0; score && j < query->count && total + 2 * (query->count - j) >= best;
@@ -106,80 +115,72 @@ static GArray *best_fits(const struct embedder_query *query, const GArray *embed
         if (total > best)
             fits->len = 0;
         best = total;
-        g_array_append_vals(fits, embedding, 1);
+        g_ptr_array_add(fits, embedding);
     }
     return fits;
 }
 
-/* A bit that is the same for embeddings that are. Comparing types takes much longer. */
-static uint64_t mark_of(const struct pl_type *outer, int64_t offset)
+/* The marks of all that lies around the same place within an embedding. */
+static uint64_t inner_marks(struct embedding *embedding)
 {
-    return UINT64_C(1) << (((uint64_t)outer->size << 16 ^ offset) * UINT64_C(0x9e3779b97f4a7c15) >>
-                           58);
+    struct enclosures within;
+
+    if (embedding->inner_marks)
+        return embedding->inner_marks;
+    pl_type_enclosures(embedding->outer, embedding->offset, &within);
+    for (unsigned i = 0; i < within.count; i++)
+        embedding->inner_marks |= mark_of(within.items[i].type, within.items[i].offset);
+    return embedding->inner_marks;
 }
 
-/* An embedding, with the types in it that lie around the same place. */
-struct nest {
-    struct embedding embedding;
-    uint64_t mark, inner_marks;
-    struct enclosures enclosures;
-};
-
-static void nest_init(struct nest *nest, struct embedding embedding)
+static bool is_within(const struct embedding *inner, struct embedding *outer)
 {
-    nest->embedding = embedding;
-    nest->mark = mark_of(embedding.outer, embedding.offset);
-    nest->inner_marks = 0;
-    pl_type_enclosures(embedding.outer, embedding.offset, &nest->enclosures);
-    for (unsigned i = 0; i < nest->enclosures.count; i++)
-        nest->inner_marks |=
-            mark_of(nest->enclosures.items[i].type, nest->enclosures.items[i].offset);
-}
+    struct enclosures within;
 
-static bool is_within(const struct nest *inner, const struct nest *outer)
-{
-    for (unsigned i = 0; inner->mark & outer->inner_marks && i < outer->enclosures.count; i++)
-        if (outer->enclosures.items[i].offset == inner->embedding.offset &&
-            pl_type_same(outer->enclosures.items[i].type, inner->embedding.outer))
+    if (!(inner->mark & inner_marks(outer)))
+        return false;
+    pl_type_enclosures(outer->outer, outer->offset, &within);
+    for (unsigned i = 0; i < within.count; i++)
+        if (within.items[i].offset == inner->offset &&
+            pl_type_same(within.items[i].type, inner->outer))
             return true;
     return false;
 }
 
 /* A container that embeds another at that very place adds only a guess. */
-static void drop_redundant(GArray *fits)
+static void drop_redundant(GPtrArray *fits)
 {
-    struct nest nests[MAX_CANDIDATES], next;
+    struct embedding **items = (struct embedding **)fits->pdata;
     unsigned kept = 0;
 
     for (unsigned i = 0; i < fits->len; i++) {
+        struct embedding *next = items[i];
         bool is_redundant = false;
 
-        nest_init(&next, g_array_index(fits, struct embedding, i));
         for (unsigned j = 0; j < kept && !is_redundant; j++) {
-            is_redundant = is_within(&nests[j], &next);
-            if (!is_redundant && is_within(&next, &nests[j]))
-                nests[j--] = nests[--kept];
+            is_redundant = is_within(items[j], next);
+            if (!is_redundant && is_within(next, items[j]))
+                items[j--] = items[--kept];
         }
         if (!is_redundant && kept < MAX_CANDIDATES)
-            nests[kept++] = next;
+            items[kept++] = next;
     }
-    for (fits->len = 0; fits->len < kept; fits->len++)
-        g_array_index(fits, struct embedding, fits->len) = nests[fits->len].embedding;
+    fits->len = kept;
 }
 
-static GArray *answer(const struct embedder_query *query, const GArray *embeddings)
+static GPtrArray *answer(const struct embedder_query *query, const GArray *embeddings)
 {
-    GArray *fits = best_fits(query, embeddings);
+    GPtrArray *fits = best_fits(query, embeddings);
 
     drop_redundant(fits);
     return fits;
 }
 
-static void set_found(const struct embedder_query *query, const GArray *fits,
+static void set_found(const struct embedder_query *query, const GPtrArray *fits,
                       struct candidates *found)
 {
     for (found->count = 0; found->count < fits->len; found->count++) {
-        const struct embedding *fit = &g_array_index(fits, struct embedding, found->count);
+        const struct embedding *fit = fits->pdata[found->count];
 
         found->items[found->count] =
             (struct referent){.type = fit->outer,
@@ -192,7 +193,7 @@ void pl_embedders_among(const struct embedder_query *query, const GPtrArray *str
                         struct candidates *found)
 {
     g_autoptr(GArray) embeddings = find_embeddings(structs, query->inner);
-    g_autoptr(GArray) fits = answer(query, embeddings);
+    g_autoptr(GPtrArray) fits = answer(query, embeddings);
 
     set_found(query, fits, found);
 }
@@ -204,7 +205,7 @@ void pl_embedders_in_unit(const struct embedder_query *query, Dwarf_Die *unit,
     struct unit_cache *memory = cache_of(inner->image, unit);
     g_autoptr(GBytes) key = g_bytes_new(query, offsetof(struct embedder_query, constraints) +
                                                    query->count * sizeof(struct access_constraint));
-    GArray *fits = g_hash_table_lookup(memory->answers, key);
+    GPtrArray *fits = g_hash_table_lookup(memory->answers, key);
 
     if (!fits) {
         GArray *embeddings = g_hash_table_lookup(memory->embeddings, inner);

@@ -1,5 +1,6 @@
 #include "harness/views/annotate/listings.h"
 
+#include "harness/support/heaps.h"
 #include "harness/views/threads.h"
 #include "harness/views/warnings.h"
 
@@ -49,6 +50,7 @@ static void *list_functions(void *data)
 {
     struct lister *lister = data;
 
+    use_huge_pages();
     hold_warnings(lister->warnings);
     for (char **name = lister->names; *name; name++)
         pl_image_visit_functions(lister->image, *name, list_function, lister);

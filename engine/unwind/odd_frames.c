@@ -251,3 +251,16 @@ void pl_update_suspect(struct walk *walk)
     if (walk->site && walk->site->raiser)
         walk->suspect = ~register_bit(FRAME_ADDRESS);
 }
+
+bool pl_is_left_over(const struct walk *walk, const struct site *callee)
+{
+    const struct pl_frame *frame = walk->frame;
+    struct lost_frame lost = present_frame(walk);
+
+    if (!callee || !walk->stack->arch->link || !frame->is_return_address || !walk->site ||
+        !walk->site->callee || walk->unwinder->tables_only)
+        return false;
+    lost.site = callee;
+    lost.bias = frame[-1].address - frame[-1].image_address;
+    return pl_call_leads(&lost, frame->address | walk->site->mode) == LEADS_NO;
+}

@@ -170,6 +170,32 @@ bool pl_raiser_is_installing(const struct site *site)
     return is_last;
 }
 
+/* As an address in the process, or 0. */
+static uint64_t landing_pad_of(const struct lost_frame *frame, uint64_t return_address)
+{
+    const struct pl_arch *arch = frame->stack->arch;
+    struct mapped_code code;
+    uint64_t pad = pl_locate_code(frame, return_address, &code)
+                       ? pl_landing_pad(code.image, pl_code_address(arch, code.pointer) - 1)
+                       : 0;
+
+    return pad ? (code.bias + pad) | (code.pointer & arch->mode_mask) : 0;
+}
+
+/* A raiser may leave by a jump, with the catching frame's own address in the link register. */
+static bool is_about_to_land(const struct lost_frame *frame, uint64_t held)
+{
+    const struct pl_arch *arch = frame->stack->arch;
+    uint64_t pad = frame->sp == frame->caller_sp && !frame->site->is_return_address
+                       ? landing_pad_of(frame, held)
+                       : 0;
+
+    for (pl_reg reg = 1; pad && reg < arch->register_count; reg++)
+        if (frame->caller->values[reg] == pad)
+            return true;
+    return false;
+}
+
 /* The runtime describes frames by a stack pointer with the address after it. One such pair is for
  * the raiser's own caller, and is left alone unless it is also the saved registers. */
 uint64_t pl_raiser_return_address(const struct lost_frame *frame, uint64_t held)
@@ -178,7 +204,7 @@ uint64_t pl_raiser_return_address(const struct lost_frame *frame, uint64_t held)
     uint64_t own = frame->caller_sp + arch->cfa_bias, word = arch->word_size, copy = 0;
     enum leads leads = pl_call_leads(frame, held);
     enum leads enough = frame->site->raiser == RAISER_SURE ? LEADS_PERHAPS : LEADS_YES;
-    bool has_moved_on = false;
+    bool has_moved_on = leads != LEADS_YES && is_about_to_land(frame, held);
     struct mapped_code code;
 
     if (leads == LEADS_YES)
@@ -207,17 +233,14 @@ struct resumption pl_raiser_resumption(const struct lost_frame *frame, uint64_t 
     const struct pl_arch *arch = frame->stack->arch;
     bool is_wrapper = arch->unwinding->table_segment;
     struct resumption found = {.is_under_way = true, .return_address = held};
-    struct mapped_code code;
 
     /* A wrapper's last two words are a link register and a pc, which step from frame to frame until
      * the pc is set to a landing pad. */
     if (is_wrapper)
         found.return_address =
             pl_stack_word(frame, frame->caller_sp - UINT64_C(2) * arch->word_size);
-    if ((is_wrapper || !arch->link) && pl_locate_code(frame, found.return_address, &code)) {
-        uint64_t pad = pl_landing_pad(code.image, pl_code_address(arch, code.pointer) - 1);
-        found.landing_pad = pad ? (code.bias + pad) | (code.pointer & arch->mode_mask) : 0;
-    }
+    if (is_wrapper || !arch->link)
+        found.landing_pad = landing_pad_of(frame, found.return_address);
     if (is_wrapper && found.landing_pad != pl_stack_word(frame, frame->caller_sp - arch->word_size))
         found.return_address = found.landing_pad = 0;
     return found;

@@ -114,6 +114,35 @@ static bool table_looks_elsewhere(const struct site *site)
     return site->table->frame.kind <= RECIPE_LOAD && arch->registers[base].role == PL_ROLE_SCRATCH;
 }
 
+/* After a callee that pops a word, LLVM lowers the stack pointer again, and its table shows
+ * neither.
+ */
+static bool precedes_undescribed_fall(const struct site *site)
+{
+    enum {
+        FARTHEST = 6
+    };
+    const struct pl_arch *arch = site->image->arch;
+    struct pl_instruction instruction;
+    uint64_t at = site->address;
+    struct rule after;
+
+    if (arch->arguments[0] || site->is_return_address || site->table->frame.base != arch->sp)
+        return false;
+    for (unsigned i = 0; i < FARTHEST && pl_image_decode(site->image, at, 0, &instruction) &&
+                         !pl_instruction_transfer(&instruction);
+         i++) {
+        at += instruction.size;
+        for (const struct pl_op *op = instruction.ops; op < instruction.ops + instruction.op_count;
+             op++)
+            if (op->dst == arch->sp)
+                return op->kind == PL_OP_SUBTRACT && cfi_rule(site->image, at, &after) &&
+                       after.frame.base == arch->sp &&
+                       after.frame.offset == site->table->frame.offset;
+    }
+    return false;
+}
+
 static bool find_cross_check(struct site *site, struct rule *rule)
 {
     const struct pl_arch *arch = site->image->arch;
@@ -129,7 +158,8 @@ static bool find_cross_check(struct site *site, struct rule *rule)
      * mostly gives an implausible caller. Following the code there would cost more than all else.
      */
     if (table && !arch->link && !table->is_outermost && !table_looks_elsewhere(site))
-        return false;
+        return precedes_undescribed_fall(site) &&
+               pl_rule_from_entry(site->image, site->address, false, rule);
     /* No compiler describes the word that it pushes for such a hook. */
     if (site->callee && pl_site_call_effect(site)->pops_link)
         return pl_rule_from_entry(site->image, instruction_byte(site), true, rule);
@@ -202,12 +232,14 @@ static void distrust_saved_sp(const struct pl_arch *arch, struct rule *table)
             table->recipes[i] = (struct recipe){.target = arch->sp, .offset = -arch->cfa_bias};
 }
 
-static bool relies_on_registers(const struct site *site)
+/* A table that names another register than the link register has allowed for the loss of that. */
+static bool relies_on_link(const struct site *site)
 {
+    const struct pl_arch *arch = site->image->arch;
+
     return !site->table ||
-           (!site->table->is_outermost &&
-            (rule_recipe(site->table, site->image->arch->pc)->base != FRAME_ADDRESS ||
-             table_looks_elsewhere(site)));
+           (!site->table->is_outermost && (rule_recipe(site->table, arch->pc)->base == arch->link ||
+                                           table_looks_elsewhere(site)));
 }
 
 /* A goroutine's first return address is made up, and follows no call. */
@@ -253,8 +285,7 @@ static void examine(struct site *site, bool tables_only)
     }
     if (!site->is_return_address && site->image->arch->link) {
         site->thread_start = pl_thread_start(site->image, site->address | site->mode);
-        if (relies_on_registers(site) &&
-            pl_frame_state(site->image, site->address) == FRAME_ABANDONED) {
+        if (relies_on_link(site) && pl_frame_state(site->image, site->address) == FRAME_ABANDONED) {
             g_clear_pointer(&site->table, g_free);
             site->has_derived = true;
         }

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 
 enum {
-
     MIN_ADDRESS_BITS = 36, /* of any kernel that signs return addresses */
 };
 
@@ -250,6 +249,7 @@ static enum pl_stack_end walk_stack(struct walk *walk, size_t max_frames, GArray
         ROOM = 64
     };
     enum pl_via via = PL_VIA_SAMPLE;
+    const struct site *callee = NULL;
     struct rule spare;
 
     for (;;) {
@@ -262,8 +262,11 @@ static enum pl_stack_end walk_stack(struct walk *walk, size_t max_frames, GArray
         walk->site = G_UNLIKELY(walk->after_helper) ? g_steal_pointer(&walk->after_helper)
                                                     : walk->place->site;
 
-        if (!find_caller(walk, &spare))
+        if (!find_caller(walk, &spare)) {
+            *count -= walk->end == PL_END_IMPLAUSIBLE && pl_is_left_over(walk, callee);
             return walk->end;
+        }
+        callee = walk->site;
         if (*count >= max_frames) {
             if (*count >= MAX_FRAMES && !walk->stack->read)
                 refuse_table(walk, PL_END_MAX_STACK);

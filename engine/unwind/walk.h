@@ -70,6 +70,10 @@ bool pl_mend_return_address(struct walk *walk, const struct rule *rule) __attrib
 bool pl_avoid_suspect(struct walk *walk, bool *found) __attribute__((cold));
 void pl_update_suspect(struct walk *walk) __attribute__((cold));
 
+/* For a frame whose own caller is implausible: whether its call does not lead to the callee.
+ * Start-up code that makes no call may pass on whatever the loader left in the link register. */
+bool pl_is_left_over(const struct walk *walk, const struct site *callee) __attribute__((cold));
+
 /* For when the registers have become the caller's: if the frame was binding a profiling hook, the
  * caller is the function that called the hook, and not the one that the link register gave. */
 void pl_return_from_binding(struct walk *walk);

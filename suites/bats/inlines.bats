@@ -108,6 +108,14 @@ summary() {
     PROGRAM=./hooked lie 'the profiler is to blame' '.frames |= map(select(.function != "inner"))'
 }
 
+# gcc 14 really does let an inlined call's range run on over its callers' hooks.
+@test "no compiler is blamed whose debug info is right" {
+    local compilers=clang
+    (($(gcc -dumpversion) >= 14)) || compilers+=,gcc
+    run -0 --separate-stderr plumbline check instrumented instrumented_classes --cc "$compilers" --format json
+    assert_equal "$(jq -s 'map(.figures.compiler) | add' <<<"$output")" 0
+}
+
 @test "debug info that differs from execution is the compiler's fault" {
     compile x86_64 -O2 -finstrument-functions -S "$SOURCE" -o hooked.s
     sed -i 's/\.string\t"outer"/.string\t"other"/' hooked.s

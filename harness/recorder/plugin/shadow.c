@@ -82,8 +82,7 @@ static bool was_call(const struct shadow *shadow, const struct state *state,
     frame->address = guest.link ? state_return_address(state)
                                 : guest_number(memory_at(state->sp), guest.word_size);
     if (follows_last(shadow, frame->address)) {
-        if (hop <= RETPOLINE_HOP && !guest.link &&
-            (hop ? is_speculation_trap(frame->address) : !shadow->at_entry))
+        if (hop <= RETPOLINE_HOP && !guest.link && (!hop || is_speculation_trap(frame->address)))
             frame->kind = FRAME_DECOY;
         return true;
     }

@@ -94,6 +94,12 @@ struct pl_emulation {
         /* The code that libc calls to make a system call, where calls push their return address. */
         uint8_t entry[4], entry_size;
     } vdso;
+    /* Bytes of the unwind table in QEMU's own vdso that are wrong, and what they should be. */
+    struct {
+        uint8_t size, wrong[24], right[24];
+    } vdso_fault;
+    /* What the kernel puts first in a signal frame without a siginfo, and QEMU does not; or 0. */
+    uint32_t signal_frame_mark;
     /* Where a thread finds its own data through a segment: the register that holds the base, the
      * system call that sets it, and the instruction that loads it. */
     struct {

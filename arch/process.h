@@ -23,7 +23,7 @@ struct pl_core_note {
 };
 
 struct pl_process {
-    struct pl_core_note notes[4]; /* NT_PRSTATUS first; the list ends with a NULL owner */
+    struct pl_core_note notes[5]; /* NT_PRSTATUS first; the list ends with a NULL owner */
     uint64_t capabilities;        /* the bits of AT_HWCAP by which debuggers read those notes */
     /* Where in a ucontext_t the block starts that each register's signal_slot is an offset in. */
     uint16_t context_registers;

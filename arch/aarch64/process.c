@@ -4,6 +4,10 @@
 
 #include <elf.h>
 
+enum {
+    NOTE_ZA = 0x40c /* NT_ARM_ZA, which older headers lack */
+};
+
 /* x0 to x30, sp and pc. */
 static const struct pl_core_words general[] = {{0, 33, A64_X0, 0}, {0}};
 
@@ -18,10 +22,19 @@ static const struct pl_core_words vectors[] = {
     {0},
 };
 
+/* struct user_za_header, for QEMU's matrix of 32 by 32 bytes, which is not in use. gdb 16 numbers
+ * registers wrongly past a signal frame, unless the core and the frame agree that there is one. */
+static const struct pl_core_words matrix[] = {
+    {0, 1, PL_NO_REG, 16 | UINT64_C(1040) << 32},
+    {1, 1, PL_NO_REG, 32 | 32 << 16},
+    {0},
+};
+
 const struct pl_process pl_process_aarch64 = {
     .notes = {{"CORE", NT_PRSTATUS, 34, general},
               {"LINUX", NT_ARM_SVE, 68, vectors},
-              {"LINUX", NT_ARM_PAC_MASK, 2, masks}},
+              {"LINUX", NT_ARM_PAC_MASK, 2, masks},
+              {"LINUX", NOTE_ZA, 2, matrix}},
     .capabilities = 1 << 30, /* HWCAP_PACA */
     .context_registers = 184,
 };

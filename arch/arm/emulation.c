@@ -7,5 +7,7 @@ const struct pl_emulation pl_emulation_arm = {
     .signal_base = A32_SP,
     .signal_offset = 32,
     .siginfo_offset = 160,
+    .signal_frame_mark =
+        0x5ac3c35a, /* in uc_flags; gdb takes a frame without it for an old kernel's */
     .exports = {.prefix = "arm", .numbered = {{A32_R0, 15, 0}, {A32_CPSR, 1, 25}}},
 };

@@ -9,6 +9,7 @@ enum {
     ARM = 0,
     THUMB = 1,
     ALWAYS = 0xe,
+    SWITCH_TO_ARM = 0x46c04778, /* bx pc; nop */
     REACH = 160,
     CONVINCING = 11,
     HOPELESS = -24
@@ -81,6 +82,8 @@ uint8_t arm_guess_mode(const struct pl_image_reader *reader, uint64_t address)
 
     if (address % 4)
         return THUMB;
+    if (word_at(reader, address - 4) == SWITCH_TO_ARM)
+        return ARM;
     for (;; end += 4) {
         ahead += weight_at(reader, end);
         if (ahead < HOPELESS)

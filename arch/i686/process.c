@@ -12,7 +12,10 @@ static const struct pl_core_words general[] = {
     {15, 1, X86_SP, 0}, {0},
 };
 
+/* struct user_i387_struct, with no register in use. Without it, gdb 16 describes no frame. */
+static const struct pl_core_words floating[] = {{2, 1, PL_NO_REG, UINT16_MAX}, {0}};
+
 const struct pl_process pl_process_i686 = {
-    .notes = {{"CORE", NT_PRSTATUS, 17, general}},
+    .notes = {{"CORE", NT_PRSTATUS, 17, general}, {"CORE", NT_FPREGSET, 27, floating}},
     .context_registers = 20,
 };

@@ -12,7 +12,10 @@ static const struct pl_core_words general[] = {
     {0},
 };
 
+/* Without vector registers, gdb 16 takes a vdso's rules for those as rules for the general ones. */
+static const struct pl_core_words vectors[] = {{0}};
+
 const struct pl_process pl_process_ppc64le = {
-    .notes = {{"CORE", NT_PRSTATUS, 48, general}},
+    .notes = {{"CORE", NT_PRSTATUS, 48, general}, {"LINUX", NT_PPC_VMX, 68, vectors}},
     .context_registers = 232,
 };

@@ -320,10 +320,19 @@ void pl_line_table_free(struct line_table *table)
     g_free(table);
 }
 
-/* A function's first row is at its declaration, or a few lines further on. */
-static uint64_t distance(struct line_origin row, struct line_origin function)
+static uint64_t lines_after(uint64_t file, uint32_t line, struct line_origin function)
 {
-    return (uint64_t)(row.file != function.file) << 32 | (uint32_t)(row.line - function.line);
+    return (uint64_t)(file != function.file) << 32 | (uint32_t)(line - function.line);
+}
+
+/* Some row of a function is at its declaration, or a few lines further on. */
+static uint64_t distance(const struct sequence *sequence, struct line_origin function)
+{
+    uint64_t least = lines_after(sequence->origin.file, sequence->origin.line, function);
+
+    for (size_t i = 0; least && i < sequence->row_count; i++)
+        least = MIN(least, lines_after(sequence->rows[i].file, sequence->rows[i].line, function));
+    return least;
 }
 
 const struct line_row *pl_line_table_row(const struct line_table *table, uint64_t address,
@@ -336,8 +345,7 @@ const struct line_row *pl_line_table_row(const struct line_table *table, uint64_
     for (const struct sequence *other = last;
          function.line && other > (const struct sequence *)table->sequences->data &&
          (--other)->start == last->start;)
-        if (address < other->end &&
-            distance(other->origin, function) < distance(best->origin, function))
+        if (address < other->end && distance(other, function) < distance(best, function))
             best = other;
     size_t count = count_up_to(best->rows, best->row_count, sizeof(struct line_row), address);
     return address < best->end && count ? &best->rows[count - 1] : NULL;

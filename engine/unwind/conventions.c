@@ -74,9 +74,12 @@ uint8_t pl_likely_mode(struct pl_image *image, uint64_t address)
         return 0;
     const struct symbols *symbols = pl_image_symbols(image);
     const struct symbol *symbol = pl_symbol_at(symbols->code, address);
+    struct pl_image_reader reader = pl_image_reader(image);
+    /* gold puts its stubs after the last function with no mark of their mode. */
+    if (symbols->runs->len && !symbol)
+        return pl_image_mode_at(image, address) & unwinding->guess_mode(&reader, address);
     if (symbols->runs->len || (symbol && symbol->has_size && symbol->is_function))
         return pl_image_mode_at(image, address);
-    struct pl_image_reader reader = pl_image_reader(image);
     uint8_t mode;
     return find_stated_mode(image, address, &mode) ? mode : unwinding->guess_mode(&reader, address);
 }

@@ -87,7 +87,8 @@ static const struct take *record_check(struct cell *cell, unsigned index, const 
         (outcome->unable ? verdict_skip : verdict_error)(&outcome->verdict, "%s", error.message);
         return NULL;
     }
-    const struct take *take = takes_get(takes, check_at(cell, index), agent);
+    const struct take *take =
+        takes_get(takes, check_at(cell, index), agent, options->profiler->timeout);
     if (!take->failure)
         return take;
     verdict_error(&outcome->verdict, "%s", take->failure);

@@ -4,11 +4,9 @@
 #include "harness/support/process.h"
 #include "harness/truth/truth.h"
 
-#define USUAL_TIMEOUT "60"
-
-/* How much longer than the program the recorder itself may take. */
 enum {
-    GRACE = 120
+    USUAL_TIMEOUT = 60,
+    GRACE = 120, /* how much longer than the program the recorder itself may take */
 };
 
 struct takes {
@@ -81,10 +79,15 @@ static GStrv environment_of(const struct takes *takes)
     return g_strv_builder_end(builder);
 }
 
-static bool check_ending(const struct takes *takes, const struct take *take, struct pl_error *error)
+static const char *expected_ending(const struct takes *takes)
 {
     const char *const *stated = section_choose(&takes->fixture->main, "ends", takes->target);
-    const char *expected = stated ? stated[0] : "exit 0";
+    return stated ? stated[0] : "exit 0";
+}
+
+static bool check_ending(const struct takes *takes, const struct take *take, struct pl_error *error)
+{
+    const char *expected = expected_ending(takes);
     g_autoptr(TruthReader) truth = truth_open(take->truth, error);
     struct truth_record record;
 
@@ -94,16 +97,16 @@ static bool check_ending(const struct takes *takes, const struct take *take, str
            pl_fail(error, "the program ended with `%s`, not `%s`", record.text, expected);
 }
 
-static bool make_take(const struct takes *takes, GStrv options, const struct take *take,
-                      struct pl_error *error)
+static bool make_take(const struct takes *takes, GStrv options, unsigned extra_time,
+                      const struct take *take, struct pl_error *error)
 {
     const char *const *arguments = section_list(&takes->fixture->main, "arguments");
-    const char *timeout = section_text(&takes->fixture->main, "timeout");
+    const char *stated = section_text(&takes->fixture->main, "timeout");
+    unsigned seconds = stated ? (unsigned)atoi(stated) : USUAL_TIMEOUT;
+    g_autofree char *timeout = g_strdup_printf("%u", seconds ? seconds + extra_time : 0);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_autofree char *self = find_self();
 
-    if (!timeout)
-        timeout = USUAL_TIMEOUT;
     g_strv_builder_add_many(builder, self, "record", "--seed=1", "--timeout", timeout, "-o",
                             take->recording, NULL);
     g_strv_builder_addv(builder, (const char **)options);
@@ -123,7 +126,8 @@ static bool make_take(const struct takes *takes, GStrv options, const struct tak
     return run_process(&process, error) && check_ending(takes, take, error);
 }
 
-const struct take *takes_get(struct takes *takes, const struct check *check, const char *agent)
+const struct take *takes_get(struct takes *takes, const struct check *check, const char *agent,
+                             unsigned agent_timeout)
 {
     g_auto(GStrv) options = record_options(check, agent);
     g_autofree char *key = g_strjoinv("\n", options);
@@ -136,7 +140,10 @@ const struct take *takes_get(struct takes *takes, const struct check *check, con
     take->recording = g_strdup_printf("%s/%s.data", takes->folder, check->section.name);
     take->truth = g_strconcat(take->recording, ".truth", NULL);
     take->log = g_strconcat(take->recording, ".log", NULL);
-    if (takes->program ? !make_take(takes, options, take, &error)
+    /* An unwinder in the program works in the program's time. */
+    unsigned extra_time =
+        agent && strcmp(expected_ending(takes), "timeout") != 0 ? agent_timeout : 0;
+    if (takes->program ? !make_take(takes, options, extra_time, take, &error)
                        : !check_ending(takes, take, &error))
         take->failure = g_strdup(error.message);
     g_hash_table_insert(takes->made, g_steal_pointer(&key), take);

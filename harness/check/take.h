@@ -19,6 +19,7 @@ struct takes *takes_new(const struct fixture *fixture, const struct target *targ
 void takes_free(struct takes *takes);
 
 /* agent is NULL, or the library that calls an unwinder inside the program. */
-const struct take *takes_get(struct takes *takes, const struct check *check, const char *agent);
+const struct take *takes_get(struct takes *takes, const struct check *check, const char *agent,
+                             unsigned agent_timeout);
 
 #endif

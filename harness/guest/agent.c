@@ -50,7 +50,8 @@ struct guest_extent {
 
 extern char __libc_single_threaded __attribute__((weak)); // NOLINT
 
-static const int faults[] = {AGENT_FAULTS};
+/* The signals that it catches while the unwinder runs. */
+static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS};
 static struct sigaction programs[NSIG]; /* the actions that ours stand in for */
 static atomic_int guards;
 static volatile bool has_reached_pc; /* in some answer */

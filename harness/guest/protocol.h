@@ -19,9 +19,6 @@ enum {
     MAX_CHAIN = 7000,  /* a perf.data record has room for these and the registers */
 };
 
-/* The signals that the agent catches while the unwinder runs. */
-#define AGENT_FAULTS SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS
-
 enum agent_says {
     /* The two handlers, and the numbers of futex, futex_time64 and rt_sigprocmask. */
     AGENT_READY,

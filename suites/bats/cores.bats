@@ -17,8 +17,8 @@ setup() {
 
 @test "gdb gets through signal frames, whose trampolines are in no ordinary file" {
     require gdb-multiarch
-    ARCH=aarch64,ppc64le run judge signals --profiler gdb --profiler-timeout 60
-    assert_truth_passes 2
+    ARCH=aarch64,arm,ppc64le run judge signals --profiler gdb --profiler-timeout 60
+    assert_truth_passes 3
     refute_line --partial 'golden fail'
 }
 
@@ -99,8 +99,8 @@ END
 }
 
 @test "a corpus is judged after it has moved, with no compiler and no emulator" {
-    require gdb-multiarch s390x-linux-gnu-gcc
-    plumbline corpus first signals inet_pton jit --arch s390x --cc gcc --flags=-O2 --cores 2 --work work
+    require gdb-multiarch powerpc64le-linux-gnu-gcc
+    plumbline corpus first signals inet_pton jit --arch ppc64le --cc gcc --flags=-O2 --cores 2 --work work
     rm -r work
     mv first moved
     find moved -type f -exec md5sum {} + >sums

@@ -292,6 +292,7 @@ answer() {
     use_check types_choices aarch64
     local reason='a histogram differs' entries='(.offsets // empty)[]'
     lie "$reason" "($entries | select(.member == \"cost\") | .loads) += 1"
-    lie "$reason" "($entries | select(.member == \"deadline\") | .loads) = 0"
+    lie "$reason" "($entries | select(.member == \"deadline\") | .loads) += 100"
+    lie "$reason" "($entries | select(.member == \"cost\") | .loads) = 0"
     spelling 'if .offsets then .offsets |= reverse else . end'
 }

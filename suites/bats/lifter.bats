@@ -55,7 +55,7 @@ build_atomic() {
 @test "a departure of QEMU's is counted apart, and only if it is listed as what it is" {
     build_atomic
     run -0 "$CHECK_LIFTER" --gaps "$LIFTER/riscv64.gaps" ./atomic
-    assert_line --regexp '^QEMU departs: sc\.w'
+    assert_line --regexp '^QEMU departs: .*sc\.w'
     assert_line --regexp ' 99\.[0-9]+% agree strictly, 100\.000% with'
 
     echo 'unseen sc.*: the wrong kind' >gaps

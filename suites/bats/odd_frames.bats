@@ -46,6 +46,31 @@ END
     assert_unwinds 99.9
 }
 
+@test "arm: gold's stubs between the two modes have no marks" {
+    require "$(triplet arm)-ld.gold"
+    compile arm -O2 -static -flto -fuse-ld=gold "$helpers" -o program
+    assert_unwinds
+}
+
+@test "i686: a function that pops its argument returns through a retpoline" {
+    compile i686 -O2 -mfunction-return=thunk-inline -fcf-protection=none -Wl,-z,now "$helpers" -o program
+    assert_verified --start main --min-judged 95 -- ./program
+}
+
+@test "i686: a table may leave out what a callee pops, where a stale address lies beside the true one" {
+    cat >main.c <<'END'
+__asm__(".text; pops: .cfi_startproc; ret $4; .cfi_endproc\n"
+        ".type caller, @function; caller: .cfi_startproc; sub $12, %esp; .cfi_def_cfa_offset 16\n"
+        "call pops; mov %eax, %ecx; sub $4, %esp; add $12, %esp; .cfi_def_cfa_offset 4; ret\n"
+        ".cfi_endproc; .size caller, . - caller");
+void caller(void *stale);
+__attribute__((noipa)) void *here(void) { return __builtin_return_address(0); }
+int main(void) { caller(here()); return 0; }
+END
+    compile i686 -O2 -Wl,-z,now main.c -o program
+    assert_unwinds
+}
+
 @test "s390x: the hook that is called through r0 is bound lazily" {
     compile s390x -O2 -pg -mfentry -Wl,-z,lazy "$helpers" -o program
     assert_unwinds

@@ -315,6 +315,8 @@ END
         image=$(plumbline script --json --no-inline -i "$arch/out" | jq -rs '.[0].frames[2].dso')
         assert_equal "$(dirname "$image")" "$PWD/$arch"
         grep -qF "\"$image\"" "$arch/out.truth"
+        # A newer QEMU has a vdso of its own, which is saved as it is.
+        ! readelf -S "$image" | grep -qF .note || continue
         run eu-elflint --gnu-ld "$image"
         assert_output "No errors"
     done

@@ -223,17 +223,17 @@ shared_object() {
 #include "fixture.h"
 struct pair { long a, b; } pair;
 OPAQUE long sum(struct pair *pair) { return pair->a + pair->b; }
-int main(void) { return sum(&pair) + sum(&pair) + sum(&pair); }
+int main(void) { int all = 0; for (int i = 0; i < 6; i++) all += sum(&pair); return all; }
 END
     compile aarch64 -O2 pair.c -o pair
-    plumbline record --memory --start main -o pair.data -- ./pair 2>/dev/null
+    plumbline record --probe sum -o pair.data -- ./pair 2>/dev/null
     run plumbline annotate -e pair sum
     assert_output --partial ldp
 
-    run --separate-stderr plumbline types -i pair.data --json pair
+    run --separate-stderr plumbline types -i pair.data --no-skid --json pair
     assert_equal "$(jq -c '[.samples, [.offsets[] | [.member, .samples, .loads]]]' <<<"$output")" \
         '[6,[["a",3,3],["b",3,3]]]'
-    run --separate-stderr plumbline report -i pair.data --sort typeoff --json
+    run --separate-stderr plumbline report -i pair.data --no-skid --sort typeoff --json
     assert_equal "$(jq -sc '[.[] | select(.member == "a" or .member == "b") | [.member, .samples]] | sort' <<<"$output")" \
         '[["a",3],["b",3]]'
 }

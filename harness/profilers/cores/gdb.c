@@ -16,6 +16,7 @@
 static const char *const settings[] = {
     "set auto-load off",
     "set debuginfod enabled off",
+    "set stack-cache off", /* or gdb 16 answers for a core from the stack of the one before */
     "set width 0",
     "set print frame-arguments none",
     "set print entry-values no",

@@ -47,6 +47,7 @@ static __thread struct excursion {
     bool is_alone;
     uint64_t capacity, budget;
     uint64_t orders; /* the agent's, while the unwinder runs */
+    sigset_t mask;   /* as the agent left it for the unwinder, in QEMU's own numbers */
     uint64_t last_pc;
     bool is_repeat; /* the instruction is the same as the last */
     GArray *chain;
@@ -166,6 +167,7 @@ static void welcome(const uint64_t *values)
 static void begin(const uint64_t *values)
 {
     own.is_on_time = own.is_raised && values[0] == own.last_pc;
+    sigprocmask(SIG_BLOCK, NULL, &own.mask);
     own.is_alone = values[1];
     own.orders = values[2];
     own.capacity = own.is_on_time ? own.capacity : OWN_FRAMES;
@@ -252,26 +254,15 @@ static void watch_call(int64_t number, const uint64_t arguments[4])
         set_timer(TICK_NANOSECONDS);
 }
 
-/* Unwinders block every signal around their locks. They would then die of a crash there, and could
- * not be got out of a hang. */
-static void keep_a_way_out(void)
-{
-    static const int signals[] = {AGENT_SIGNAL, AGENT_FAULTS};
-    sigset_t mask;
-
-    memset(&mask, 0xff, sizeof(mask));
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        sigdelset(&mask, signals[i]);
-    agent.set_mask(&mask);
-}
-
 static void watch_result(int64_t result)
 {
     unsigned calls = agent.calls;
 
     set_timer(0);
+    /* Unwinders block every signal around their locks. They would then die of a crash there, and
+     * could not be got out of a hang. */
     if (own.sets_mask && result == 0)
-        keep_a_way_out();
+        agent.set_mask(&own.mask);
     if ((result != -EINTR && result != QEMU_SYSCALL_RESTARTS) || calls != own.calls_seen ||
         channel->draining)
         own.ticks = 0;

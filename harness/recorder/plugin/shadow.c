@@ -229,7 +229,8 @@ void shadow_advance(struct shadow *shadow, const struct state *state)
     if (jumped && !shadow->adrift && try_return(shadow, state, shadow->stack->top))
         return;
     /* A call that never returns may lead to the very next instruction. */
-    if ((jumped || (guest.link ? shadow->at_entry : moved)) && was_call(shadow, state, &call)) {
+    if ((jumped || (guest.link ? shadow->at_entry && !shadow->adrift : moved)) &&
+        was_call(shadow, state, &call)) {
         follow_call(shadow, state, &call);
         return;
     }
@@ -242,6 +243,10 @@ void shadow_advance(struct shadow *shadow, const struct state *state)
     else if (jumped && (before != shadow->stack || depth == stack_depth(before)) &&
              !try_return(shadow, state, shadow->stack->top))
         follow_jump(shadow, state);
+    /* A function that pops its arguments makes a retpoline's call above its own frame. */
+    else if (jumped && before == shadow->stack && before->origin == STACK_CALLED_ON &&
+             !stack_depth(before) && looks_like_return(shadow, state))
+        switch_suspected(shadow, state);
 }
 
 static void update_context(struct shadow *shadow)

@@ -123,6 +123,8 @@ static bool follow(struct shadow *shadow, struct state *state, unsigned signals)
     }
 
     align_frame(state);
+    if (guest.emulation.signal_frame_mark && !handler->siginfo)
+        memory_set_word(state->sp, guest.emulation.signal_frame_mark);
     struct state saved = {
         .registers = state->registers,
         .saved =

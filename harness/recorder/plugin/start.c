@@ -66,6 +66,18 @@ static void give_vdso(void)
         replace_auxiliary(AT_SECURE, AT_SYSINFO, page + guest.vdso.entry);
 }
 
+static void mend_vdso(uint64_t page)
+{
+    size_t size = guest.emulation.vdso_fault.size;
+    void *fault =
+        size ? memmem(memory_at(page), VDSO_SIZE, guest.emulation.vdso_fault.wrong, size) : NULL;
+
+    if (fault && mprotect(memory_at(page), VDSO_SIZE, PROT_READ | PROT_WRITE) == 0) {
+        memcpy(fault, guest.emulation.vdso_fault.right, size);
+        mprotect(memory_at(page), VDSO_SIZE, PROT_READ);
+    }
+}
+
 void start_program(uint64_t sp)
 {
     argument_count = memory_word(sp);
@@ -74,7 +86,9 @@ void start_program(uint64_t sp)
         auxiliary_vector += guest.word_size;
     auxiliary_vector += guest.word_size;
     program_entry = code_address(start_auxiliary(AT_ENTRY));
-    if (guest.emulation.vdso.pc_column && !start_auxiliary(AT_SYSINFO_EHDR))
+    if (start_auxiliary(AT_SYSINFO_EHDR))
+        mend_vdso(start_auxiliary(AT_SYSINFO_EHDR));
+    else if (guest.emulation.vdso.pc_column)
         give_vdso();
 }
 

@@ -323,6 +323,8 @@ uint64_t pl_infer_return_address(const struct lost_frame *frame)
         uint64_t word = pl_stack_word(frame, at);
         struct made_call call;
 
+        if (word && word == frame->landing_pad)
+            word = frame->overwritten;
         if (!word || !pl_locate_code(frame, word, &code) ||
             !pl_call_before(code.image, code.pointer, &call))
             continue;

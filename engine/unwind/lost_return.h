@@ -27,6 +27,8 @@ struct lost_frame {
     uint64_t sp, caller_sp;
     const struct registers *caller; /* for pl_infer_return_address() */
     uint64_t signature_mask;
+    /* A landing pad that a raiser may have written over a return address, and that address. */
+    uint64_t landing_pad, overwritten;
 };
 
 /* A code pointer in an image that is mapped. */

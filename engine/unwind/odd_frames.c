@@ -14,6 +14,8 @@ static struct lost_frame present_frame(const struct walk *walk)
         .sp = walk->registers->values[walk->stack->arch->sp],
         .caller_sp = walk->caller.sp,
         .signature_mask = walk->signature_mask,
+        .landing_pad = walk->resumed.landing_pad,
+        .overwritten = walk->resumed.return_address,
     };
 }
 

@@ -87,7 +87,7 @@ static bool was_call(const struct shadow *shadow, const struct state *state,
         return true;
     }
     /* A short hop may only be over some constants, to learn their address. */
-    frame->kind = hop < LOCAL_HOP ? FRAME_DECOY : FRAME_SIDE_CALL;
+    frame->kind = hop < LOCAL_HOP && !shadow->at_entry ? FRAME_DECOY : FRAME_SIDE_CALL;
     frame->address = shadow->last.next;
     return shadow->last.may_side_call && state_holds(state, frame->address);
 }

@@ -264,7 +264,10 @@ static void arrive(struct shadow *shadow, const struct state *state, enum passag
         landing = moved.fit ? moved : landing;
     }
     if (passage != BY_BRANCH || landing.fit == FIT_RETURN || landing.fit == FIT_MOVED) {
-        if (may_be_entry(landing, is_known_site))
+        /* No landing pad is the very first instruction of a function. */
+        if (may_be_entry(landing, is_known_site) && shadow->at_entry)
+            start_stack(shadow, arrival, true);
+        else if (may_be_entry(landing, is_known_site))
             shadow->undecided = arrival;
         else if (landing.fit)
             land(shadow, landing, state->sp);

@@ -85,4 +85,12 @@ struct made_call {
 /* The call that returns to a code pointer, judging by the last two instructions. */
 bool pl_call_before(struct pl_image *image, uint64_t pointer, struct made_call *call);
 
+/* For the instruction before a return: whether it makes that a jump through a pointer. */
+static inline bool replaces_return_address(const struct pl_arch *arch, const struct pl_op *ops,
+                                           unsigned count)
+{
+    return !arch->link && count == 1 && ops->kind == PL_OP_STORE && ops->memory.base == arch->sp &&
+           !ops->memory.displacement;
+}
+
 #endif

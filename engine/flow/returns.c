@@ -184,7 +184,9 @@ static int follow(struct return_search *search, uint64_t pointer)
         if (!transfer || transfer->kind == PL_OP_SYSCALL)
             continue;
         if (transfer->kind == PL_OP_RETURN)
-            return popped_by(image->arch, &pair[now]);
+            return replaces_return_address(image->arch, pair[!now].ops, pair[!now].op_count)
+                       ? MAY_RETURN
+                       : popped_by(image->arch, &pair[now]);
 
         uint64_t target = flow_built_target(image, &pair[!now], &pair[now], &slot);
         if (transfer->kind == PL_OP_BRANCH && !target)

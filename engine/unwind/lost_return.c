@@ -6,7 +6,6 @@
 #include "engine/image/relocations.h"
 #include "engine/unwind/frame_analysis.h"
 #include "engine/unwind/from_entry.h"
-#include "engine/unwind/thunks.h"
 
 enum {
     MAX_TAIL_CALLS = 3,

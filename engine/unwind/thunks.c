@@ -46,6 +46,16 @@ static bool starts_inline_thunk(struct pl_image *image, struct pl_instruction *i
     return ends_in(instruction, PL_OP_BRANCH) && inner_entry(image, instruction->address, 0);
 }
 
+/* Whether a return ends code that its own function calls, and that is no jump through a pointer. */
+static bool ends_return_thunk(struct pl_image *image, uint64_t address)
+{
+    uint64_t entry = inner_entry(image, address, PL_MAX_INSTRUCTION_SIZE);
+    struct pl_instruction first;
+
+    return entry && pl_image_decode(image, entry, 0, &first) && entry + first.size == address &&
+           !is_about_to_jump(image, &first);
+}
+
 /* Where calls link, a thunk is a jump through a register, and at most a move before that. */
 static bool is_in_linked_thunk(const struct site *site)
 {
@@ -92,7 +102,7 @@ bool pl_thunk_rule(const struct site *site, struct rule *rule)
     if (ends_in(&instruction, PL_OP_RETURN))
         return table && table->frame.base == image->arch->sp &&
                table->frame.offset == 2 * image->arch->word_size &&
-               pl_rule_from_entry(image, site->address, false, rule);
+               ends_return_thunk(image, site->address) && frameless_rule(image, rule);
     return (is_about_to_jump(image, &instruction) || starts_inline_thunk(image, &instruction)) &&
            frameless_rule(image, rule);
 }

@@ -8,14 +8,6 @@
 
 #include "engine/unwind/site.h"
 
-/* For the instruction before a return: whether it makes that a jump through a pointer. */
-static inline bool replaces_return_address(const struct pl_arch *arch, const struct pl_op *ops,
-                                           unsigned count)
-{
-    return !arch->link && count == 1 && ops->kind == PL_OP_STORE && ops->memory.base == arch->sp &&
-           !ops->memory.displacement;
-}
-
 /* Fails unless the site is one at which the table is to be doubted. */
 bool pl_thunk_rule(const struct site *site, struct rule *rule);
 

@@ -8,10 +8,6 @@
 
 #include <elfutils/libdw.h>
 
-enum {
-    PART_HINTS = 127
-};
-
 /* A handle. Apart from its parts, it does not change once it is open, and is the same as the other
  * handles of its image. */
 struct pl_image {
@@ -26,7 +22,7 @@ struct pl_image {
     struct packed_sections *packed;
     struct shared_parts *shared;
     GArray *parts;
-    uint8_t part_hints[PART_HINTS]; /* where in parts one of a kind was last found */
+    uint8_t *part_hints; /* where in parts one of a kind was last found */
 };
 
 /* name stands in for a path. */

@@ -3,6 +3,10 @@
 
 #include <pthread.h>
 
+enum {
+    PART_HINTS = 127
+};
+
 struct made_part {
     const struct image_part *kind;
     void *part;
@@ -38,6 +42,7 @@ void pl_image_parts_init(struct pl_image *image)
     struct shared_parts *shared = image->shared;
 
     image->parts = g_array_new(FALSE, FALSE, sizeof(struct made_part));
+    image->part_hints = g_malloc0(PART_HINTS);
     if (!shared) {
         shared = image->shared = g_new0(struct shared_parts, 1);
         pthread_mutex_init(&shared->lock, NULL);
@@ -65,6 +70,7 @@ bool pl_image_parts_clear(struct pl_image *image)
     struct shared_parts *shared = image->shared;
 
     free_parts(image->parts, false);
+    g_free(image->part_hints);
     pthread_mutex_lock(&shared->lock);
     bool was_last = --shared->handles == 0;
     pthread_mutex_unlock(&shared->lock);

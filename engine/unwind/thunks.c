@@ -46,14 +46,19 @@ static bool starts_inline_thunk(struct pl_image *image, struct pl_instruction *i
     return ends_in(instruction, PL_OP_BRANCH) && inner_entry(image, instruction->address, 0);
 }
 
-/* Whether a return ends code that its own function calls, and that is no jump through a pointer. */
-static bool ends_return_thunk(struct pl_image *image, uint64_t address)
+/* Whether the instruction before an address does nothing but drop a word from the stack. */
+static bool follows_drop(struct pl_image *image, uint64_t address)
 {
-    uint64_t entry = inner_entry(image, address, PL_MAX_INSTRUCTION_SIZE);
-    struct pl_instruction first;
+    const struct pl_arch *arch = image->arch;
+    struct pl_instruction before;
+    const struct pl_op *op = before.ops;
 
-    return entry && pl_image_decode(image, entry, 0, &first) && entry + first.size == address &&
-           !is_about_to_jump(image, &first);
+    for (unsigned size = 1; size <= PL_MAX_INSTRUCTION_SIZE; size++)
+        if (pl_image_decode(image, address - size, 0, &before) && before.size == size &&
+            before.op_count == 1 && op->kind == PL_OP_ADD && op->dst == arch->sp &&
+            op->a.reg == arch->sp && pl_operand_is_fixed(op->b) && op->b.value == arch->word_size)
+            return true;
+    return false;
 }
 
 /* Where calls link, a thunk is a jump through a register, and at most a move before that. */
@@ -102,7 +107,7 @@ bool pl_thunk_rule(const struct site *site, struct rule *rule)
     if (ends_in(&instruction, PL_OP_RETURN))
         return table && table->frame.base == image->arch->sp &&
                table->frame.offset == 2 * image->arch->word_size &&
-               ends_return_thunk(image, site->address) && frameless_rule(image, rule);
+               follows_drop(image, site->address) && frameless_rule(image, rule);
     return (is_about_to_jump(image, &instruction) || starts_inline_thunk(image, &instruction)) &&
            frameless_rule(image, rule);
 }

@@ -146,6 +146,8 @@ static void weigh(const struct trial *trial, const struct stack_tally *tally,
             tally->problems[fault]);
         g_string_append(verdict->details, tally->examples[fault]->str);
         keep_core(trial, tally->times[fault], verdict->details);
+    } else if (!sampled && trial->profiler->adapter->unwinder) {
+        verdict_skip(verdict, "no signal could be delivered where the samples were due");
     } else if (!judged) {
         verdict_fail(verdict, "the recording has no sample to judge");
     } else if (100.0 * judged < trial_number(trial, "min-judged", USUAL_MIN_JUDGED) * sampled) {

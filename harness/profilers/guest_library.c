@@ -115,17 +115,24 @@ enum reply build_guest_library(const struct pl_arch *arch, const char *name, con
                                                   : compile(argv, folder, *path, error);
 }
 
-static bool has_interpreter(const char *path)
+/* Only glibc's loader can load the agent. Returns NULL if the program has that. */
+static const char *why_no_agent(const char *path)
 {
     struct pl_error ignored;
     Elf *elf = open_elf(path, &ignored);
-    bool found = false;
+    const char *reason = "is linked statically";
     GElf_Phdr segment;
 
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        found |= segment.p_type == PT_INTERP;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        Elf_Data *name =
+            segment.p_type == PT_INTERP
+                ? elf_getdata_rawchunk(elf, (int64_t)segment.p_offset, segment.p_filesz, ELF_T_BYTE)
+                : NULL;
+        if (name)
+            reason = g_strstr_len(name->d_buf, (gssize)name->d_size, "musl") ? "uses musl" : NULL;
+    }
     elf_end(elf);
-    return found;
+    return reason;
 }
 
 enum reply profiler_agent(const struct profiler *profiler, const char *program, char **agent,
@@ -139,13 +146,13 @@ enum reply profiler_agent(const struct profiler *profiler, const char *program, 
     g_autofree char *found = g_find_program_in_path(program);
     struct elf_file *file = elf_file_open(found ?: program, error);
     const struct pl_arch *arch = file ? file->arch : host_arch();
-    bool is_static = file && !has_interpreter(file->path);
+    const char *obstacle = file ? why_no_agent(file->path) : NULL;
     g_autofree char *unwinder = NULL;
     elf_file_close(file);
     if (!arch)
         return REPLY_TROUBLE;
-    if (is_static)
-        return unable(error, "a program that is linked statically cannot load an unwinder");
+    if (obstacle)
+        return unable(error, "a program that %s cannot load an unwinder", obstacle);
 
     enum reply reply = profiler->adapter->unwinder(profiler, arch, &unwinder, error);
     if (reply == REPLY_ANSWERED)

@@ -162,3 +162,10 @@ END
     ARCH=s390x run -0 judge longjmp --profiler-lib 'only-{arch}.so'
     assert_line --regexp '^truth skip there is no .*only-s390x.so$'
 }
+
+@test "a check in which no signal can be delivered is skipped" {
+    run -0 judge signal_stack --profiler glibc
+    assert_line --regexp 'skip no signal could be delivered'
+    run -0 judge musl --profiler glibc
+    assert_line --regexp 'skip (a program that uses musl cannot|musl is not installed)'
+}

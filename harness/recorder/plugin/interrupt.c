@@ -2,6 +2,7 @@
 
 #include "harness/guest/protocol.h"
 #include "harness/recorder/plugin/qemu.h"
+#include "harness/recorder/plugin/segment.h"
 #include "harness/recorder/plugin/send.h"
 
 #include <dlfcn.h>
@@ -41,6 +42,7 @@ static __thread struct excursion {
         INSIDE,
         RETURNING,
     } stage;
+    bool has_left;   /* for the agent, since the last step of the program */
     bool is_raised;  /* for the instruction that the shadow stack is at */
     bool is_on_time; /* the handler has interrupted that very instruction */
     bool is_answered;
@@ -93,8 +95,14 @@ bool interrupt_hides_step(uint64_t pc)
     }
     if (agent.on_signal && (pc == agent.on_signal || pc == agent.on_fault)) {
         own.stage = INSIDE;
+        if (this_thread)
+            segment_follow_signal(&this_thread->registers, own.has_left);
+        own.has_left = this_thread;
         return true;
     }
+    if (own.has_left)
+        segment_follow_signal(&this_thread->registers, true);
+    own.has_left = false;
 
     /* One of the program's own signals may come first, and then the sample is dropped. */
     bool is_back = own.is_raised && pc == own.last_pc;

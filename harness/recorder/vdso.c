@@ -14,6 +14,8 @@ enum {
     SYMBOLS,
     STRINGS,
     HASH,
+    VERSIONS,
+    VERSION_NAMES,
     DYNAMIC,
     FRAME_INDEX,
     FRAMES,
@@ -29,8 +31,8 @@ enum function {
 };
 
 static const char strings[] =
-    "\0.text\0.dynsym\0.dynstr\0.hash\0.dynamic\0.eh_frame_hdr\0.eh_frame\0linux-vdso.so.1\0"
-    "__kernel_sigreturn\0__kernel_rt_sigreturn\0__kernel_vsyscall";
+    "\0.text\0.dynsym\0.dynstr\0.hash\0.gnu.version\0.gnu.version_d\0.dynamic\0.eh_frame_hdr\0"
+    ".eh_frame\0linux-vdso.so.1\0__kernel_sigreturn\0__kernel_rt_sigreturn\0__kernel_vsyscall";
 static const char *const function_names[] = {"__kernel_sigreturn", "__kernel_rt_sigreturn",
                                              "__kernel_vsyscall"};
 
@@ -39,7 +41,7 @@ struct parts {
     uint8_t pc_column;
     uint8_t text[SLOT];
     unsigned sizes[FUNCTION_COUNT];
-    GByteArray *frames, *index;
+    GByteArray *frames, *index, *hash, *versions, *version_names;
 };
 
 static unsigned address_of(enum function function)
@@ -169,6 +171,41 @@ static Elf_Data *add_slot(Elf *elf, unsigned number, const char *name, GElf_Shdr
     return library_add_section(elf, header, bytes);
 }
 
+/* Runtimes that search the vdso take a hash table and versions for granted. There is one bucket,
+ * which leads to each symbol in turn, and one version, which is the library's own name. */
+static void add_lookup_tables(Elf *elf, const struct parts *parts, unsigned count)
+{
+    GByteArray *hash = parts->hash, *versions = parts->versions, *names = parts->version_names;
+
+    put(parts, hash, 4, 1);
+    put(parts, hash, 4, 1 + count);
+    put(parts, hash, 4, 1);
+    for (unsigned i = 0; i <= count; i++) {
+        put(parts, hash, 4, i && i < count ? i + 1 : STN_UNDEF);
+        put(parts, versions, 2, i ? VER_NDX_GLOBAL : VER_NDX_LOCAL);
+    }
+    put(parts, names, 2, VER_DEF_CURRENT);
+    put(parts, names, 2, VER_FLG_BASE);
+    put(parts, names, 2, VER_NDX_GLOBAL);
+    put(parts, names, 2, 1);
+    put(parts, names, 4, elf_hash("linux-vdso.so.1"));
+    put(parts, names, 4, sizeof(GElf_Verdef));
+    put(parts, names, 4, 0);
+    put(parts, names, 4, name_at("linux-vdso.so.1"));
+    put(parts, names, 4, 0);
+    add_slot(elf, HASH, ".hash",
+             (GElf_Shdr){.sh_type = SHT_HASH, .sh_size = hash->len, .sh_link = SYMBOLS},
+             hash->data);
+    add_slot(elf, VERSIONS, ".gnu.version",
+             (GElf_Shdr){.sh_type = SHT_GNU_versym, .sh_size = versions->len, .sh_link = SYMBOLS},
+             versions->data);
+    add_slot(
+        elf, VERSION_NAMES, ".gnu.version_d",
+        (GElf_Shdr){
+            .sh_type = SHT_GNU_verdef, .sh_size = names->len, .sh_link = STRINGS, .sh_info = 1},
+        names->data);
+}
+
 static GElf_Phdr segment(unsigned type, unsigned flags, unsigned start, unsigned size)
 {
     return (GElf_Phdr){type, flags, start, start, start, size, size, start ? 4 : VDSO_SIZE};
@@ -181,6 +218,9 @@ static bool write_library(int descriptor, const struct parts *parts, unsigned en
     const unsigned tags[][2] = {
         {DT_SONAME, name_at("linux-vdso.so.1")},
         {DT_HASH, HASH * SLOT},
+        {DT_VERSYM, VERSIONS * SLOT},
+        {DT_VERDEF, VERSION_NAMES * SLOT},
+        {DT_VERDEFNUM, 1},
         {DT_SYMTAB, SYMBOLS * SLOT},
         {DT_SYMENT, symbol_size},
         {DT_STRTAB, STRINGS * SLOT},
@@ -188,19 +228,11 @@ static bool write_library(int descriptor, const struct parts *parts, unsigned en
         {DT_NULL, 0},
     };
     g_autoptr(GByteArray) dynamic = g_byte_array_new();
-    g_autoptr(GByteArray) hash = g_byte_array_new();
     Elf64_Sym symbols[1 + FUNCTION_COUNT] = {0};
     unsigned count = entry ? FUNCTION_COUNT : ENTRY;
 
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(tags); i++)
         put(parts, dynamic, arch->word_size, tags[i / 2][i % 2]);
-    /* One bucket and a chain for each symbol; the bucket leads to symbol 1, and that to the next.
-     */
-    put(parts, hash, 4, 1);
-    put(parts, hash, 4, 1 + count);
-    put(parts, hash, 4, 1);
-    for (unsigned i = 0; i <= count; i++)
-        put(parts, hash, 4, i && i < count ? i + 1 : STN_UNDEF);
     const GElf_Phdr segments[] = {
         segment(PT_LOAD, PF_R | PF_X, 0, VDSO_SIZE),
         segment(PT_DYNAMIC, PF_R, DYNAMIC * SLOT, dynamic->len),
@@ -222,9 +254,7 @@ static bool write_library(int descriptor, const struct parts *parts, unsigned en
                              parts->sizes[i]);
     add_slot(elf, STRINGS, ".dynstr",
              (GElf_Shdr){.sh_type = SHT_STRTAB, .sh_size = sizeof(strings)}, strings);
-    add_slot(elf, HASH, ".hash",
-             (GElf_Shdr){.sh_type = SHT_HASH, .sh_size = hash->len, .sh_link = SYMBOLS},
-             hash->data);
+    add_lookup_tables(elf, parts, count);
     add_slot(elf, DYNAMIC, ".dynamic",
              (GElf_Shdr){.sh_type = SHT_DYNAMIC, .sh_size = dynamic->len, .sh_link = STRINGS},
              dynamic->data);
@@ -250,7 +280,16 @@ bool vdso_make(const struct pl_arch *arch, struct vdso *vdso, struct pl_error *e
     const struct pl_signal_trampoline *last = arch->trampolines;
     g_autoptr(GByteArray) frames = g_byte_array_new();
     g_autoptr(GByteArray) index = g_byte_array_new();
-    struct parts parts = {arch, emulation->vdso.pc_column, .frames = frames, .index = index};
+    g_autoptr(GByteArray) hash = g_byte_array_new();
+    g_autoptr(GByteArray) versions = g_byte_array_new();
+    g_autoptr(GByteArray) names = g_byte_array_new();
+    struct parts parts = {.arch = arch,
+                          .pc_column = emulation->vdso.pc_column,
+                          .frames = frames,
+                          .index = index,
+                          .hash = hash,
+                          .versions = versions,
+                          .version_names = names};
 
     while (last[1].size)
         last++;

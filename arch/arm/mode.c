@@ -75,6 +75,15 @@ static int weight_at(const struct pl_image_reader *reader, uint64_t address)
     return word ? weigh(word, word_at(reader, address - 4)) : -6;
 }
 
+/* A conditional return and then a call, as after the check of a stack protector. */
+static bool returns_or_fails(const struct pl_image_reader *reader, uint64_t address)
+{
+    uint32_t word = word_at(reader, address) & 0x0fffffff, next = word_at(reader, address + 4);
+
+    return (word == 0x012fff1e || (word & 0x0fff8000) == 0x08bd8000) &&
+           (next >> 24 == 0xeb || next >> 25 == 0xfa >> 1);
+}
+
 uint8_t arm_guess_mode(const struct pl_image_reader *reader, uint64_t address)
 {
     int ahead = 0, lowest = 0, behind = 0, best = 0;
@@ -84,17 +93,18 @@ uint8_t arm_guess_mode(const struct pl_image_reader *reader, uint64_t address)
         return THUMB;
     if (word_at(reader, address - 4) == SWITCH_TO_ARM)
         return ARM;
+    for (uint64_t at = address - 4; address - at < 4 * REACH && behind > HOPELESS; at -= 4) {
+        behind += weight_at(reader, at);
+        best = behind > best ? behind : best;
+    }
     for (;; end += 4) {
         ahead += weight_at(reader, end);
         if (ahead < HOPELESS)
             return THUMB;
-        if (ends_run(word_at(reader, end)) || end - address == 4 * REACH)
+        if (ends_run(word_at(reader, end)) || end - address == 4 * REACH ||
+            (returns_or_fails(reader, end) && best + ahead >= CONVINCING))
             break;
         lowest = ahead < lowest ? ahead : lowest;
-    }
-    for (uint64_t at = address - 4; address - at < 4 * REACH && behind > HOPELESS; at -= 4) {
-        behind += weight_at(reader, at);
-        best = behind > best ? behind : best;
     }
     /* If the run were heavier for starting later, then it does. */
     return best + lowest >= 0 && best + ahead >= CONVINCING ? ARM : THUMB;

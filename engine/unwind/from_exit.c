@@ -14,6 +14,7 @@ enum {
 struct exit_path {
     uint64_t address;
     pl_context context;
+    enum pl_condition assumed; /* holds for the conditional epilogue that the path is in */
     struct frame_tracker tracker;
 };
 
@@ -241,18 +242,49 @@ static void branch_off(struct path_search *search, const struct exit_path *path,
         g_free(other);
 }
 
+/* A run of conditional instructions may pop the frame and leave. Another path runs them all. */
+static void branch_into_epilogue(struct path_search *search, const struct exit_path *path,
+                                 const struct pl_instruction *instruction)
+{
+    for (const struct pl_op *op = instruction->ops; op < instruction->ops + instruction->op_count;
+         op++)
+        if (op->dst == search->image->arch->sp && op->condition != PL_ALWAYS) {
+            struct exit_path *other = g_memdup2(path, sizeof(*path));
+
+            other->assumed = op->condition;
+            g_queue_push_head(&search->pending, other);
+            return;
+        }
+}
+
+/* Makes the operations certain that the search takes to run. Fails where an assumption ends. */
+static bool assume(const struct path_search *search, const struct exit_path *path,
+                   struct pl_instruction *instruction)
+{
+    bool applies = path->assumed == PL_ALWAYS;
+
+    for (struct pl_op *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
+        if (op->condition != PL_ALWAYS &&
+            (search->kind == SEARCH_TAKEN || op->condition == path->assumed)) {
+            op->condition = PL_ALWAYS;
+            applies = true;
+        }
+    return applies;
+}
+
 /* Returns whether the path is to be taken up again later. */
 static bool follow(struct path_search *search, struct exit_path *path)
 {
     struct pl_instruction instruction;
 
     while (search->budget &&
-           (!search->seen || g_hash_table_add(search->seen, GSIZE_TO_POINTER(path->address))) &&
+           (!search->seen || path->assumed != PL_ALWAYS ||
+            g_hash_table_add(search->seen, GSIZE_TO_POINTER(path->address))) &&
            pl_image_decode(search->image, path->address, path->context, &instruction) &&
            instruction.decoded) {
         pl_expose_jump(search->image, &instruction);
-        for (unsigned i = 0; search->kind == SEARCH_TAKEN && i < instruction.op_count; i++)
-            instruction.ops[i].condition = PL_ALWAYS;
+        if (!assume(search, path, &instruction))
+            return false;
 
         const struct pl_op *transfer = pl_instruction_transfer(&instruction);
         bool is_call = transfer && transfer->kind == PL_OP_CALL;
@@ -262,15 +294,18 @@ static bool follow(struct path_search *search, struct exit_path *path)
         search->budget--;
         path->tracker.keeps_any_store &= !is_call && (is_certain || !leaves);
         if (leaves && is_certain) {
+            path->assumed = PL_ALWAYS;
             if (!take(search, path, &instruction))
                 return false;
             continue;
         }
         if (leaves && search->kind <= SEARCH_TAKEN)
             return false;
-        /* A conditional exit may depend on a conditional pop before it, which is not followed. */
-        if (leaves && (pl_operand_is_fixed(transfer->a) || transfer->kind == PL_OP_RETURN))
+        if (leaves && !path->tracker.may_have_popped &&
+            (pl_operand_is_fixed(transfer->a) || transfer->kind == PL_OP_RETURN))
             branch_off(search, path, &instruction);
+        if (!transfer && search->seen && !path->tracker.may_have_popped)
+            branch_into_epilogue(search, path, &instruction);
         if (is_call && is_certain && !call_comes_back(search, transfer))
             return false;
         pl_tracker_run(&path->tracker, path->address, instruction.ops, instruction.op_count, false);
@@ -288,6 +323,7 @@ static void search_from(struct path_search *search, uint64_t pointer, bool after
     g_autoptr(GHashTable) seen = search->seen = is_straight ? NULL : g_hash_table_new(NULL, NULL);
     struct exit_path *path = g_new(struct exit_path, 1);
 
+    path->assumed = PL_ALWAYS;
     search->budget = is_straight ? STRAIGHT_BUDGET : WIDE_BUDGET;
     pl_tracker_init(&path->tracker, search->image);
     path->tracker.keeps_any_store = true;

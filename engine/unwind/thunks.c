@@ -3,6 +3,7 @@
 #include "engine/flow/code.h"
 #include "engine/unwind/frame_analysis.h"
 #include "engine/unwind/from_entry.h"
+#include "engine/unwind/from_exit.h"
 
 static bool ends_in(const struct pl_instruction *instruction, enum pl_op_kind kind)
 {
@@ -46,19 +47,39 @@ static bool starts_inline_thunk(struct pl_image *image, struct pl_instruction *i
     return ends_in(instruction, PL_OP_BRANCH) && inner_entry(image, instruction->address, 0);
 }
 
-/* Whether the instruction before an address does nothing but drop a word from the stack. */
+static bool drops_word(const struct pl_arch *arch, const struct pl_instruction *instruction)
+{
+    const struct pl_op *op = instruction->ops;
+
+    return instruction->op_count == 1 && op->kind == PL_OP_ADD && op->dst == arch->sp &&
+           op->a.reg == arch->sp && pl_operand_is_fixed(op->b) && op->b.value == arch->word_size;
+}
+
 static bool follows_drop(struct pl_image *image, uint64_t address)
 {
-    const struct pl_arch *arch = image->arch;
     struct pl_instruction before;
-    const struct pl_op *op = before.ops;
 
     for (unsigned size = 1; size <= PL_MAX_INSTRUCTION_SIZE; size++)
         if (pl_image_decode(image, address - size, 0, &before) && before.size == size &&
-            before.op_count == 1 && op->kind == PL_OP_ADD && op->dst == arch->sp &&
-            op->a.reg == arch->sp && pl_operand_is_fixed(op->b) && op->b.value == arch->word_size)
+            drops_word(image->arch, &before))
             return true;
     return false;
+}
+
+/* A return thunk drops the word that its call pushed, and returns. Its table counts that word to
+ * the end, and may take it for a register that was once saved there. */
+static bool return_thunk_rule(const struct site *site, const struct pl_instruction *instruction,
+                              struct rule *rule)
+{
+    struct pl_image *image = site->image;
+    const struct rule *table = site->table;
+    pl_reg unused;
+
+    return table && table->frame.base == image->arch->sp &&
+           table->frame.offset == 2 * image->arch->word_size &&
+           (drops_word(image->arch, instruction) ||
+            (ends_in(instruction, PL_OP_RETURN) && follows_drop(image, site->address))) &&
+           pl_rule_from_straight_exit(image, site->address, false, rule, &unused);
 }
 
 /* Where calls link, a thunk is a jump through a register, and at most a move before that. */
@@ -103,11 +124,7 @@ bool pl_thunk_rule(const struct site *site, struct rule *rule)
                starts_inline_thunk(image, &instruction) && frameless_rule(image, rule);
     if ((table && table->is_outermost) || !pl_image_decode(image, site->address, 0, &instruction))
         return false;
-    /* A return thunk's table still counts the word that it has dropped. */
-    if (ends_in(&instruction, PL_OP_RETURN))
-        return table && table->frame.base == image->arch->sp &&
-               table->frame.offset == 2 * image->arch->word_size &&
-               follows_drop(image, site->address) && frameless_rule(image, rule);
-    return (is_about_to_jump(image, &instruction) || starts_inline_thunk(image, &instruction)) &&
-           frameless_rule(image, rule);
+    return return_thunk_rule(site, &instruction, rule) ||
+           ((is_about_to_jump(image, &instruction) || starts_inline_thunk(image, &instruction)) &&
+            frameless_rule(image, rule));
 }

@@ -191,9 +191,11 @@ static void pop_for_caller(struct frame_tracker *tracker, const struct call_effe
 {
     const struct pl_arch *arch = tracker->arch;
 
-    if (effect->pops_link)
+    if (effect->pops_link) {
         tracker->from_hook = tracker->values[arch->link] =
             pl_tracker_load(tracker, tracker->values[arch->sp]);
+        forget(tracker, tracker->values[arch->sp], arch->word_size);
+    }
     move_sp(tracker, effect->popped);
 }
 

@@ -39,6 +39,24 @@ END
     assert_unwinds 99.9
 }
 
+@test "arm: an epilogue of several conditional instructions is followed without symbols" {
+    require clang
+    clang --target="$(triplet arm)" -Os -fno-omit-frame-pointer -fstack-protector-all -Wl,-z,now -s \
+        -Wl,--export-dynamic-symbol=main "$helpers" -o program
+    assert_unwinds 99.9
+}
+
+@test "arm: the word that a profiling hook has popped is no saved return address" {
+    require clang
+    clang --target="$(triplet arm)" -Oz -pg -meabi gnu -fstack-protector-strong -Wl,-z,now "$helpers" -o program
+    assert_unwinds 99.9
+}
+
+@test "x86_64: a return thunk's call overwrites the slot of the frame pointer" {
+    compile x86_64 -O0 -mfunction-return=thunk-inline -fcf-protection=none -Wl,-z,now "$helpers" -o program
+    assert_unwinds
+}
+
 @test "arm: a throw is resumed through a relay that has another name" {
     require "$(triplet arm)-g++"
     "$(triplet arm)-g++" -O2 -static -DCALL_DIRECTLY "$raisers" -o named

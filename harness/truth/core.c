@@ -100,19 +100,6 @@ static void put_note(struct out out, const char *owner, uint32_t type, GByteArra
     g_byte_array_unref(body);
 }
 
-bool load_bias(const struct elf_file *file, const struct raw_map *map, uint64_t *bias)
-{
-    for (unsigned i = 0; i < file->segments->len; i++) {
-        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
-        if (segment->p_flags & PF_X && segment->p_offset < map->offset + map->size &&
-            map->offset < segment->p_offset + segment->p_filesz) {
-            *bias = map->start - map->offset + segment->p_offset - segment->p_vaddr;
-            return true;
-        }
-    }
-    return false;
-}
-
 static void object_clear(void *object)
 {
     elf_end(((struct object *)object)->elf);
@@ -138,7 +125,8 @@ static GArray *list_objects(struct core_writer *writer, const GArray *maps)
         const struct raw_map *map = &g_array_index(maps, struct raw_map, i);
         const struct elf_file *file = elf_cache_get(writer->files, map->path);
         struct object object = {.path = map->path};
-        if (!file || !load_bias(file, map, &object.bias) || is_listed(objects, &object))
+        if (!file || !elf_file_bias(file, map->start, map->size, map->offset, &object.bias) ||
+            is_listed(objects, &object))
             continue;
         object.elf = open_elf(map->path, &ignored);
         if (!object.elf)

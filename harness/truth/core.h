@@ -24,7 +24,4 @@ const char *sample_program(const struct raw_sample *sample);
 char *save_core(const char *recording, const struct pl_arch *arch, uint64_t time, const char *path,
                 struct pl_error *error);
 
-/* What is added to the addresses in a file where it has this mapping of code. */
-bool load_bias(const struct elf_file *file, const struct raw_map *map, uint64_t *bias);
-
 #endif

@@ -86,7 +86,7 @@ static void report_map(struct walker *walker, Dwfl *dwfl, const struct raw_map *
     const struct elf_file *file = elf_cache_get(walker->files, map->path);
     uint64_t bias;
 
-    if (file && load_bias(file, map, &bias))
+    if (file && elf_file_bias(file, map->start, map->size, map->offset, &bias))
         dwfl_report_elf(dwfl, map->path, map->path, -1, bias, true);
 }
 

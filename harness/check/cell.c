@@ -88,7 +88,7 @@ static const struct take *record_check(struct cell *cell, unsigned index, const 
         return NULL;
     }
     const struct take *take =
-        takes_get(takes, check_at(cell, index), agent, options->profiler->timeout);
+        takes_get(takes, check_at(cell, index), agent, agent ? options->profiler->timeout : 0);
     if (!take->failure)
         return take;
     verdict_error(&outcome->verdict, "%s", take->failure);

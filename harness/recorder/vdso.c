@@ -197,7 +197,10 @@ static void add_lookup_tables(Elf *elf, const struct parts *parts, unsigned coun
              (GElf_Shdr){.sh_type = SHT_HASH, .sh_size = hash->len, .sh_link = SYMBOLS},
              hash->data);
     add_slot(elf, VERSIONS, ".gnu.version",
-             (GElf_Shdr){.sh_type = SHT_GNU_versym, .sh_size = versions->len, .sh_link = SYMBOLS},
+             (GElf_Shdr){.sh_type = SHT_GNU_versym,
+                         .sh_entsize = sizeof(GElf_Versym),
+                         .sh_size = versions->len,
+                         .sh_link = SYMBOLS},
              versions->data);
     add_slot(
         elf, VERSION_NAMES, ".gnu.version_d",

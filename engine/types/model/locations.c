@@ -192,7 +192,7 @@ static void add_locations(const struct location_reader *reader, Dwarf_Attribute 
 
     for (ptrdiff_t at = 0;
          (at = dwarf_getlocations(attribute, at, &base, &start, &end, &ops, &count)) > 0;) {
-        struct expression expression = {attribute, ops, ops + count};
+        struct expression expression = {attribute, ops, count ? ops + count : ops};
 
         location.is_listed = start != 0 || end != (Dwarf_Addr)-1;
         for (ptrdiff_t range = 0;

@@ -3,11 +3,22 @@
 #include "engine/types/model/catalog.h"
 #include "engine/types/model/layout.h"
 
+enum {
+    KEPT_SCORES = 16
+};
+
 struct embedding {
     const struct pl_type *outer;
     int64_t offset;
-    uint64_t mark, inner_marks; /* the latter is 0 until it is needed */
+    struct enclosures *around; /* the same place; NULL until it is needed */
+    uint64_t mark, inner_marks;
+    uint32_t scores[KEPT_SCORES]; /* of recent accesses, each in the low bits of its key */
 };
+
+static void embedding_clear(void *embedding)
+{
+    g_free(((struct embedding *)embedding)->around);
+}
 
 /* Code that casts from a common header asks the same of a unit over and over. */
 struct unit_cache {
@@ -63,6 +74,7 @@ static GArray *find_embeddings(const GPtrArray *structs, const struct pl_type *i
     GArray *embeddings = g_array_new(FALSE, FALSE, sizeof(struct embedding));
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(int64_t));
 
+    g_array_set_clear_func(embeddings, embedding_clear);
     for (unsigned i = 0; i < structs->len; i++) {
         const struct pl_type *outer = structs->pdata[i];
 
@@ -72,7 +84,7 @@ static GArray *find_embeddings(const GPtrArray *structs, const struct pl_type *i
         pl_type_embeddings(outer, inner, offsets);
         for (unsigned j = 0; j < offsets->len; j++) {
             int64_t offset = g_array_index(offsets, int64_t, j);
-            struct embedding embedding = {outer, offset, mark_of(outer, offset), 0};
+            struct embedding embedding = {outer, offset, .mark = mark_of(outer, offset)};
             g_array_append_val(embeddings, embedding);
         }
     }
@@ -98,6 +110,20 @@ static unsigned score_of(const struct embedding *embedding,
     return leaf.offset == offset || constraint->size < leaf.size;
 }
 
+static unsigned kept_score(struct embedding *embedding, const struct access_constraint *constraint)
+{
+    if (constraint->offset != (int16_t)constraint->offset || constraint->size > UINT8_MAX)
+        return score_of(embedding, constraint);
+
+    uint32_t key = (uint32_t)constraint->offset << 16 | constraint->size << 8 |
+                   !!constraint->loads_pointer << 3 | 4;
+    uint32_t *kept = &embedding->scores[(uint64_t)constraint->offset / 8 % KEPT_SCORES];
+
+    if ((*kept & ~3U) != key)
+        *kept = key | score_of(embedding, constraint);
+    return *kept & 3;
+}
+
 static GPtrArray *best_fits(const struct embedder_query *query, const GArray *embeddings)
 {
     GPtrArray *fits = g_ptr_array_new();
@@ -109,7 +135,7 @@ static GPtrArray *best_fits(const struct embedder_query *query, const GArray *em
 
         for (unsigned j = 0; score && j < query->count && total + 2 * (query->count - j) >= best;
              j++)
-            total += score = score_of(embedding, &query->constraints[j]);
+            total += score = kept_score(embedding, &query->constraints[j]);
         if (!score || total < best)
             continue;
         if (total > best)
@@ -120,29 +146,23 @@ static GPtrArray *best_fits(const struct embedder_query *query, const GArray *em
     return fits;
 }
 
-/* The marks of all that lies around the same place within an embedding. */
-static uint64_t inner_marks(struct embedding *embedding)
+static void find_around(struct embedding *embedding)
 {
-    struct enclosures within;
+    struct enclosures around;
 
-    if (embedding->inner_marks)
-        return embedding->inner_marks;
-    pl_type_enclosures(embedding->outer, embedding->offset, &within);
-    for (unsigned i = 0; i < within.count; i++)
-        embedding->inner_marks |= mark_of(within.items[i].type, within.items[i].offset);
-    return embedding->inner_marks;
+    pl_type_enclosures(embedding->outer, embedding->offset, &around);
+    embedding->around = g_memdup2(&around, sizeof(around));
+    for (unsigned i = 0; i < around.count; i++)
+        embedding->inner_marks |= mark_of(around.items[i].type, around.items[i].offset);
 }
 
 static bool is_within(const struct embedding *inner, struct embedding *outer)
 {
-    struct enclosures within;
-
-    if (!(inner->mark & inner_marks(outer)))
-        return false;
-    pl_type_enclosures(outer->outer, outer->offset, &within);
-    for (unsigned i = 0; i < within.count; i++)
-        if (within.items[i].offset == inner->offset &&
-            pl_type_same(within.items[i].type, inner->outer))
+    if (!outer->around)
+        find_around(outer);
+    for (unsigned i = 0; inner->mark & outer->inner_marks && i < outer->around->count; i++)
+        if (outer->around->items[i].offset == inner->offset &&
+            pl_type_same(outer->around->items[i].type, inner->outer))
             return true;
     return false;
 }

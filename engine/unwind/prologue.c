@@ -198,8 +198,14 @@ static bool has_opened_frame(const struct frame_tracker *state)
     return !tracked_equal(state->values[arch->sp], tracked_start(arch->sp));
 }
 
+enum expected {
+    EXPECT_ANY,
+    EXPECT_RETURN,
+    EXPECT_LOST_RETURN,
+};
+
 static bool look_back(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
-                      bool must_return, struct rule *rule)
+                      enum expected expected, struct rule *rule)
 {
     unsigned step = code_step(image->arch, mode), misses = 0;
     uint64_t floor = lowest_start(image, address);
@@ -209,10 +215,12 @@ static bool look_back(struct pl_image *image, uint64_t address, uint8_t mode, bo
          at >= floor && at <= address && misses < MAX_FALSE_OPENERS; at -= step) {
         if (!may_open_frame(image, at, mode))
             continue;
-        uint64_t start = start_of_prologue(image, &at, floor, mode, must_return);
+        uint64_t start = start_of_prologue(image, &at, floor, mode, expected == EXPECT_RETURN);
         if (start && pl_state_from(image, start, mode, address, after_call, &state) &&
-            (has_opened_frame(&state) || runs_into(image, start, address, mode)) &&
-            pl_rule_from_state(&state, rule))
+            (expected == EXPECT_LOST_RETURN
+                 ? pl_rule_without_return(&state, rule)
+                 : (has_opened_frame(&state) || runs_into(image, start, address, mode)) &&
+                       pl_rule_from_state(&state, rule)))
             return true;
         misses += start ? MAX_FALSE_OPENERS / MAX_FALSE_PROLOGUES : 1;
     }
@@ -223,6 +231,13 @@ static bool look_back(struct pl_image *image, uint64_t address, uint8_t mode, bo
 bool pl_rule_from_prologue(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
                            struct rule *rule)
 {
-    return (!image->arch->link && look_back(image, address, mode, after_call, true, rule)) ||
-           look_back(image, address, mode, after_call, false, rule);
+    return (!image->arch->link &&
+            look_back(image, address, mode, after_call, EXPECT_RETURN, rule)) ||
+           look_back(image, address, mode, after_call, EXPECT_ANY, rule);
+}
+
+bool pl_rule_for_lost_return_from_prologue(struct pl_image *image, uint64_t address, uint8_t mode,
+                                           struct rule *rule)
+{
+    return look_back(image, address, mode, true, EXPECT_LOST_RETURN, rule);
 }

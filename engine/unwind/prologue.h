@@ -9,4 +9,8 @@
 bool pl_rule_from_prologue(struct pl_image *image, uint64_t address, uint8_t mode, bool after_call,
                            struct rule *rule);
 
+/* The same at a call, for a function that has let its return address go. */
+bool pl_rule_for_lost_return_from_prologue(struct pl_image *image, uint64_t address, uint8_t mode,
+                                           struct rule *rule);
+
 #endif

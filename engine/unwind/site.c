@@ -348,7 +348,9 @@ static bool find_last_resort(const struct site *site, struct rule *rule)
     uint64_t address = instruction_byte(site);
 
     if (image->arch->link)
-        return pl_rule_for_lost_return(image, address, site->is_return_address, rule);
+        return pl_rule_for_lost_return(image, address, site->is_return_address, rule) ||
+               (site->is_return_address &&
+                pl_rule_for_lost_return_from_prologue(image, address, site->mode, rule));
     /* The way out may have passed a call that pops, which only the way in can show. */
     return !site->table && !image->arch->arguments[0] &&
            pl_rule_from_prologue(image, address, site->mode, site->is_return_address, rule);

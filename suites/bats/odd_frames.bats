@@ -64,6 +64,12 @@ END
     assert_unwinds 99.9
 }
 
+@test "arm: a throw is resumed through a relay that has no name" {
+    require "$(triplet arm)-g++"
+    "$(triplet arm)-g++" -O2 -static -s -DCALL_DIRECTLY "$raisers" -o program
+    assert_unwinds 99.5
+}
+
 @test "arm: gold's stubs between the two modes have no marks" {
     require "$(triplet arm)-ld.gold"
     compile arm -O2 -static -flto -fuse-ld=gold "$helpers" -o program

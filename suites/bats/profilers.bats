@@ -106,6 +106,12 @@ judge_filtered() {
     assert_line --index 2 --partial 'truth skip'
 }
 
+@test "data that perf lists among the code is no instruction of a histogram" {
+    require perf "$(triplet arm)-objdump"
+    ARCH=arm run -0 judge mixed_modes --profiler perf
+    assert_line "golden pass"
+}
+
 @test "perf skips another architecture's stacks" {
     require perf s390x-linux-gnu-gcc
     ARCH=s390x run judge longjmp --profiler perf

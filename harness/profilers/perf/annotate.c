@@ -42,6 +42,9 @@ static void add_instruction(struct perf_listing *listing, GStrv fields)
 {
     uint64_t address = g_ascii_strtoull(fields[2], NULL, 16);
 
+    /* objdump lists data among the code as directives, such as .word. */
+    if (fields[3][0] == '.' && strcmp(fields[1], "0") == 0)
+        return;
     json_array_append_new(json_object_get(listing->function, "instructions"),
                           json_pack("{so sI so so sI}", "address", json_address(address), "offset",
                                     (json_int_t)(address - listing->start), "part",

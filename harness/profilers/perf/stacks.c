@@ -74,22 +74,30 @@ static bool is_inlined(const json_t *frame)
     return json_is_true(json_object_get(frame, "inlined"));
 }
 
+static bool have_one_address(const json_t *a, const json_t *b)
+{
+    return json_equal(json_object_get(a, "address"), json_object_get(b, "address"));
+}
+
 /*
  * perf calls a real frame inlined when its DWARF name is not its symbol's. The walk is no less
  * right for that, so the frame is made real, and the wrong label is left to the judge of inlining.
- * A frame is real if the next has another address, or starts the same frames again in a recursion.
+ * A frame is real if the next has another address. Where none at an address is labelled real, so is
+ * one after which a recursion starts the same frames again.
  */
 static void find_real_frames(json_t *frames)
 {
-    size_t first = 0, index;
+    size_t first = 0, last = 0, index;
     json_t *frame;
 
     json_array_foreach(frames, index, frame)
     {
-        const json_t *next = json_array_get(frames, index + 1);
-        bool is_last =
-            json_equal(next, json_array_get(frames, first)) ||
-            !json_equal(json_object_get(next, "address"), json_object_get(frame, "address"));
+        for (last = MAX(last, index); have_one_address(frame, json_array_get(frames, last + 1));)
+            last++;
+
+        bool is_last = index == last || (is_inlined(json_array_get(frames, last)) &&
+                                         json_equal(json_array_get(frames, index + 1),
+                                                    json_array_get(frames, first)));
         if (is_last && is_inlined(frame)) {
             json_object_set_new(frame, "inlined", json_false());
             json_object_set_new(frame, "mislabelled", json_true());

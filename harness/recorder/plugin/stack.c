@@ -121,7 +121,12 @@ bool stack_is_in_memory(const struct stack *stack, const struct shadow_frame *to
 {
     for (const struct shadow_frame *frame = top; frame > stack->frames && max_frames--; frame--) {
         struct range callee = {stack_sp_at(stack, frame + 1) + shift, frame->sp + shift};
-        if (frame->kind == FRAME_CALL && !is_saved(frame->address, callee, state))
+        /* A function that was interrupted may not have saved its link register itself. */
+        bool may_be_unsaved =
+            guest.link && frame < stack->top && frame[1].kind == FRAME_INTERRUPTED;
+
+        if (frame->kind == FRAME_CALL && !may_be_unsaved &&
+            !is_saved(frame->address, callee, state))
             return false;
     }
     return true;

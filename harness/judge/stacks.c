@@ -81,12 +81,14 @@ bool frame_is_inlined(const json_t *frame)
     return json_is_true(json_object_get(frame, "inlined"));
 }
 
-/* A signal trampoline may be named by its own address, or like any caller by the byte before. */
+/* A signal trampoline, or a return address that no call left, may be named by its own address, or
+ * like any caller by the byte before. */
 static bool has_name(const struct stack_case *stack, const char *name)
 {
-    const struct true_frame frames[] = {stack->truth.frames[stack->agreed],
-                                        frame_to_name(&stack->truth, stack->agreed)};
+    struct true_frame frames[] = {stack->truth.frames[stack->agreed],
+                                  frame_to_name(&stack->truth, stack->agreed)};
 
+    frames[1].is_return_address &= !frames[1].is_optional;
     for (size_t i = 0; name && i < G_N_ELEMENTS(frames); i++) {
         struct true_place place = true_maps_find(stack->maps, stack->truth.pid, frames[i]);
         if (is_name_of_place(stack->names, &place, name))

@@ -15,6 +15,12 @@ setup() {
     assert_equal "$(grep -c '^golden pass' <<<"$output")" 7
 }
 
+@test "the address that makecontext plants may be named by the function that starts there" {
+    require gdb-multiarch
+    ARCH=x86_64 run judge coroutines --profiler gdb
+    assert_line --regexp '^truth (pass|fail .*a frame beyond the outermost)'
+}
+
 @test "gdb gets through signal frames, whose trampolines are in no ordinary file" {
     require gdb-multiarch
     ARCH=aarch64,arm,ppc64le run judge signals --profiler gdb --profiler-timeout 60

@@ -85,8 +85,12 @@ struct pl_emulation {
     pl_reg signal_base;
     int16_t signal_offset, siginfo_offset;
     /* Where QEMU 7.2 may enter a handler with a misaligned stack: the bytes of the signal frame
-     * that can be moved to mend that. */
-    uint16_t movable_signal_frame;
+     * that can be moved to mend that, without and with a siginfo, and the registers that point to
+     * the siginfo and the ucontext. */
+    struct pl_movable_frame {
+        uint16_t size, siginfo_size;
+        pl_reg pointers[2];
+    } movable_signal_frame;
     /* Where unwinders get through a signal frame by the unwind tables of the kernel's vdso, the
      * recorder gives one if QEMU does not. It has the first and the last of the trampolines. */
     struct {
@@ -100,6 +104,9 @@ struct pl_emulation {
     } vdso_fault;
     /* What the kernel puts first in a signal frame without a siginfo, and QEMU does not; or 0. */
     uint32_t signal_frame_mark;
+    /* Where a signal frame has two images of the x87's state: the offset of the pointer to them
+     * among the saved registers; or 0. */
+    uint8_t x87_images_slot;
     /* Where a thread finds its own data through a segment: the register that holds the base, the
      * system call that sets it, and the instruction that loads it. */
     struct {

@@ -19,7 +19,7 @@ const struct pl_emulation pl_emulation_x86_64 = {
     .signal_offset = 48,
     .siginfo_offset = 48,
     /* The return address, the ucontext and the siginfo. The vector registers are pointed to. */
-    .movable_signal_frame = 440,
+    .movable_signal_frame = {440, 440, {X86_SI, X86_DX}},
     .speculation_traps = {{0xffff, 0x90f3}}, /* pause */
     .exports = {.prefix = "x86",
                 .numbered = {{X86_AX, 1, 0},

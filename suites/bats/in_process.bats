@@ -147,6 +147,32 @@ END
     assert_equal "$(jq -c '[.ended, .missing, .stacks.exact > 1000]' <<<"$output")" '["exit 0",0,true]'
 }
 
+@test "a signal at every instruction changes no floating-point result, on every architecture" {
+    cat >numbers.c <<'END'
+#include <fenv.h>
+#include <stdio.h>
+#include <string.h>
+typedef float four __attribute__((vector_size(16)));
+static volatile double step = 1.25, three = 3;
+int main(void)
+{
+    long double sum = 0;
+    four lanes = {1, 2, 3, 4};
+    char text[32];
+    fesetround(FE_UPWARD);
+    for (int i = 0; i < 10; i++)
+        sum += step * i, lanes += lanes * (float)step;
+    snprintf(text, sizeof(text), "%.2Lf %.0f", sum, lanes[3] / lanes[0] + 1 / three);
+    return strcmp(text, "56.25 5") != 0 || fegetround() != FE_UPWARD;
+}
+END
+    for arch in "${ARCHITECTURES[@]}"; do
+        compile "$arch" -O2 numbers.c -o numbers -lm
+        run --separate-stderr plumbline verify --json --profiler libgcc --start main -- ./numbers
+        assert_equal "$arch $(jq -r .ended <<<"$output")" "$arch exit 0"
+    done
+}
+
 @test "a library that cannot be used gives no verdict, and says why" {
     steps_program
     echo 'int other;' | compile "$host" -shared -fPIC -x c - -o empty.so

@@ -4,6 +4,7 @@
 #include "harness/recorder/plugin/qemu.h"
 #include "harness/recorder/plugin/segment.h"
 #include "harness/recorder/plugin/send.h"
+#include "harness/recorder/plugin/signal_frame.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -86,6 +87,14 @@ size_t interrupt_take_chain(uint64_t *chain)
     return count;
 }
 
+static void enter_agent(struct guest_registers *registers, uint64_t pc)
+{
+    struct state state = {pc, registers_read(registers, guest.sp), registers, 0};
+
+    signal_frame_mend(&state, true);
+    segment_follow_signal(registers, own.has_left);
+}
+
 bool interrupt_hides_step(uint64_t pc)
 {
     if (own.stage != OUTSIDE) {
@@ -96,7 +105,7 @@ bool interrupt_hides_step(uint64_t pc)
     if (agent.on_signal && (pc == agent.on_signal || pc == agent.on_fault)) {
         own.stage = INSIDE;
         if (this_thread)
-            segment_follow_signal(&this_thread->registers, own.has_left);
+            enter_agent(&this_thread->registers, pc);
         own.has_left = this_thread;
         return true;
     }

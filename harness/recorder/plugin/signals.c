@@ -3,11 +3,11 @@
 #include "harness/recorder/plugin/mappings.h"
 #include "harness/recorder/plugin/parking.h"
 #include "harness/recorder/plugin/segment.h"
+#include "harness/recorder/plugin/signal_frame.h"
 #include "harness/recorder/plugin/switches.h"
 
 enum {
     SIGNAL_COUNT = 65,
-    STACK_ALIGNMENT = 16,
     /* Go may resume a few instructions before the one that it interrupted. */
     RESTART_DISTANCE = 64,
 };
@@ -36,30 +36,6 @@ static const struct handler *entered_handler(const struct shadow *shadow, const 
         if (handlers[signal].address == state->pc)
             return &handlers[signal];
     return NULL;
-}
-
-static void set_register(const struct state *state, pl_reg reg, uint64_t value)
-{
-    if (state->saved)
-        memory_set_word(state->saved + guest.registers[reg].signal_slot, value);
-    else
-        registers_write(state->registers, reg, value);
-}
-
-/* The kernel enters a handler as a call would, and compilers rely on that alignment. QEMU 7.2 does
- * not always, so the frame is moved down, with the pointers to it that the handler is given. */
-static void align_frame(struct state *state)
-{
-    uint64_t shift = (state->sp + pushed_by_call()) % STACK_ALIGNMENT;
-    size_t size = guest.emulation.movable_signal_frame;
-
-    if (!shift || !size || !registers_has_place(state->registers, guest.sp))
-        return;
-    memmove(memory_at(state->sp - shift), memory_at(state->sp), size);
-    state->sp -= shift;
-    set_register(state, guest.sp, state->sp);
-    for (unsigned i = 1; i <= 2; i++)
-        set_register(state, guest.arguments[i], state_register(state, guest.arguments[i]) - shift);
 }
 
 /* A handler may change the saved registers: to skip an instruction, to switch stacks, or, as Go's
@@ -122,15 +98,8 @@ static bool follow(struct shadow *shadow, struct state *state, unsigned signals)
         return shadow->last.next != 0;
     }
 
-    align_frame(state);
-    if (guest.emulation.signal_frame_mark && !handler->siginfo)
-        memory_set_word(state->sp, guest.emulation.signal_frame_mark);
-    struct state saved = {
-        .registers = state->registers,
-        .saved =
-            state_register(state, guest.emulation.signal_base) +
-            (handler->siginfo ? guest.emulation.siginfo_offset : guest.emulation.signal_offset),
-    };
+    struct state saved = {.registers = state->registers,
+                          .saved = signal_frame_mend(state, handler->siginfo)};
     saved.pc = code_address(state_register(&saved, guest.pc));
     saved.sp = state_register(&saved, guest.sp);
     follow(shadow, &saved, signals + 1);

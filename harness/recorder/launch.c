@@ -200,6 +200,10 @@ bool launch_command(const struct channel *settings, const struct launch *launch,
     keep_from_guest(argv, environment, "QEMU_SINGLESTEP");
     if (settings->needs_single_step)
         keep_from_guest(argv, environment, "QEMU_ONE_INSN_PER_TB");
+    /* A newer QEMU lets the host place the guest's mappings. A heap for one of QEMU's own threads
+     * would come between them at a moment that differs from run to run. */
+    if (!g_environ_getenv(wanted, "MALLOC_ARENA_MAX"))
+        keep_from_guest(argv, environment, "MALLOC_ARENA_MAX");
     for (GStrv setting = wanted; *setting; setting++)
         if (is_for_guest_alone(*setting, settings, launch) && !strchr(*setting, ',') &&
             strchr(*setting, '='))

@@ -56,7 +56,7 @@ static bool try_return(struct shadow *shadow, const struct state *state, struct 
     shadow->stack->top = frame - 1;
     shadow->is_first_function |= frame->kind == FRAME_PLANTED;
     shadow->frame_released = shadow->fell_far = shadow->just_called = false;
-    if (frame->kind != FRAME_BY_HAND)
+    if (frame->kind != FRAME_BY_HAND && frame->kind != FRAME_INTERRUPTED)
         seen_add(&shadow->recent, RETURNED_TO, state->pc);
     return true;
 }
@@ -262,7 +262,7 @@ bool shadow_step(struct shadow *shadow, struct guest_registers *registers,
     struct state state = {instruction.pc, sp, registers, 0};
     bool direct = shadow->last.next && !signal_may_lead_to(state.pc);
 
-    shadow->at_entry = direct && instruction.is_entry;
+    shadow->at_entry = instruction.is_entry;
     if (direct)
         shadow_advance(shadow, &state);
     else

@@ -102,6 +102,7 @@ static bool follow(struct shadow *shadow, struct state *state, unsigned signals)
                           .saved = signal_frame_mend(state, handler->siginfo)};
     saved.pc = code_address(state_register(&saved, guest.pc));
     saved.sp = state_register(&saved, guest.sp);
+    shadow->at_entry = mappings_is_entry(saved.pc);
     follow(shadow, &saved, signals + 1);
     enter_handler(shadow, &saved, state);
     return false;

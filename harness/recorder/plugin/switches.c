@@ -11,15 +11,26 @@ enum {
     COMPARED_FRAMES = 8,
     /* So many parked stacks are compared with one that turns up in a new place. */
     COMPARED_STACKS = 1024,
+    SWITCHER_PROBES = 64,
 };
 
-/* Instructions that have been seen to change stacks, by their low bits. Two stacks may be close
- * together, and then nothing else tells a switch to the lower one from alloca. */
-static _Atomic uint64_t switchers[1024];
+/* The set of instructions that have been seen to change stacks. Two stacks may be close together,
+ * and then nothing else tells a switch to the lower one from alloca. It is asked about every large
+ * frame, so it takes no lock. */
+static _Atomic uint64_t switchers[4096];
 
+/* The slot that holds pc, or else a free one, or else one to give up for it. */
 static _Atomic uint64_t *switcher_slot(uint64_t pc)
 {
-    return &switchers[mix(1, pc) % G_N_ELEMENTS(switchers)];
+    uint64_t hash = mix(1, pc);
+    _Atomic uint64_t *slot = NULL;
+
+    for (unsigned i = 0; i < SWITCHER_PROBES; i++) {
+        slot = &switchers[(hash + i) % G_N_ELEMENTS(switchers)];
+        if (*slot == pc || !*slot)
+            break;
+    }
+    return slot;
 }
 
 /* How well a place fits a stack's frames, from worst to best. */
@@ -222,6 +233,14 @@ enum passage {
     BY_KERNEL,
 };
 
+static bool is_recent_return_address(const struct stack *stack, uint64_t address)
+{
+    for (size_t i = 0; i < MIN(stack_depth(stack), COMPARED_FRAMES); i++)
+        if ((stack->top - i)->kind == FRAME_CALL && (stack->top - i)->address == address)
+            return true;
+    return false;
+}
+
 /* A place that fits no frames is a new stack's first function, unless it seems to continue calls
  * that we have lost or never saw. */
 static bool is_entry(const struct shadow *shadow, struct arrival arrival, enum passage passage)
@@ -232,6 +251,7 @@ static bool is_entry(const struct shadow *shadow, struct arrival arrival, enum p
                              (!stack_depth(stack) || stack->top->kind == FRAME_PLANTED));
 
     return passage == BY_JUMP && !parking_waiting_at(arrival.pc) &&
+           (shadow->at_entry || !is_recent_return_address(stack, arrival.pc)) &&
            (!may_be_returning || arrival.sp - stack->left_sp > MAX_STACK_SIZE);
 }
 

@@ -39,6 +39,16 @@ count() {
     done
 }
 
+@test "coroutines that are copied in and out of one stack keep their own frames" {
+    local arch
+    for arch in "${ARCHITECTURES[@]}"; do
+        compile "$arch" -O2 -U_FORTIFY_SOURCE -static -o turns "$BATS_TEST_DIRNAME/programs/shared_stack.c"
+        plumbline record --probe leaf -o out -- ./turns
+        run -0 awk -f "$BATS_TEST_DIRNAME/programs/stated_stacks.awk" out.truth out.truth
+        assert_equal "$arch: $output" "$arch: 9 agree, 0 differ, 0 unjudged"
+    done
+}
+
 @test "the truth follows jumps out of functions, and calls that are made by hand" {
     local arch flags
     for arch in "${ARCHITECTURES[@]}"; do

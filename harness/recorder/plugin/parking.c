@@ -1,13 +1,15 @@
 #include "harness/recorder/plugin/parking.h"
 
-/* Nothing tells us that a fiber has ended, so a stack stays until its memory is used again. Past
- * this many, samples on the forgotten ones have no truth. */
 enum {
-    MAX_PARKED = 1 << 17
+    /* Nothing tells us that a fiber has ended, so a stack stays until its memory is used again.
+     * Past this many, samples on the forgotten ones have no truth. */
+    MAX_PARKED = 1 << 17,
+    MAX_DISPLACED = 512,
 };
 
 static GTree *parked;       /* by left_sp */
 static GHashTable *waiting; /* from a return address to a queue, linked through stack->waiting */
+static GQueue displaced;
 
 static int by_address(const void *left, const void *right)
 {
@@ -30,12 +32,20 @@ const GQueue *parking_waiting_at(uint64_t address)
     return queue_at(address);
 }
 
+const GQueue *parking_displaced(void)
+{
+    return &displaced;
+}
+
 void parking_remove(struct stack *stack)
 {
-    g_tree_remove(parked, GSIZE_TO_POINTER(stack->left_sp));
+    if (stack->displaced.data)
+        g_queue_unlink(&displaced, &stack->displaced);
+    else
+        g_tree_remove(parked, GSIZE_TO_POINTER(stack->left_sp));
     if (stack->waiting.data)
         g_queue_unlink(queue_at(stack->top->address), &stack->waiting);
-    stack->waiting.data = NULL;
+    stack->waiting.data = stack->displaced.data = NULL;
     stack->turn++;
 }
 
@@ -44,6 +54,20 @@ static void forget(struct stack *stack)
     parking_remove(stack);
     g_clear_pointer(&stack->outer, stack_unref);
     stack_unref(stack);
+}
+
+static void displace(struct stack *stack)
+{
+    if (stack->origin != STACK_JUMPED_TO || !stack->waiting.data) {
+        forget(stack);
+        return;
+    }
+    g_tree_remove(parked, GSIZE_TO_POINTER(stack->left_sp));
+    stack->turn++;
+    stack->displaced.data = stack;
+    g_queue_push_tail_link(&displaced, &stack->displaced);
+    if (displaced.length > MAX_DISPLACED)
+        forget(displaced.head->data);
 }
 
 void parking_forget(struct range range)
@@ -85,7 +109,7 @@ static bool is_nested(const struct stack *inner, const struct stack *outer)
            inner->base - start >= SMALLEST_STACK;
 }
 
-static void forget_overlapping(const struct stack *stack)
+static void displace_overlapping(const struct stack *stack)
 {
     struct stack *overlapping[4 * MAX_NESTED_STACKS];
     GTreeNode *node = last_at_or_below(stack->base);
@@ -100,12 +124,12 @@ static void forget_overlapping(const struct stack *stack)
         node = g_tree_node_previous(node);
     }
     while (count)
-        forget(overlapping[--count]);
+        displace(overlapping[--count]);
 }
 
 void parking_add(struct stack *stack)
 {
-    forget_overlapping(stack);
+    displace_overlapping(stack);
     parking_forget((struct range){stack->left_sp, stack->left_sp + 1});
     if (g_tree_nnodes(parked) == MAX_PARKED)
         forget(g_tree_node_value(g_tree_node_first(parked)));

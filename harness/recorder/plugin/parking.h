@@ -9,7 +9,7 @@ enum {
     MAX_NESTED_STACKS = 8
 };
 
-/* Takes over a reference. Parked stacks whose memory this one has since used are forgotten. */
+/* Takes over a reference. Parked stacks whose memory this one has since used are displaced. */
 void parking_add(struct stack *stack);
 
 /* Gives the reference back. */
@@ -20,6 +20,10 @@ void parking_forget(struct range range);
 
 /* Finds the stacks whose frames are around sp, the innermost first, and returns how many. */
 unsigned parking_around(uint64_t sp, struct stack *found[MAX_NESTED_STACKS]);
+
+/* The last stacks whose memory was used again, the latest last. They are not around any address,
+ * but they still wait, as they may have been copied elsewhere first. */
+const GQueue *parking_displaced(void);
 
 /* The stacks whose last call returns to address, the latest first. NULL if there never was one. */
 const GQueue *parking_waiting_at(uint64_t address);

@@ -8,6 +8,7 @@ enum {
     MAX_FRAMELESS_CALLS = 64,
     /* A return address is saved this close to one end of its callee's frame. */
     SAVE_AREA = 1024,
+    WINDOW_SIZE = 4096,
 };
 
 struct stack *stack_new(enum stack_origin origin, uint64_t base, struct range bounds)
@@ -93,32 +94,53 @@ struct shadow_frame *stack_call_below(const struct stack *stack, uint64_t sp)
     return first;
 }
 
-static bool memory_has(uint64_t start, size_t size, uint64_t address)
-{
-    uint8_t bytes[SAVE_AREA];
+/* A copy of some of a stack. Each read is a system call, so one serves many frames. */
+struct stack_window {
+    struct range held;
+    uint64_t wanted_end;
+    uint8_t bytes[WINDOW_SIZE];
+};
 
-    size = memory_read(start, bytes, MIN(size, sizeof(bytes)));
-    for (size_t at = 0; at + guest.word_size <= size; at += guest.word_size)
-        if (code_address(guest_number(bytes + at, guest.word_size)) == address)
+static bool memory_has(struct stack_window *window, uint64_t start, size_t size, uint64_t address)
+{
+    uint64_t end = start + MIN(size, SAVE_AREA);
+
+    if (start < window->held.start || end > window->held.end) {
+        size_t wanted = MIN(MAX(end, window->wanted_end) - start, sizeof(window->bytes));
+        window->held = (struct range){start, start + memory_read(start, window->bytes, wanted)};
+    }
+    for (uint64_t at = start; at + guest.word_size <= MIN(end, window->held.end);
+         at += guest.word_size)
+        if (code_address(guest_number(window->bytes + (at - window->held.start),
+                                      guest.word_size)) == address)
             return true;
     return false;
 }
 
 /* Where in its frame a callee saves the link register is its own affair. */
-static bool is_saved(uint64_t address, struct range frame, const struct state *state)
+static bool is_saved(struct stack_window *window, uint64_t address, struct range frame,
+                     const struct state *state)
 {
     uint64_t size = frame.end + guest.caller_save_area - frame.start;
 
     if (!guest.link)
-        return memory_word(frame.end - guest.word_size) == address;
-    return memory_has(frame.start, size, address) ||
-           (size > SAVE_AREA && memory_has(frame.start + size - SAVE_AREA, SAVE_AREA, address)) ||
+        return memory_has(window, frame.end - guest.word_size, guest.word_size, address);
+    return memory_has(window, frame.start, size, address) ||
+           (size > SAVE_AREA &&
+            memory_has(window, frame.start + size - SAVE_AREA, SAVE_AREA, address)) ||
            (frame.start == frame.end && state_holds(state, address)) || size / 2 > SAVE_AREA;
 }
 
 bool stack_is_in_memory(const struct stack *stack, const struct shadow_frame *top, uint64_t shift,
                         size_t max_frames, const struct state *state)
 {
+    struct stack_window window;
+
+    if (top <= stack->frames)
+        return true;
+    window.held = (struct range){0};
+    window.wanted_end = (top + 1 - MIN(max_frames, (size_t)(top - stack->frames)))->sp + shift +
+                        guest.caller_save_area;
     for (const struct shadow_frame *frame = top; frame > stack->frames && max_frames--; frame--) {
         struct range callee = {stack_sp_at(stack, frame + 1) + shift, frame->sp + shift};
         /* A function that was interrupted may not have saved its link register itself. */
@@ -126,7 +148,7 @@ bool stack_is_in_memory(const struct stack *stack, const struct shadow_frame *to
             guest.link && frame < stack->top && frame[1].kind == FRAME_INTERRUPTED;
 
         if (frame->kind == FRAME_CALL && !may_be_unsaved &&
-            !is_saved(frame->address, callee, state))
+            !is_saved(&window, frame->address, callee, state))
             return false;
     }
     return true;

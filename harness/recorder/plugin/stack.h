@@ -55,8 +55,8 @@ struct stack {
 
     /* The last instruction that ran with the stack pointer here. */
     uint64_t left_pc, left_sp;
-    bool was_adrift; /* a signal came after the stack pointer had left */
-    GList waiting;   /* see parking.c */
+    bool was_adrift;          /* a signal came after the stack pointer had left */
+    GList waiting, displaced; /* see parking.c */
 };
 
 /* Stacks are counted references. All but a thread's present one need the channel's lock. */

@@ -80,13 +80,15 @@ static bool is_in_top_frame(const struct stack *stack, uint64_t sp)
 static struct landing fit_of(struct stack *stack, struct arrival arrival, bool is_present,
                              bool is_known_site)
 {
-    struct shadow_frame *below = stack_call_below(stack, arrival.sp);
-
     if (arrival.sp < stack->left_sp || arrival.sp > stack->frames->sp)
         return (struct landing){0};
+
+    struct shadow_frame *below = stack_call_below(stack, arrival.sp);
     for (struct shadow_frame *call = below;
          call <= stack->top && arrival.sp - call->sp <= ARGUMENT_SLACK; call++)
-        if (call->address == arrival.pc)
+        /* A new fiber may start at the very address that was planted for a parked one. */
+        if (call->address == arrival.pc &&
+            (is_present || call->kind != FRAME_PLANTED || call == stack->top))
             return (struct landing){FIT_RETURN, stack, call - 1};
     if (!is_present && is_in_top_frame(stack, arrival.sp) && !stack->was_adrift &&
         distance(arrival.pc, stack->left_pc) < LOCAL_HOP && arrival.sp < stack->base)
@@ -129,8 +131,25 @@ static bool is_ended_handler(const struct stack *stack)
     return !stack;
 }
 
-/* With the lock held. Coroutines that share one stack copy their frames in and out of it, so a
- * parked stack counts only if its return addresses are still there. */
+/* Coroutines that share one stack copy their frames in and out of it, so a parked stack counts only
+ * if its return addresses are still there. Where others stopped at the same call, one of them may
+ * have been copied over it, and differ only in its outermost frames. */
+static bool is_in_place(struct landing landing, const struct state *state)
+{
+    const struct stack *stack = landing.stack;
+    bool has_likes = stack->waiting.prev || stack->waiting.next || stack->displaced.data;
+
+    return stack_is_in_memory(stack, landing.top - (landing.fit == FIT_WITHIN), 0,
+                              has_likes ? SIZE_MAX : COMPARED_FRAMES, state);
+}
+
+static bool goes_on_where_left(struct landing landing)
+{
+    return landing.fit == FIT_WITHIN ||
+           (landing.fit >= FIT_CALL_SP && landing.top[1].sp == landing.stack->top->sp);
+}
+
+/* With the lock held. */
 static struct landing find_landing(const struct shadow *shadow, const struct state *state,
                                    struct arrival arrival, bool is_known_site)
 {
@@ -140,10 +159,15 @@ static struct landing find_landing(const struct shadow *shadow, const struct sta
 
     for (unsigned i = 0; i < count; i++) {
         struct landing other = fit_of(around[i], arrival, false, is_known_site);
-        if (other.fit > best.fit && !is_ended_handler(other.stack) &&
-            stack_is_in_memory(other.stack, other.top - (other.fit == FIT_WITHIN), 0,
-                               COMPARED_FRAMES, state))
+        if (other.fit > best.fit && !is_ended_handler(other.stack) && is_in_place(other, state))
             best = other;
+    }
+    if (best.fit >= FIT_WITHIN || shadow->at_entry)
+        return best;
+    for (const GList *link = parking_displaced()->tail; link; link = link->prev) {
+        struct landing other = fit_of(link->data, arrival, false, is_known_site);
+        if (other.fit > best.fit && goes_on_where_left(other) && is_in_place(other, state))
+            return other;
     }
     return best;
 }

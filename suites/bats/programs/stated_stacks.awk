@@ -1,4 +1,4 @@
-# Reads the truth of wander.c twice, and counts the samples whose frames are those that the note
+# Reads the truth of wander.c or shared_stack.c twice, and counts the samples whose frames are those that the note
 # before them states. Frames that are in no note are the C library's, or of other functions.
 NR == FNR {
     if ($1 == "note")

@@ -58,7 +58,7 @@ static void forget(struct stack *stack)
 
 static void displace(struct stack *stack)
 {
-    if (stack->origin != STACK_JUMPED_TO || !stack->waiting.data) {
+    if (!stack_may_move(stack) || !stack->waiting.data) {
         forget(stack);
         return;
     }

@@ -56,8 +56,6 @@ static bool try_return(struct shadow *shadow, const struct state *state, struct 
     shadow->stack->top = frame - 1;
     shadow->is_first_function |= frame->kind == FRAME_PLANTED;
     shadow->frame_released = shadow->fell_far = shadow->just_called = false;
-    if (frame->kind != FRAME_BY_HAND && frame->kind != FRAME_INTERRUPTED)
-        seen_add(&shadow->recent, RETURNED_TO, state->pc);
     return true;
 }
 
@@ -108,6 +106,8 @@ static void follow_call(struct shadow *shadow, const struct state *state,
     shadow->is_first_function = false;
     shadow->just_called = true;
     shadow_push(shadow, frame->address, shadow->sp, frame->kind);
+    if (frame->kind != FRAME_DECOY)
+        seen_add(&shadow->recent, RETURN_SITE, frame->address);
 }
 
 /* A trampoline may give a fiber's function a place to return to, and then jump to it. */
@@ -155,7 +155,7 @@ static void follow_call_by_hand(struct shadow *shadow, const struct state *state
 
     uint64_t address = state_return_address(state);
     if (address == shadow->stack->top->address || address == state->pc ||
-        distance(address, shadow->last.pc) > LARGE_FUNCTION || seen_has(RETURNED_TO, address))
+        distance(address, shadow->last.pc) > LARGE_FUNCTION || seen_has(RETURN_SITE, address))
         return;
     channel_lock();
     struct range function = function_around(shadow->last.pc);

@@ -14,8 +14,8 @@
 enum {
     /* A branch that goes no further than this probably stays in its function. */
     LOCAL_HOP = 512,
-    /* For seen.h: the addresses that calls have returned to. */
-    RETURNED_TO = 0x7265,
+    /* For seen.h: the return addresses of the calls that have been made. */
+    RETURN_SITE = 0x7265,
     /* A function, with its cold parts, is seldom longer. */
     LARGE_FUNCTION = 32768,
 };

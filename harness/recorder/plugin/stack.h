@@ -77,6 +77,14 @@ static inline size_t stack_depth(const struct stack *stack)
     return stack->top - stack->frames;
 }
 
+/* Whether a copy of it would be known again. One that was called on needs a frame to be known by,
+ * besides the one that is returned to. */
+static inline bool stack_may_move(const struct stack *stack)
+{
+    return stack->origin == STACK_JUMPED_TO ||
+           (stack->origin == STACK_CALLED_ON && stack_depth(stack) > 1);
+}
+
 static inline bool frame_is_optional(const struct shadow_frame *frame)
 {
     return frame->kind >= FRAME_DECOY;

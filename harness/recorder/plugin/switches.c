@@ -36,7 +36,7 @@ static _Atomic uint64_t *switcher_slot(uint64_t pc)
 /* How well a place fits a stack's frames, from worst to best. */
 enum stack_fit {
     FIT_NONE,
-    FIT_KNOWN_SITE, /* a call has returned there before, as with setjmp followed by alloca */
+    FIT_KNOWN_SITE, /* a call was made there before, as with setjmp followed by alloca */
     FIT_CALL_SP,    /* a function made a call with this stack pointer: a landing pad, or setjmp */
     FIT_MOVED,      /* a return, but on a copy of the stack */
     FIT_WITHIN,     /* in the function that left the stack */
@@ -77,6 +77,17 @@ static bool is_in_top_frame(const struct stack *stack, uint64_t sp)
     return sp >= stack->left_sp && sp + pushed_by_call() <= stack->top->sp;
 }
 
+/* The first function of a stack that was called on is only a guest there, and the memory may be
+ * that of some other function's frame. Go's mcall uses the one where a thread's scheduler began. */
+static bool may_land_in(const struct stack *stack, const struct shadow_frame *call, uint64_t pc)
+{
+    if (stack->origin != STACK_CALLED_ON || call != stack->frames + 1 || call > stack->top)
+        return true;
+
+    struct range function = function_around(call->address - 1);
+    return !function.end || range_holds(function, pc);
+}
+
 static struct landing fit_of(struct stack *stack, struct arrival arrival, bool is_present,
                              bool is_known_site)
 {
@@ -93,10 +104,16 @@ static struct landing fit_of(struct stack *stack, struct arrival arrival, bool i
     if (!is_present && is_in_top_frame(stack, arrival.sp) && !stack->was_adrift &&
         distance(arrival.pc, stack->left_pc) < LOCAL_HOP && arrival.sp < stack->base)
         return (struct landing){FIT_WITHIN, stack, stack->top};
+    /* As if the function that left had ended with a tail call: Boost.Context's ontop does so. */
+    if (!is_present && stack_depth(stack) && arrival.return_address == stack->top->address &&
+        arrival.sp + pushed_by_call() == stack->top->sp)
+        return (struct landing){FIT_WITHIN, stack, stack->top};
     /* A function without a frame makes its calls with its caller's stack pointer. */
     while (below < stack->top && below[1].sp == below->sp &&
            distance(arrival.pc, below[1].address) < distance(arrival.pc, below->address))
         below++;
+    if (!may_land_in(stack, below, arrival.pc))
+        return (struct landing){0};
     /* A parked stack may have ended long ago, so it has to fit more closely. */
     if (below <= stack->top && below->kind != FRAME_PLANTED &&
         (is_present || is_known_site ? arrival.sp - below->sp <= ARGUMENT_SLACK
@@ -116,7 +133,7 @@ static struct landing find_moved(const struct shadow *shadow, const struct state
 
     for (unsigned i = 0; link && i < COMPARED_STACKS; link = link->next, i++) {
         struct stack *stack = link->data;
-        if (stack->top->address == state->pc && stack->origin == STACK_JUMPED_TO &&
+        if (stack->top->address == state->pc && stack_may_move(stack) &&
             stack_is_in_memory(stack, stack->top - 1, state->sp - stack->top->sp, SIZE_MAX, state))
             return (struct landing){FIT_MOVED, stack, stack->top - 1};
     }
@@ -257,14 +274,6 @@ enum passage {
     BY_KERNEL,
 };
 
-static bool is_recent_return_address(const struct stack *stack, uint64_t address)
-{
-    for (size_t i = 0; i < MIN(stack_depth(stack), COMPARED_FRAMES); i++)
-        if ((stack->top - i)->kind == FRAME_CALL && (stack->top - i)->address == address)
-            return true;
-    return false;
-}
-
 /* A place that fits no frames is a new stack's first function, unless it seems to continue calls
  * that we have lost or never saw. */
 static bool is_entry(const struct shadow *shadow, struct arrival arrival, enum passage passage)
@@ -275,7 +284,6 @@ static bool is_entry(const struct shadow *shadow, struct arrival arrival, enum p
                              (!stack_depth(stack) || stack->top->kind == FRAME_PLANTED));
 
     return passage == BY_JUMP && !parking_waiting_at(arrival.pc) &&
-           (shadow->at_entry || !is_recent_return_address(stack, arrival.pc)) &&
            (!may_be_returning || arrival.sp - stack->left_sp > MAX_STACK_SIZE);
 }
 
@@ -293,7 +301,8 @@ static bool enters_own_frame(const struct shadow *shadow, const struct state *st
 static void arrive(struct shadow *shadow, const struct state *state, enum passage passage)
 {
     struct arrival arrival = {state->pc, state->sp, state_return_address(state)};
-    bool is_known_site = seen_has(RETURNED_TO, state->pc);
+    /* What follows a call that never returns may be another function. */
+    bool is_known_site = !shadow->at_entry && seen_has(RETURN_SITE, state->pc);
 
     channel_lock();
     bool is_landing = (!is_known_site || passage == BY_BRANCH) && enters_own_frame(shadow, state);
@@ -319,8 +328,8 @@ static void arrive(struct shadow *shadow, const struct state *state, enum passag
             start_stack(shadow, arrival, !is_known_site && is_entry(shadow, arrival, passage));
     }
     channel_unlock();
-    if (is_landing || (landing.fit == FIT_WITHIN && passage != BY_BRANCH))
-        seen_add(&shadow->recent, RETURNED_TO, state->pc);
+    if (is_landing || (landing.fit == FIT_WITHIN && passage != BY_BRANCH && !shadow->at_entry))
+        seen_add(&shadow->recent, RETURN_SITE, state->pc);
 }
 
 static void decide(struct shadow *shadow, const struct state *state, bool made_frame)

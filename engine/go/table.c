@@ -8,6 +8,7 @@ enum {
     INDEX_ENTRY_SIZE = 8, /* a function's entry, and the offset of its description */
     FLAG_TOP_FRAME = 1,
     FLAG_WRITES_SP = 2,
+    FLAG_ASSEMBLY = 4,
     MAP_OF_INLINING = 2,  /* among a function's numbered maps */
     DATA_OF_INLINING = 3, /* among its numbered data */
     TREES_CHECKED = 32,
@@ -85,6 +86,7 @@ bool pl_go_function(const struct go_table *table, uint32_t index, struct go_func
     uint8_t flags = cursor_u8(&fields);
     function->is_outermost = flags & FLAG_TOP_FRAME;
     function->writes_sp = flags & FLAG_WRITES_SP;
+    function->is_assembly = flags & FLAG_ASSEMBLY;
     cursor_u8(&fields);
 
     uint64_t data_count = cursor_u8(&fields);

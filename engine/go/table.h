@@ -28,7 +28,8 @@ struct go_table {
 struct go_function {
     uint64_t entry, end;
     const char *name;
-    bool is_outermost;                                  /* a goroutine or a thread starts with it */
+    bool is_outermost; /* a goroutine or a thread starts with it */
+    bool is_assembly;
     bool writes_sp;                                     /* it may move to another stack */
     uint32_t frame_map, file_map, line_map, inline_map; /* each is 0 if there is none */
     uint32_t unit, inline_tree;

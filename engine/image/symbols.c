@@ -243,9 +243,21 @@ const char *pl_indirect_function_name(const struct symbols *symbols, uint64_t ad
     return NULL;
 }
 
+/* Go's objects have no mapping symbols, so a run ends where a function starts. */
+static const struct code_run *run_at(const struct symbols *symbols, uint64_t address)
+{
+    const struct code_run *run = sorted_floor(symbols->runs, address);
+    const struct symbol *symbol = run ? sorted_floor(symbols->code, address) : NULL;
+
+    return symbol && symbol->is_function && symbol->has_size && symbol->address > run->address &&
+                   (run->is_data || run->mode != symbol->mode)
+               ? NULL
+               : run;
+}
+
 bool pl_image_is_data(struct pl_image *image, uint64_t address)
 {
-    const struct code_run *run = sorted_floor(pl_image_symbols(image)->runs, address);
+    const struct code_run *run = run_at(pl_image_symbols(image), address);
     return run && run->is_data;
 }
 
@@ -255,7 +267,7 @@ uint8_t pl_image_mode_at(struct pl_image *image, uint64_t address)
         return 0;
 
     const struct symbols *symbols = pl_image_symbols(image);
-    const struct code_run *run = sorted_floor(symbols->runs, address);
+    const struct code_run *run = run_at(symbols, address);
     const struct symbol *symbol = sorted_floor(symbols->code, address);
     if (run && !run->is_data)
         return run->mode;

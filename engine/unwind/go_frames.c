@@ -177,13 +177,18 @@ static bool is_injected(const struct go_function *function)
            is_named(function, "runtime.sigpanic0") || is_named(function, "runtime.debugCallV2");
 }
 
+static bool is_morestack(const struct go_function *function)
+{
+    return is_named(function, "runtime.morestack") ||
+           is_named(function, "runtime.morestack_noctxt");
+}
+
 static void describe_frame(const struct pl_arch *arch, const struct go_function *function,
                            struct rule *rule)
 {
     int32_t size = rule->frame.offset;
     const struct pl_go_convention *go = &arch->unwinding->go;
-    bool is_morestack = !size && (is_named(function, "runtime.morestack") ||
-                                  is_named(function, "runtime.morestack_noctxt"));
+    bool links_aside = !size && is_morestack(function);
 
     rule->lost = UINT64_MAX;
     if (!arch->link) {
@@ -194,14 +199,14 @@ static void describe_frame(const struct pl_arch *arch, const struct go_function 
     if (size)
         rule_add(rule, arch->pc, RECIPE_LOAD, FRAME_ADDRESS, -size);
     else
-        rule_add(rule, arch->pc, RECIPE_SUM, is_morestack ? go->morestack_link : arch->link, 0);
+        rule_add(rule, arch->pc, RECIPE_SUM, links_aside ? go->morestack_link : arch->link, 0);
 
     /* To inject a call, the handler first saves the link register in a frame of its own. */
     rule_add(rule, arch->sp, RECIPE_SUM, FRAME_ADDRESS,
              rule->is_signal_frame ? go->smallest_frame : 0);
     if (rule->is_signal_frame)
         rule_add(rule, arch->link, RECIPE_LOAD, FRAME_ADDRESS, 0);
-    else if (is_morestack)
+    else if (links_aside)
         rule_add(rule, arch->link, RECIPE_SUM, go->caller_link, 0);
 }
 
@@ -229,6 +234,20 @@ static void follow_code(struct pl_image *image, const struct go_function *functi
     }
 }
 
+/* Assembly may put more below its return address, or keep it wherever C might. */
+static void find_saved_link(struct pl_image *image, const struct go_function *function,
+                            uint64_t address, bool is_return_address, struct rule *rule)
+{
+    struct frame_tracker state;
+    struct rule found;
+
+    if (pl_state_from(image, function->entry, 0, address, is_return_address, &state) &&
+        pl_rule_from_state(&state, &found) && found.frame.base == image->arch->sp) {
+        *rule = found;
+        rule->lost = UINT64_MAX;
+    }
+}
+
 bool pl_go_rule(struct pl_image *image, uint64_t address, bool is_return_address, struct rule *rule)
 {
     const struct go_table *table = pl_image_go_table(image);
@@ -250,5 +269,8 @@ bool pl_go_rule(struct pl_image *image, uint64_t address, bool is_return_address
     rule->is_outermost = false;
     rule->is_signal_frame = is_injected(&function);
     describe_frame(image->arch, &function, rule);
+    if (function.is_assembly && image->arch->link && !rule->is_signal_frame &&
+        !is_morestack(&function) && rule->frame.base == image->arch->sp)
+        find_saved_link(image, &function, address, is_return_address, rule);
     return true;
 }

@@ -253,7 +253,7 @@ static bool examine_go(struct site *site, bool tables_only)
     site->table = pl_rule_keep(site->image->arch, &rule);
     /* Only a sampled function in assembly can have overwritten its return address. */
     site->has_derived |= site->is_return_address;
-    site->has_last_resort = true;
+    site->has_last_resort = site->is_go = true;
     site->is_plausible = tables_only || !site->is_return_address ||
                          (rule.is_outermost && !rule.is_stack_switch) || follows_call(site);
     return true;

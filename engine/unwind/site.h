@@ -29,6 +29,7 @@ struct site {
     pl_reg returns_through;
     pl_reg call_link; /* for a return address, the register that the call before it links through */
     bool has_derived, has_last_resort;
+    bool is_go;      /* and may have no frame, which a chain of frames would pass over */
     uint64_t callee; /* for a return address, where the call before it goes; 0 if not known */
 
     /* Each of these is NULL if there is none. */

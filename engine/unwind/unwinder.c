@@ -230,6 +230,8 @@ static inline bool find_caller(struct walk *walk, struct rule *spare)
             return false;
         if (try_rule(walk, pl_site_derived(site)))
             return true;
+        if (site->is_go)
+            return false;
     }
     if (may_follow_chain(walk) && pl_frame_chain_rule(walk->stack->arch, spare) &&
         try_rule(walk, spare))

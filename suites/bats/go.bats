@@ -133,6 +133,17 @@ stacks() {
     assert_regex "$(stacks x_cgo_thread_start)" ' runtime.asmcgocall runtime.newm1 runtime.newm '
 }
 
+@test "C calls back into Go, on a growing stack and on a thread of its own, and a thread exits" {
+    local pair
+    cp "$BATS_TEST_DIRNAME/programs/callbacks.go" app.go
+    for pair in x86_64:amd64 aarch64:arm64 arm:arm ppc64le:ppc64le; do
+        require "$(triplet "${pair%:*}")-gcc"
+        CGO_ENABLED=1 CC=$(triplet "${pair%:*}")-gcc GOARCH=${pair#*:} build -ldflags=-w
+        run --separate-stderr plumbline verify --json --max-wrong 0.03 --min-exact 90 --min-judged 90 -- ./app
+        ((status == 0)) || fail "$pair: $(jq -c '[.stacks, .unjudged]' <<<"$output")"
+    done
+}
+
 @test "a table that is damaged is named, and not used" {
     build -ldflags='-s -w'
     local offset

@@ -49,6 +49,25 @@ count() {
     done
 }
 
+@test "a function that is run on top of a parked fiber has that fiber's callers" {
+    build x86_64 on_top -static -no-pie <<'END'
+static _Alignas(16) char stack[65536];
+static void *parked;
+/* Parks this stack, and jumps to the function on another, where the top word is its way back. */
+void switch_and_run(void **from, void *to, void (*function)(void));
+__asm__(".globl switch_and_run; switch_and_run: mov %rsp, (%rdi); mov %rsi, %rsp; jmp *%rdx; .skip 1024");
+OPAQUE void leaf(void) { BARRIER(); }
+OPAQUE void on_top(void) { leaf(); BARRIER(); }
+OPAQUE void fiber(void) { void *own; switch_and_run(&own, parked, on_top); BARRIER(); }
+OPAQUE void start(void) { switch_and_run(&parked, stack + sizeof(stack) - 8, fiber); BARRIER(); }
+int main(void) { start(); leaf(); __builtin_exit(0); }
+END
+    plumbline record --probe leaf -o out -- ./on_top
+    run -0 backtraces out
+    assert_line --index 0 --partial 'leaf; on_top; start; main;'
+    assert_equal "$(awk '$1 == "sample" { print $5, $6 }' out.truth | xargs)" "whole 7 whole 5"
+}
+
 @test "the truth follows jumps out of functions, and calls that are made by hand" {
     local arch flags
     for arch in "${ARCHITECTURES[@]}"; do

@@ -63,7 +63,6 @@ static void displace(struct stack *stack)
         return;
     }
     g_tree_remove(parked, GSIZE_TO_POINTER(stack->left_sp));
-    stack->turn++;
     stack->displaced.data = stack;
     g_queue_push_tail_link(&displaced, &stack->displaced);
     if (displaced.length > MAX_DISPLACED)
@@ -117,7 +116,8 @@ static void displace_overlapping(const struct stack *stack)
 
     for (size_t i = 0; node && i < G_N_ELEMENTS(overlapping); i++) {
         struct stack *other = g_tree_node_value(node);
-        if (other->base >= stack->left_sp && !is_nested(other, stack) && !is_nested(stack, other))
+        if (other->base >= stack->left_sp && other->left_sp < stack->base &&
+            !is_nested(other, stack) && !is_nested(stack, other))
             overlapping[count++] = other;
         if (other->base < stack->left_sp && i >= MAX_NESTED_STACKS)
             break;

@@ -186,6 +186,13 @@ static void jump_without_frame(struct shadow *shadow, const struct state *state)
     }
 }
 
+/* A function that made calls on another stack returns without having been seen to switch back. */
+static bool leaves_borrowed_stack(const struct shadow *shadow, const struct state *state)
+{
+    return shadow->stack->origin == STACK_CALLED_ON && !stack_depth(shadow->stack) &&
+           looks_like_return(shadow, state);
+}
+
 static void follow_jump(struct shadow *shadow, const struct state *state)
 {
     struct stack *stack = shadow->stack;
@@ -195,7 +202,8 @@ static void follow_jump(struct shadow *shadow, const struct state *state)
             return;
     if (state->sp == stack->top->sp && stack_depth(stack))
         jump_without_frame(shadow, state);
-    else if (shadow->fell_far || (stack->origin == STACK_UNKNOWN && !stack_depth(stack)))
+    else if (shadow->fell_far || (stack->origin == STACK_UNKNOWN && !stack_depth(stack)) ||
+             leaves_borrowed_stack(shadow, state))
         switch_suspected(shadow, state);
     if (shadow->is_first_function && stack == shadow->stack)
         plant_again(shadow, state);
@@ -244,8 +252,7 @@ void shadow_advance(struct shadow *shadow, const struct state *state)
              !try_return(shadow, state, shadow->stack->top))
         follow_jump(shadow, state);
     /* A function that pops its arguments makes a retpoline's call above its own frame. */
-    else if (jumped && before == shadow->stack && before->origin == STACK_CALLED_ON &&
-             !stack_depth(before) && looks_like_return(shadow, state))
+    else if (jumped && before == shadow->stack && leaves_borrowed_stack(shadow, state))
         switch_suspected(shadow, state);
 }
 

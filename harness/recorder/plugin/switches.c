@@ -77,6 +77,15 @@ static bool is_in_top_frame(const struct stack *stack, uint64_t sp)
     return sp >= stack->left_sp && sp + pushed_by_call() <= stack->top->sp;
 }
 
+static bool is_local(uint64_t pc, uint64_t other)
+{
+    if (distance(pc, other) >= LOCAL_HOP)
+        return false;
+
+    struct range function = function_around(pc);
+    return !function.end || range_holds(function, other) || !function_around(other).end;
+}
+
 /* The first function of a stack that was called on is only a guest there, and the memory may be
  * that of some other function's frame. Go's mcall uses the one where a thread's scheduler began. */
 static bool may_land_in(const struct stack *stack, const struct shadow_frame *call, uint64_t pc)
@@ -102,7 +111,7 @@ static struct landing fit_of(struct stack *stack, struct arrival arrival, bool i
             (is_present || call->kind != FRAME_PLANTED || call == stack->top))
             return (struct landing){FIT_RETURN, stack, call - 1};
     if (!is_present && is_in_top_frame(stack, arrival.sp) && !stack->was_adrift &&
-        distance(arrival.pc, stack->left_pc) < LOCAL_HOP && arrival.sp < stack->base)
+        arrival.sp < stack->base && is_local(arrival.pc, stack->left_pc))
         return (struct landing){FIT_WITHIN, stack, stack->top};
     /* As if the function that left had ended with a tail call: Boost.Context's ontop does so. */
     if (!is_present && stack_depth(stack) && arrival.return_address == stack->top->address &&
@@ -378,9 +387,11 @@ void switch_by_call(struct shadow *shadow, const struct state *state)
     } else {
         /* Among the stack's own frames, this is more likely a landing that went unnoticed. */
         bool doubtful = landing.fit && landing.stack == outer;
+        bool has_lost_callers =
+            outer->origin == STACK_CALLED_ON && !stack_depth(outer) && !stack_outer(outer);
         struct stack *stack = new_stack(shadow, STACK_CALLED_ON, shadow->sp);
         stack_link(stack, outer);
-        stack->top->doubtful |= doubtful;
+        stack->top->doubtful |= doubtful || has_lost_callers;
         switch_to(shadow, stack, false);
     }
     channel_unlock();

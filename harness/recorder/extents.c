@@ -75,22 +75,45 @@ static int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* Assembly may describe one function in several parts, and only the first is an entry. */
+static void add_outside_symbols(GArray *symbols, GArray *described)
+{
+    unsigned count = symbols->len, next = 0;
+    uint64_t covered = 0;
+
+    g_array_sort(symbols, by_value);
+    g_array_sort(described, by_value);
+    for (unsigned i = 0; i < described->len && symbols->len < MAX_ANSWER_WORDS; i++) {
+        uint64_t extent = g_array_index(described, uint64_t, i), start = extent >> EXTENT_SHIFT;
+
+        for (uint64_t symbol; next < count && (symbol = g_array_index(symbols, uint64_t, next)) >>
+                                                  EXTENT_SHIFT < start;
+             next++)
+            covered = MAX(covered, (symbol >> EXTENT_SHIFT) + (uint32_t)symbol);
+        if (start >= covered)
+            g_array_append_val(symbols, extent);
+    }
+    g_array_sort(symbols, by_value);
+}
+
 void extents_read(const char *path, GArray *answer)
 {
     struct pl_error ignored;
     struct elf_file *file = elf_file_open(path, &ignored);
     struct extent_reader reader = {file, file ? open_elf(path, &ignored) : NULL, answer};
+    g_autoptr(GArray) described = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     size_t names = 0;
     GElf_Shdr header;
 
     elf_getshdrstrndx(reader.elf, &names);
     for (Elf_Scn *section = NULL;
          (section = elf_nextscn(reader.elf, section)) && gelf_getshdr(section, &header);)
-        if (header.sh_type == SHT_SYMTAB)
+        if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
             add_symbols(&reader, elf_getdata(section, NULL));
         else if (g_strcmp0(elf_strptr(reader.elf, names, header.sh_name), ".eh_frame") == 0)
-            add_described(&reader, elf_rawdata(section, NULL), header.sh_addr);
-    g_array_sort(answer, by_value);
+            add_described(&(struct extent_reader){file, reader.elf, described},
+                          elf_rawdata(section, NULL), header.sh_addr);
+    add_outside_symbols(answer, described);
     elf_end(reader.elf);
     elf_file_close(file);
 }

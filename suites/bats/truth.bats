@@ -80,7 +80,7 @@ END
             [[ $flags != -O2 || $arch == arm ]] || "$(triplet "$arch")-strip" -K leaf program
             plumbline record --probe leaf -o out -- ./program
             assert_about "$arch $flags" \
-                "$(nm -n whole | awk -f "$BATS_TEST_DIRNAME/programs/named_stacks.awk" - out.truth)" "13 samples"
+                "$(nm -n whole | awk -f "$BATS_TEST_DIRNAME/programs/named_stacks.awk" - out.truth)" "15 samples"
         done
     done
 }

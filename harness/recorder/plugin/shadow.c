@@ -68,6 +68,15 @@ static bool is_speculation_trap(uint64_t address)
                            G_N_ELEMENTS(guest.emulation.speculation_traps));
 }
 
+/* Such a call may be made only for the address that it leaves, as makecontext's is on ppc64le. */
+static bool is_within_function(uint64_t from, uint64_t to)
+{
+    channel_lock();
+    bool is_within = range_holds(function_around(from), to);
+    channel_unlock();
+    return is_within;
+}
+
 /* If the last instruction was a call, gives its frame's address and kind. */
 static bool was_call(const struct shadow *shadow, const struct state *state,
                      struct shadow_frame *frame)
@@ -82,6 +91,9 @@ static bool was_call(const struct shadow *shadow, const struct state *state,
     if (follows_last(shadow, frame->address)) {
         if (hop <= RETPOLINE_HOP && !guest.link && (!hop || is_speculation_trap(frame->address)))
             frame->kind = FRAME_DECOY;
+        else if (guest.link && hop < LOCAL_HOP && !shadow->at_entry &&
+                 is_within_function(shadow->last.pc, state->pc))
+            frame->kind = FRAME_BY_HAND;
         return true;
     }
     /* A short hop may only be over some constants, to learn their address. */

@@ -97,10 +97,47 @@ static bool may_land_in(const struct stack *stack, const struct shadow_frame *ca
     return !function.end || range_holds(function, pc);
 }
 
+/* Either the function that left the stack goes on, or another does as if by a tail call, which is
+ * what Boost.Context's ontop does. A function that a signal interrupted has no such frame. */
+static bool goes_on_in_top_frame(const struct stack *stack, struct arrival arrival)
+{
+    if (stack->top->kind == FRAME_INTERRUPTED)
+        return false;
+    if (stack_depth(stack) && arrival.return_address == stack->top->address &&
+        arrival.sp + pushed_by_call() == stack->top->sp)
+        return true;
+    return is_in_top_frame(stack, arrival.sp) && !stack->was_adrift && arrival.sp < stack->base &&
+           is_local(arrival.pc, stack->left_pc);
+}
+
+static bool is_made_by(const struct shadow_frame *call, struct range function)
+{
+    return range_holds(function, call->address - (call->kind != FRAME_INTERRUPTED));
+}
+
+/* setjmp returns with its arguments still pushed, which may be below a later call's stack pointer.
+ */
+static struct shadow_frame *call_of_lander(const struct stack *stack, struct shadow_frame *below,
+                                           struct arrival arrival)
+{
+    struct range function = function_around(arrival.pc);
+
+    if (below <= stack->top && is_made_by(below, function))
+        return below;
+    for (struct shadow_frame *call = below - 1;
+         call > stack->frames && call->sp - arrival.sp <= ARGUMENT_SLACK; call--)
+        if (is_made_by(call, function))
+            return call;
+    return below;
+}
+
 static struct landing fit_of(struct stack *stack, struct arrival arrival, bool is_present,
                              bool is_known_site)
 {
-    if (arrival.sp < stack->left_sp || arrival.sp > stack->frames->sp)
+    bool may_be_lower = is_known_site && !guest.link && stack->top->kind == FRAME_INTERRUPTED;
+
+    if (arrival.sp + (may_be_lower ? ARGUMENT_SLACK : 0) < stack->left_sp ||
+        arrival.sp > stack->frames->sp)
         return (struct landing){0};
 
     struct shadow_frame *below = stack_call_below(stack, arrival.sp);
@@ -110,22 +147,19 @@ static struct landing fit_of(struct stack *stack, struct arrival arrival, bool i
         if (call->address == arrival.pc &&
             (is_present || call->kind != FRAME_PLANTED || call == stack->top))
             return (struct landing){FIT_RETURN, stack, call - 1};
-    if (!is_present && is_in_top_frame(stack, arrival.sp) && !stack->was_adrift &&
-        arrival.sp < stack->base && is_local(arrival.pc, stack->left_pc))
-        return (struct landing){FIT_WITHIN, stack, stack->top};
-    /* As if the function that left had ended with a tail call: Boost.Context's ontop does so. */
-    if (!is_present && stack_depth(stack) && arrival.return_address == stack->top->address &&
-        arrival.sp + pushed_by_call() == stack->top->sp)
+    if (!is_present && goes_on_in_top_frame(stack, arrival))
         return (struct landing){FIT_WITHIN, stack, stack->top};
     /* A function without a frame makes its calls with its caller's stack pointer. */
     while (below < stack->top && below[1].sp == below->sp &&
            distance(arrival.pc, below[1].address) < distance(arrival.pc, below->address))
         below++;
+    if (is_known_site && !guest.link)
+        below = call_of_lander(stack, below, arrival);
     if (!may_land_in(stack, below, arrival.pc))
         return (struct landing){0};
     /* A parked stack may have ended long ago, so it has to fit more closely. */
     if (below <= stack->top && below->kind != FRAME_PLANTED &&
-        (is_present || is_known_site ? arrival.sp - below->sp <= ARGUMENT_SLACK
+        (is_present || is_known_site ? distance(arrival.sp, below->sp) <= ARGUMENT_SLACK
                                      : arrival.sp == below->sp && arrival.sp < stack->base))
         return (struct landing){FIT_CALL_SP, stack, below - 1};
     return (struct landing){is_known_site ? FIT_KNOWN_SITE : FIT_NONE, stack, below - 1};
@@ -180,9 +214,11 @@ static struct landing find_landing(const struct shadow *shadow, const struct sta
                                    struct arrival arrival, bool is_known_site)
 {
     struct landing best = fit_of(shadow->stack, arrival, true, is_known_site);
-    struct stack *around[MAX_NESTED_STACKS];
+    struct stack *around[MAX_NESTED_STACKS + 1], *outer = stack_outer(shadow->stack);
     unsigned count = best.fit == FIT_RETURN ? 0 : parking_around(arrival.sp, around);
 
+    if (outer && shadow->stack->origin == STACK_OF_SIGNAL && arrival.sp < outer->left_sp)
+        around[count++] = outer;
     for (unsigned i = 0; i < count; i++) {
         struct landing other = fit_of(around[i], arrival, false, is_known_site);
         if (other.fit > best.fit && !is_ended_handler(other.stack) && is_in_place(other, state))

@@ -6,6 +6,7 @@
 
 #include <alloca.h>
 #include <setjmp.h>
+#include <signal.h>
 
 OPAQUE void leaf(void)
 {
@@ -85,6 +86,35 @@ OPAQUE _Noreturn void follows_its_caller(void)
     _longjmp(landing, 1);
 }
 
+static sigjmp_buf recovery;
+static int *volatile nowhere;
+
+OPAQUE static void recovers(int signal)
+{
+    siglongjmp(recovery, signal);
+}
+
+OPAQUE static void faults_itself(void)
+{
+    signal(SIGSEGV, recovers);
+    if (!sigsetjmp(recovery, 1))
+        *nowhere = 0;
+    STACK_IS("faults_itself main");
+}
+
+OPAQUE static void takes_no_argument(void)
+{
+    siglongjmp(recovery, 1);
+}
+
+/* Where arguments are pushed, the landing is below the stack pointer of the later call. */
+OPAQUE static void lands_below_its_call(void)
+{
+    if (!sigsetjmp(recovery, 1))
+        takes_no_argument();
+    STACK_IS("lands_below_its_call main");
+}
+
 /* Each makes a call without a call instruction. */
 void links_to_next(void (*function)(void));
 void links_elsewhere(void (*function)(void));
@@ -109,6 +139,8 @@ int main(void)
 #ifndef __clang__
     goes_to_outer_label(5000);
 #endif
+    faults_itself();
+    lands_below_its_call();
     if (!_setjmp(landing))
         ends_in_a_call();
     for (int i = 0; i < 2; i++) {

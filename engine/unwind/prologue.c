@@ -9,6 +9,7 @@
 
 enum {
     MAX_PROLOGUE_SIZE = 48,
+    MAX_RUN_UP = 128,
     MAX_FALSE_PROLOGUES = 12,
     MAX_FALSE_OPENERS = 240
 };
@@ -155,6 +156,29 @@ static bool balances(struct pl_image *image, uint64_t pointer, bool must_return)
            rule.frame.offset == pushed_by_call(arch) && !rule.frame.vectors;
 }
 
+/* An alloca lowers the stack pointer too, but a call may follow it with the link register unsaved.
+ */
+static bool calls_with_link_unsaved(struct pl_image *image, uint64_t address, pl_context context)
+{
+    struct pl_instruction instruction;
+
+    for (uint64_t at = address; image->arch->link && at - address < MAX_RUN_UP &&
+                                pl_image_decode(image, at, context, &instruction);
+         at += instruction.size) {
+        const struct pl_op *transfer = pl_instruction_transfer(&instruction);
+
+        for (unsigned i = 0; i < instruction.op_count; i++)
+            if (instruction.ops[i].a.reg == image->arch->link)
+                return false;
+        if (transfer && transfer->condition == PL_ALWAYS)
+            return transfer->kind == PL_OP_CALL && !calls_within_prologue(image, transfer) &&
+                   !(pl_operand_is_fixed(transfer->a) &&
+                     pl_never_returns(image, transfer->a.value));
+        context = instruction.next_context;
+    }
+    return false;
+}
+
 /* The earliest start of the prologue that an instruction is part of, or 0. Moves *earliest to the
  * first instruction that was considered. */
 static uint64_t start_of_prologue(struct pl_image *image, uint64_t *earliest, uint64_t floor,
@@ -216,7 +240,9 @@ static bool look_back(struct pl_image *image, uint64_t address, uint8_t mode, bo
         if (!may_open_frame(image, at, mode))
             continue;
         uint64_t start = start_of_prologue(image, &at, floor, mode, expected == EXPECT_RETURN);
-        if (start && pl_state_from(image, start, mode, address, after_call, &state) &&
+        if (start &&
+            (expected == EXPECT_LOST_RETURN || !calls_with_link_unsaved(image, start, mode)) &&
+            pl_state_from(image, start, mode, address, after_call, &state) &&
             (expected == EXPECT_LOST_RETURN
                  ? pl_rule_without_return(&state, rule)
                  : (has_opened_frame(&state) || runs_into(image, start, address, mode)) &&

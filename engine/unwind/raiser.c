@@ -10,6 +10,7 @@ enum {
     MANY_REGISTERS = 16,
     MIN_TABLE_SIZE = 2 * MANY_REGISTERS,
     MAX_PROLOGUE_SIZE = 512,
+    MAX_FRAMES_PASSED = 1 << 24, /* in bytes */
 };
 
 static bool is_raiser_name(const char *name)
@@ -85,15 +86,19 @@ static bool body_saves_as_raiser(struct pl_image *image, uint64_t address)
     return false;
 }
 
-/* A raiser's last step adds to the stack pointer the size of the frames that it passes over. */
-static bool drops_other_frames(const struct site *site)
+/* A raiser's last step adds to the stack pointer the size of the frames that it passes over. At
+ * that step, returns the register that holds the size. */
+static pl_reg dropped_size(const struct site *site)
 {
     struct pl_instruction instruction;
     const struct pl_op *op = instruction.ops;
 
-    return pl_image_decode(site->image, site->address, site->mode, &instruction) &&
-           instruction.op_count == 1 && op->kind == PL_OP_ADD && op->dst == site->image->arch->sp &&
-           op->b.kind == PL_OPERAND_REGISTER;
+    return !site->is_return_address &&
+                   pl_image_decode(site->image, site->address, site->mode, &instruction) &&
+                   instruction.op_count == 1 && op->kind == PL_OP_ADD &&
+                   op->dst == site->image->arch->sp && op->b.kind == PL_OPERAND_REGISTER
+               ? op->b.reg
+               : PL_NO_REG;
 }
 
 enum raiser pl_raiser_at(const struct site *site)
@@ -110,7 +115,7 @@ enum raiser pl_raiser_at(const struct site *site)
     if (!site->image->arch->link || site->is_return_address ||
         !body_saves_as_raiser(site->image, site->address))
         return RAISER_NO;
-    return drops_other_frames(site) ? RAISER_SURE : RAISER_LIKELY;
+    return dropped_size(site) ? RAISER_SURE : RAISER_LIKELY;
 }
 
 static bool makes_real_call(struct pl_image *image, const struct flow_graph *graph,
@@ -196,17 +201,43 @@ static bool is_about_to_land(const struct lost_frame *frame, uint64_t held)
     return false;
 }
 
+/* A landing pad may follow a call of a raiser, and so look like a true return address. The
+ * runtime's pairs, as below, then put it in a frame farther out. */
+static uint64_t return_despite_pad(const struct lost_frame *frame, uint64_t held)
+{
+    const struct pl_arch *arch = frame->stack->arch;
+    uint64_t own = frame->caller_sp + arch->cfa_bias, word = arch->word_size, copy = 0;
+    bool is_farther_out = false;
+
+    for (uint64_t at = frame->sp;
+         at + word < frame->caller_sp && at - frame->sp < MAX_SCANNED_BYTES; at += word) {
+        uint64_t sp = pl_stack_word(frame, at), address = pl_stack_word(frame, at + word);
+
+        if (sp == own && address == held)
+            return held;
+        if (sp == own && !copy && pl_call_leads(frame, address) == LEADS_YES)
+            copy = address;
+        is_farther_out |= address == held && sp > own && sp - own < MAX_FRAMES_PASSED;
+    }
+    return copy && is_farther_out ? copy : held;
+}
+
 /* The runtime describes frames by a stack pointer with the address after it. One such pair is for
  * the raiser's own caller, and is left alone unless it is also the saved registers. */
 uint64_t pl_raiser_return_address(const struct lost_frame *frame, uint64_t held)
 {
     const struct pl_arch *arch = frame->stack->arch;
     uint64_t own = frame->caller_sp + arch->cfa_bias, word = arch->word_size, copy = 0;
-    enum leads leads = pl_call_leads(frame, held);
+    pl_reg dropped = arch->link ? dropped_size(frame->site) : PL_NO_REG;
+    enum leads leads =
+        dropped && frame->caller->values[dropped] ? LEADS_NO : pl_call_leads(frame, held);
     enum leads enough = frame->site->raiser == RAISER_SURE ? LEADS_PERHAPS : LEADS_YES;
     bool has_moved_on = leads != LEADS_YES && is_about_to_land(frame, held);
     struct mapped_code code;
 
+    if (leads == LEADS_YES && (!frame->site->is_return_address || frame->site->is_installing) &&
+        !arch->unwinding->table_segment)
+        return return_despite_pad(frame, held);
     if (leads == LEADS_YES)
         return held;
     for (uint64_t at = frame->sp;

@@ -180,6 +180,9 @@ static bool unpack_all(struct packed_sections *sections, bool deferred)
     for (unsigned i = 0; i < chosen->len; i++) {
         struct packed_section *job = chosen->pdata[i];
         job->bytes = job->problem ? NULL : allocate(job->size + 1);
+        /* libdw hands out a section's last string without seeing that it ends. */
+        if (job->bytes)
+            ((char *)job->bytes)[job->size] = '\0';
     }
 
     /* .debug_info is at least as large as the rest together. */

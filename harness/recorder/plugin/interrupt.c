@@ -24,6 +24,7 @@ enum {
     /* Or if it sleeps for so many ticks in which no other thread of ours gets on. */
     TICK_NANOSECONDS = 100000000,
     TICKS_IN_LOCK = 20,
+    TICKS_IN_KNOWN_LOCK = 1, /* on which it has deadlocked before */
     TICKS_IN_CALL = 100,
 };
 
@@ -32,6 +33,8 @@ static struct {
     int64_t futex, futex_time64, sigprocmask;
     atomic_bool is_ready, is_warm;
     atomic_uint calls;
+    _Atomic uint64_t fatal_lock;
+    pid_t process;
     void *(*get_cpu)(int index);
     void (*leave_block)(void *cpu, uintptr_t caller);
     void (*set_mask)(const sigset_t *mask);
@@ -56,6 +59,7 @@ static __thread struct excursion {
     GArray *chain;
     /* While it is in a system call. */
     bool has_timer, is_in_lock, sets_mask;
+    uint64_t lock;
     timer_t timer;
     unsigned ticks, calls_seen;
 } own;
@@ -178,6 +182,7 @@ static void welcome(const uint64_t *values)
     agent.futex = (int64_t)values[2];
     agent.futex_time64 = (int64_t)values[3];
     agent.sigprocmask = (int64_t)values[4];
+    agent.process = getpid();
     agent.is_ready = true;
 }
 
@@ -262,6 +267,7 @@ static void watch_call(int64_t number, const uint64_t arguments[4])
     own.sets_mask = number == agent.sigprocmask && arguments[1];
     own.is_in_lock = (number == agent.futex || number == agent.futex_time64) && !arguments[3] &&
                      (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
+    own.lock = arguments[0];
     /* No other thread could ever wake it. */
     if (own.is_in_lock && own.is_alone && arguments[1] & FUTEX_PRIVATE_FLAG &&
         memory_read(arguments[0], word, sizeof(word)) &&
@@ -269,6 +275,19 @@ static void watch_call(int64_t number, const uint64_t arguments[4])
         abandon(UNWINDER_DEADLOCKED);
     else if (number != agent.sigprocmask)
         set_timer(TICK_NANOSECONDS);
+}
+
+static void count_tick(void)
+{
+    unsigned most = !own.is_in_lock                ? TICKS_IN_CALL
+                    : own.lock == agent.fatal_lock ? TICKS_IN_KNOWN_LOCK
+                                                   : TICKS_IN_LOCK;
+
+    if (++own.ticks != most)
+        return;
+    if (own.is_in_lock)
+        agent.fatal_lock = own.lock;
+    abandon(own.is_in_lock ? UNWINDER_DEADLOCKED : UNWINDER_STALLED);
 }
 
 static void watch_result(int64_t result)
@@ -283,8 +302,8 @@ static void watch_result(int64_t result)
     if ((result != -EINTR && result != QEMU_SYSCALL_RESTARTS) || calls != own.calls_seen ||
         channel->draining)
         own.ticks = 0;
-    else if (++own.ticks == (own.is_in_lock ? TICKS_IN_LOCK : TICKS_IN_CALL))
-        abandon(own.is_in_lock ? UNWINDER_DEADLOCKED : UNWINDER_STALLED);
+    else
+        count_tick();
     own.calls_seen = calls;
 }
 
@@ -303,8 +322,11 @@ bool interrupt_hides_call(enum pl_syscall call, int64_t number, const uint64_t a
         watch_call(number, arguments);
     } else if (call == PL_SYS_SIGACTION && arguments[0] == AGENT_SIGNAL && arguments[1] &&
                atomic_exchange(&agent.is_ready, false)) {
-        g_printerr("plumbline: warning: a process takes over SIGSTKFLT, so its unwinder gets no "
-                   "more samples\n");
+        /* posix_spawn's child resets every handler just before it starts another program. */
+        if (getpid() == agent.process || memory_word(arguments[1]))
+            g_printerr(
+                "plumbline: warning: a process takes over SIGSTKFLT, so its unwinder gets no "
+                "more samples\n");
     }
     return is_hidden(call);
 }

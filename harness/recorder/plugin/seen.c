@@ -73,10 +73,15 @@ bool seen_add_sample(struct recent_lines *recent, uint64_t context, uint64_t add
                   address);
 }
 
+bool seen_holds(uint64_t context, uint64_t address)
+{
+    return find_line(&own, seen_key(context, address))->addresses >> address % LINE_SIZE & 1;
+}
+
 bool seen_has(uint64_t context, uint64_t address)
 {
     channel_lock();
-    uint64_t addresses = find_line(&own, seen_key(context, address))->addresses;
+    bool has = seen_holds(context, address);
     channel_unlock();
-    return addresses >> address % LINE_SIZE & 1;
+    return has;
 }

@@ -52,4 +52,7 @@ bool seen_add_sample(struct recent_lines *recent, uint64_t context, uint64_t add
 
 bool seen_has(uint64_t context, uint64_t address);
 
+/* The same, with the lock held. */
+bool seen_holds(uint64_t context, uint64_t address);
+
 #endif

@@ -46,6 +46,16 @@ static bool may_lower_sp(const struct shadow *shadow, const struct shadow_frame 
            (frame->kind != FRAME_CALL || (shadow->just_called && shadow->last.pc > frame->address));
 }
 
+/* A trampoline may give a fiber's function a place to return to, and then jump to it. */
+static void plant_again(struct shadow *shadow, const struct state *state)
+{
+    uint64_t address = state_return_address(state), sp = state->sp + pushed_by_call();
+
+    if (address != shadow->stack->top->address && stack_depth(shadow->stack) < MAX_PLANTED &&
+        sp <= shadow->stack->top->sp && mappings_is_code(address))
+        shadow_push(shadow, address, sp, FRAME_PLANTED);
+}
+
 static bool try_return(struct shadow *shadow, const struct state *state, struct shadow_frame *frame)
 {
     if (state->pc != frame->address || frame == shadow->stack->frames)
@@ -54,8 +64,14 @@ static bool try_return(struct shadow *shadow, const struct state *state, struct 
         (state->sp < frame->sp && !may_lower_sp(shadow, frame)))
         return false;
     shadow->stack->top = frame - 1;
-    shadow->is_first_function |= frame->kind == FRAME_PLANTED;
     shadow->frame_released = shadow->fell_far = shadow->just_called = false;
+    if (frame->kind != FRAME_PLANTED)
+        return true;
+    shadow->is_first_function = true;
+    /* Nothing tells a profiler that this function was not called, and its link register is stale.
+     */
+    if (guest.link && state_return_address(state) != state->pc)
+        plant_again(shadow, state);
     return true;
 }
 
@@ -120,16 +136,8 @@ static void follow_call(struct shadow *shadow, const struct state *state,
     shadow_push(shadow, frame->address, shadow->sp, frame->kind);
     if (frame->kind != FRAME_DECOY)
         seen_add(&shadow->recent, RETURN_SITE, frame->address);
-}
-
-/* A trampoline may give a fiber's function a place to return to, and then jump to it. */
-static void plant_again(struct shadow *shadow, const struct state *state)
-{
-    uint64_t address = state_return_address(state), sp = state->sp + pushed_by_call();
-
-    if (address != shadow->stack->top->address && stack_depth(shadow->stack) < MAX_PLANTED &&
-        sp <= shadow->stack->top->sp && mappings_is_code(address))
-        shadow_push(shadow, address, sp, FRAME_PLANTED);
+    if (!guest.arguments[0])
+        seen_add(&shadow->recent, call_depth_context(stack->top - 1, shadow->sp), frame->address);
 }
 
 static bool is_in_caller_save_area(const struct shadow_frame *frame)
@@ -205,6 +213,15 @@ static bool leaves_borrowed_stack(const struct shadow *shadow, const struct stat
            looks_like_return(shadow, state);
 }
 
+/* The function that a fiber began with has made its calls, and now jumps to another. */
+static bool leaves_trampoline(const struct shadow *shadow)
+{
+    const struct stack *stack = shadow->stack;
+
+    return guest.link && shadow->at_entry && stack->origin == STACK_JUMPED_TO &&
+           (!stack_depth(stack) || stack->top->kind == FRAME_PLANTED);
+}
+
 static void follow_jump(struct shadow *shadow, const struct state *state)
 {
     struct stack *stack = shadow->stack;
@@ -217,7 +234,7 @@ static void follow_jump(struct shadow *shadow, const struct state *state)
     else if (shadow->fell_far || (stack->origin == STACK_UNKNOWN && !stack_depth(stack)) ||
              leaves_borrowed_stack(shadow, state))
         switch_suspected(shadow, state);
-    if (shadow->is_first_function && stack == shadow->stack)
+    if (stack == shadow->stack && (shadow->is_first_function || leaves_trampoline(shadow)))
         plant_again(shadow, state);
     if (shadow->at_entry && stack == shadow->stack && !shadow->is_first_function)
         follow_call_by_hand(shadow, state);
@@ -290,6 +307,17 @@ bool shadow_step(struct shadow *shadow, struct guest_registers *registers,
     shadow->sp = state.sp;
     update_context(shadow);
     return direct;
+}
+
+bool shadow_has_replaced_link(const struct shadow *shadow, struct guest_registers *registers)
+{
+    const struct shadow_frame *top = shadow->stack->top;
+    struct state state = {shadow->last.pc, shadow->sp, registers, 0};
+
+    return guest.link && stack_depth(shadow->stack) && top->kind == FRAME_CALL &&
+           top->sp == shadow->sp && !state_holds(&state, top->address) &&
+           distance(state_return_address(&state), state.pc) >= LOCAL_HOP &&
+           seen_holds(RETURN_SITE, state_return_address(&state)) && !is_in_caller_save_area(top);
 }
 
 static void skip_ended_stacks(struct caller_walk *walk)

@@ -20,6 +20,12 @@ enum {
     LARGE_FUNCTION = 32768,
 };
 
+/* For seen.h, where arguments are pushed: how far below its caller's frame a call was made. */
+static inline uint64_t call_depth_context(const struct shadow_frame *outer, uint64_t sp)
+{
+    return mix(RETURN_SITE, outer->sp - sp);
+}
+
 struct instruction {
     uint64_t pc;
     uint64_t next;      /* 0 if this instruction does not lead to the one that runs after it */
@@ -89,6 +95,10 @@ static inline bool shadow_is_settled(const struct shadow *shadow)
     return !shadow->adrift && !stack->top->doubtful &&
            (stack->origin != STACK_CALLED_ON || stack_depth(stack));
 }
+
+/* With the lock held: whether a function with no frame, such as setcontext, has loaded another
+ * call's return address into the link register, and kept its own nowhere. */
+bool shadow_has_replaced_link(const struct shadow *shadow, struct guest_registers *registers);
 
 /* Goes through the callers, innermost first, and on into the stacks that they were called from. It
  * needs the channel's lock. */

@@ -110,23 +110,14 @@ static bool goes_on_in_top_frame(const struct stack *stack, struct arrival arriv
            is_local(arrival.pc, stack->left_pc);
 }
 
-static bool is_made_by(const struct shadow_frame *call, struct range function)
-{
-    return range_holds(function, call->address - (call->kind != FRAME_INTERRUPTED));
-}
-
 /* setjmp returns with its arguments still pushed, which may be below a later call's stack pointer.
- */
+ * It returns as deep in its caller's frame as it was called. */
 static struct shadow_frame *call_of_lander(const struct stack *stack, struct shadow_frame *below,
                                            struct arrival arrival)
 {
-    struct range function = function_around(arrival.pc);
-
-    if (below <= stack->top && is_made_by(below, function))
-        return below;
-    for (struct shadow_frame *call = below - 1;
-         call > stack->frames && call->sp - arrival.sp <= ARGUMENT_SLACK; call--)
-        if (is_made_by(call, function))
+    for (struct shadow_frame *call = below;
+         call > stack->frames && (call == below || call->sp - arrival.sp <= ARGUMENT_SLACK); call--)
+        if (seen_holds(call_depth_context(call - 1, arrival.sp), arrival.pc))
             return call;
     return below;
 }
@@ -134,7 +125,8 @@ static struct shadow_frame *call_of_lander(const struct stack *stack, struct sha
 static struct landing fit_of(struct stack *stack, struct arrival arrival, bool is_present,
                              bool is_known_site)
 {
-    bool may_be_lower = is_known_site && !guest.link && stack->top->kind == FRAME_INTERRUPTED;
+    bool may_be_lower =
+        is_known_site && !guest.arguments[0] && stack->top->kind == FRAME_INTERRUPTED;
 
     if (arrival.sp + (may_be_lower ? ARGUMENT_SLACK : 0) < stack->left_sp ||
         arrival.sp > stack->frames->sp)
@@ -153,7 +145,7 @@ static struct landing fit_of(struct stack *stack, struct arrival arrival, bool i
     while (below < stack->top && below[1].sp == below->sp &&
            distance(arrival.pc, below[1].address) < distance(arrival.pc, below->address))
         below++;
-    if (is_known_site && !guest.link)
+    if (is_known_site && !guest.arguments[0])
         below = call_of_lander(stack, below, arrival);
     if (!may_land_in(stack, below, arrival.pc))
         return (struct landing){0};

@@ -102,7 +102,7 @@ OPAQUE static void faults_itself(void)
     STACK_IS("faults_itself main");
 }
 
-OPAQUE static void takes_no_argument(void)
+__attribute__((cold)) OPAQUE static void takes_no_argument(void)
 {
     siglongjmp(recovery, 1);
 }

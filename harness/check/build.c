@@ -113,8 +113,11 @@ static bool run_commands(const struct plan *plan, const struct build *build, str
 
     if (!scratch)
         return false;
-    g_auto(GStrv) environment =
-        g_environ_setenv(g_strdupv(plan->environment), "TMPDIR", scratch, TRUE);
+    /* A compiler gets none of our descriptors, so it must not look for make's job server. */
+    g_auto(GStrv) environment = g_environ_unsetenv(
+        g_environ_unsetenv(g_environ_setenv(g_strdupv(plan->environment), "TMPDIR", scratch, TRUE),
+                           "MAKEFLAGS"),
+        "MFLAGS");
     for (unsigned i = 0; is_sound && i < plan->commands->len; i++) {
         struct process process = {.argv = plan->commands->pdata[i],
                                   .folder = build->folder,

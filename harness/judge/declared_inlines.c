@@ -4,6 +4,8 @@
 #include "harness/judge/judge.h"
 #include "harness/judge/source_faults.h"
 
+#include <inttypes.h>
+
 /* A stack that strays is a matter for the `backtrace` check, unless it is only the name that does.
  */
 static bool is_misnamed(const struct stack_case *stack)
@@ -25,8 +27,11 @@ static bool hear_stacks(StackReader *reader, InlineHearing *hearing, struct pl_e
     while (stack_reader_next(reader, &stack, error)) {
         if (!stack)
             return true;
-        if (stack->score == STACK_MISSING || is_misnamed(stack))
+        if (stack->score == STACK_MISSING)
             return pl_fail(error, "%s", stack->problem);
+        if (is_misnamed(stack))
+            return pl_fail(error, "%s, at 0x%" PRIx64, stack->problem,
+                           stack->truth.frames[stack->agreed].address);
         inline_hearing_add(hearing, stack);
     }
     return false;

@@ -12,6 +12,8 @@
 
 #include <inttypes.h>
 
+#define REMARK " inlined at " /* eu-addr2line's */
+
 struct tool {
     const char *const *command;
     /* For one that prefers any symbol of a function, an alias too, to the source's name for it:
@@ -77,7 +79,7 @@ static void collect_addresses(struct session *session, const struct truth_record
 
 static json_t *named_frame(char *name)
 {
-    char *remark = strstr(name, " inlined at "); /* eu-addr2line's */
+    char *remark = strstr(name, REMARK);
 
     if (remark)
         *remark = '\0';
@@ -98,22 +100,44 @@ static void put_frame(json_t *frames, size_t index, json_t *frame)
     json_decref(frame);
 }
 
+/* eu-addr2line names the real function in a remark, and sometimes gives it no frame of its own. */
+static void put_remarked_frame(json_t *frames, unsigned count, char *line)
+{
+    char *place = line && count == 1 ? strstr(line, REMARK) : NULL;
+    char *name = place ? strstr(place, " in ") : NULL;
+
+    if (!name)
+        return;
+    *name = '\0';
+
+    json_t *frame = named_frame(name + strlen(" in "));
+    set_source(frame, place + strlen(REMARK));
+    put_frame(frames, count, frame);
+}
+
 /* Each address is followed by two lines for each of its frames: a name and a place. */
 static bool read_frames(const char *path, GHashTable *addresses, struct pl_error *error)
 {
     g_auto(Lines) lines = {0};
     json_t *frames = NULL;
     unsigned answered = 0, index = 0;
+    g_autofree char *first = NULL;
     uint64_t address;
 
     if (!lines_open(&lines, path, error))
         return false;
     while (lines_next(&lines)) {
         if (g_str_has_prefix(lines.text, "0x") && parse_address(lines.text, &address)) {
+            put_remarked_frame(frames, index, first);
             frames = g_hash_table_lookup(addresses, &address);
             answered++;
             index = 0;
         } else if (frames) {
+            if (!index) {
+                g_free(first);
+                first = g_strdup(lines.text);
+            }
+
             json_t *frame = named_frame(lines.text);
             set_source(frame, lines_next(&lines) ? lines.text : "");
             put_frame(frames, index++, frame);
@@ -121,6 +145,7 @@ static bool read_frames(const char *path, GHashTable *addresses, struct pl_error
             return pl_fail(error, "%s: an answer for no address that was asked about", path);
         }
     }
+    put_remarked_frame(frames, index, first);
     return answered == g_hash_table_size(addresses) ||
            pl_fail(error, "%s: %u answers for %u addresses", path, answered,
                    g_hash_table_size(addresses));

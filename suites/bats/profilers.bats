@@ -145,6 +145,12 @@ judge_filtered() {
     assert_all_pass
 }
 
+@test "a caller that eu-addr2line names only in a remark is its real function" {
+    require eu-addr2line
+    run judge instrumented --profiler eu-addr2line
+    assert_line --regexp '^truth (pass|fail [0-9]+ of [0-9]+ addresses have wrong frames)'
+}
+
 @test "--valgrind fails a profiler for a leak, and only for that" {
     require valgrind
     cat >replay.c <<'END'

@@ -210,6 +210,24 @@ static void describe_frame(const struct pl_arch *arch, const struct go_function 
         rule_add(rule, arch->link, RECIPE_SUM, go->caller_link, 0);
 }
 
+static bool follow_entry(struct pl_image *image, const struct go_function *function,
+                         uint64_t address, bool is_return_address, struct rule *found)
+{
+    struct frame_tracker state;
+
+    return pl_state_from(image, function->entry, 0, address, is_return_address, &state) &&
+           pl_rule_from_state(&state, found);
+}
+
+/* A rule from the code takes the table's place if it stays on this stack. */
+static void adopt(const struct pl_arch *arch, const struct rule *found, struct rule *rule)
+{
+    if (found->frame.base != arch->sp)
+        return;
+    *rule = *found;
+    rule->lost = UINT64_MAX;
+}
+
 /*
  * A function that may switch stacks does not always: asmcgocall only aligns the stack if it is on
  * the system's already. Nor is anything amiss once it has switched back. In both cases its code
@@ -218,34 +236,14 @@ static void describe_frame(const struct pl_arch *arch, const struct go_function 
 static void follow_code(struct pl_image *image, const struct go_function *function,
                         uint64_t address, bool is_return_address, struct rule *rule)
 {
-    const struct pl_arch *arch = image->arch;
-    struct frame_tracker state;
     struct rule found;
 
     if (is_injected(function) || is_named(function, "runtime.clone"))
         return;
-    if ((pl_rule_from_straight_exit(image, address + is_return_address, is_return_address, &found,
-                                    &(pl_reg){0}) ||
-         (pl_state_from(image, function->entry, 0, address, is_return_address, &state) &&
-          pl_rule_from_state(&state, &found))) &&
-        found.frame.base == arch->sp) {
-        *rule = found;
-        rule->lost = UINT64_MAX;
-    }
-}
-
-/* Assembly may put more below its return address, or keep it wherever C might. */
-static void find_saved_link(struct pl_image *image, const struct go_function *function,
-                            uint64_t address, bool is_return_address, struct rule *rule)
-{
-    struct frame_tracker state;
-    struct rule found;
-
-    if (pl_state_from(image, function->entry, 0, address, is_return_address, &state) &&
-        pl_rule_from_state(&state, &found) && found.frame.base == image->arch->sp) {
-        *rule = found;
-        rule->lost = UINT64_MAX;
-    }
+    if (pl_rule_from_straight_exit(image, address + is_return_address, is_return_address, &found,
+                                   &(pl_reg){0}) ||
+        follow_entry(image, function, address, is_return_address, &found))
+        adopt(image->arch, &found, rule);
 }
 
 bool pl_go_rule(struct pl_image *image, uint64_t address, bool is_return_address, struct rule *rule)
@@ -269,8 +267,12 @@ bool pl_go_rule(struct pl_image *image, uint64_t address, bool is_return_address
     rule->is_outermost = false;
     rule->is_signal_frame = is_injected(&function);
     describe_frame(image->arch, &function, rule);
+
+    /* Assembly may put more below its return address, or keep it wherever C might. */
+    struct rule found;
     if (function.is_assembly && image->arch->link && !rule->is_signal_frame &&
-        !is_morestack(&function) && rule->frame.base == image->arch->sp)
-        find_saved_link(image, &function, address, is_return_address, rule);
+        !is_morestack(&function) && rule->frame.base == image->arch->sp &&
+        follow_entry(image, &function, address, is_return_address, &found))
+        adopt(image->arch, &found, rule);
     return true;
 }

@@ -3,7 +3,7 @@
  * only where the functions begin and end. docs/recorder.md gives the rules.
  *
  * shadow.c follows calls and returns, switches.c follows the stack pointer to other frames and
- * other stacks, and signals.c follows signals.
+ * other stacks, which landing.c finds, and signals.c follows signals.
  */
 #ifndef PLUMBLINE_HARNESS_RECORDER_PLUGIN_SHADOW_H
 #define PLUMBLINE_HARNESS_RECORDER_PLUGIN_SHADOW_H

@@ -77,6 +77,19 @@ static inline size_t stack_depth(const struct stack *stack)
     return stack->top - stack->frames;
 }
 
+/* A handler is over once what it interrupted has run again, as after siglongjmp. */
+static inline bool stack_is_ended_handler(const struct stack *stack)
+{
+    while (stack && stack->origin == STACK_OF_SIGNAL)
+        stack = stack_outer(stack);
+    return !stack;
+}
+
+static inline bool stack_has_in_top_frame(const struct stack *stack, uint64_t sp)
+{
+    return sp >= stack->left_sp && sp + pushed_by_call() <= stack->top->sp;
+}
+
 /* Whether a copy of it would be known again. One that was called on needs a frame to be known by,
  * besides the one that is returned to. */
 static inline bool stack_may_move(const struct stack *stack)

@@ -201,60 +201,68 @@ static bool is_about_to_land(const struct lost_frame *frame, uint64_t held)
     return false;
 }
 
-/* A landing pad may follow a call of a raiser, and so look like a true return address. The
- * runtime's pairs, as below, then put it in a frame farther out. */
-static uint64_t return_despite_pad(const struct lost_frame *frame, uint64_t held)
+/* The runtime describes frames by a stack pointer with the address after it. One such pair is for
+ * the raiser's own caller, and is left alone unless it is also the saved registers. */
+struct pairs {
+    uint64_t copy;        /* the first address, paired with the caller's, of a call to here */
+    bool confirm_held;    /* the held address is paired with the caller's stack pointer */
+    uint64_t held_beyond; /* how much farther out it is paired, at the least; or 0 */
+};
+
+static struct pairs read_pairs(const struct lost_frame *frame, uint64_t held, enum leads enough)
 {
     const struct pl_arch *arch = frame->stack->arch;
-    uint64_t own = frame->caller_sp + arch->cfa_bias, word = arch->word_size, copy = 0;
-    bool is_farther_out = false;
+    uint64_t own = frame->caller_sp + arch->cfa_bias, word = arch->word_size;
+    struct pairs pairs = {0};
+    struct mapped_code code;
 
     for (uint64_t at = frame->sp;
          at + word < frame->caller_sp && at - frame->sp < MAX_SCANNED_BYTES; at += word) {
         uint64_t sp = pl_stack_word(frame, at), address = pl_stack_word(frame, at + word);
 
-        if (sp == own && address == held)
-            return held;
-        if (sp == own && !copy && pl_call_leads(frame, address) == LEADS_YES)
-            copy = address;
-        is_farther_out |= address == held && sp > own && sp - own < MAX_FRAMES_PASSED;
+        pairs.confirm_held |= sp == own && address == held;
+        if (sp == own && !pairs.copy && pl_locate_code(frame, address, &code) &&
+            pl_call_leads(frame, address) >= enough)
+            pairs.copy = address;
+        if (sp > own && address == held && (!pairs.held_beyond || sp - own < pairs.held_beyond))
+            pairs.held_beyond = sp - own;
     }
-    return copy && is_farther_out ? copy : held;
+    return pairs;
 }
 
-/* The runtime describes frames by a stack pointer with the address after it. One such pair is for
- * the raiser's own caller, and is left alone unless it is also the saved registers. */
+/* A landing pad may follow a call of a raiser, and so look like a true return address. The
+ * runtime's pairs then put it in a frame farther out. */
+static uint64_t return_despite_pad(const struct lost_frame *frame, uint64_t held)
+{
+    struct pairs pairs = read_pairs(frame, held, LEADS_YES);
+    bool is_pad = !pairs.confirm_held && pairs.held_beyond && pairs.held_beyond < MAX_FRAMES_PASSED;
+
+    return is_pad && pairs.copy ? pairs.copy : held;
+}
+
 uint64_t pl_raiser_return_address(const struct lost_frame *frame, uint64_t held)
 {
     const struct pl_arch *arch = frame->stack->arch;
-    uint64_t own = frame->caller_sp + arch->cfa_bias, word = arch->word_size, copy = 0;
-    pl_reg dropped = arch->link ? dropped_size(frame->site) : PL_NO_REG;
+    const struct site *site = frame->site;
+    bool is_wrapper = arch->unwinding->table_segment;
+    pl_reg dropped = arch->link ? dropped_size(site) : PL_NO_REG;
     enum leads leads =
         dropped && frame->caller->values[dropped] ? LEADS_NO : pl_call_leads(frame, held);
-    enum leads enough = frame->site->raiser == RAISER_SURE ? LEADS_PERHAPS : LEADS_YES;
-    bool has_moved_on = leads != LEADS_YES && is_about_to_land(frame, held);
-    struct mapped_code code;
 
-    if (leads == LEADS_YES && (!frame->site->is_return_address || frame->site->is_installing) &&
-        !arch->unwinding->table_segment)
-        return return_despite_pad(frame, held);
     if (leads == LEADS_YES)
-        return held;
-    for (uint64_t at = frame->sp;
-         at + word < frame->caller_sp && at - frame->sp < MAX_SCANNED_BYTES; at += word) {
-        uint64_t sp = pl_stack_word(frame, at), address = pl_stack_word(frame, at + word);
+        return !is_wrapper && (!site->is_return_address || site->is_installing)
+                   ? return_despite_pad(frame, held)
+                   : held;
 
-        if (sp == own && address == held && leads == LEADS_PERHAPS)
-            return held;
-        if (sp == own && !copy && pl_locate_code(frame, address, &code) &&
-            pl_call_leads(frame, address) >= enough)
-            copy = address;
-        has_moved_on |= arch->unwinding->table_segment && sp > own && address == held;
-    }
-    if (copy)
-        return copy;
-    if (!has_moved_on && (leads == LEADS_PERHAPS || (frame->site->raiser == RAISER_LIKELY &&
-                                                     !arch->unwinding->table_segment)))
+    struct pairs pairs =
+        read_pairs(frame, held, site->raiser == RAISER_SURE ? LEADS_PERHAPS : LEADS_YES);
+    if (pairs.confirm_held && leads == LEADS_PERHAPS)
+        return held;
+    if (pairs.copy)
+        return pairs.copy;
+
+    bool has_moved_on = (is_wrapper && pairs.held_beyond) || is_about_to_land(frame, held);
+    if (!has_moved_on && (leads == LEADS_PERHAPS || (site->raiser == RAISER_LIKELY && !is_wrapper)))
         return held;
     return pl_infer_return_address(frame);
 }

@@ -125,7 +125,9 @@ void pl_function_of_symbol(struct pl_image *image, const struct symbol *symbol,
     if (owner)
         symbol = pl_symbol_at(pl_image_symbols(image)->code, owner->address);
     *function = (struct function){.entry = symbol->address, .symbol = symbol};
-    function->mode = symbol->is_function ? symbol->mode : pl_image_mode_at(image, symbol->address);
+    function->mode = symbol->is_function && symbol->has_size
+                         ? symbol->mode
+                         : pl_image_mode_at(image, symbol->address);
     function->body = (struct code_range){symbol->address, symbol->address + symbol->size};
     function->fragments = g_hash_table_lookup(parts->fragments, GSIZE_TO_POINTER(symbol->address));
 }

@@ -25,6 +25,13 @@ static void open_mini_debug(struct loaded_symbols *loaded, const struct pl_image
         pl_warn("%s: its MiniDebugInfo is damaged or too large", image->path);
 }
 
+/* The ABIs give these no type, but mold makes them functions. */
+static bool is_mapping_symbol(const char *name, const GElf_Sym *entry)
+{
+    return name[0] == '$' &&
+           (GELF_ST_TYPE(entry->st_info) == STT_NOTYPE || (!entry->st_size && name[1] && !name[2]));
+}
+
 static void add_run(struct symbols *symbols, const char *name, uint64_t address)
 {
     struct code_run run = {address, name[1] == 't', name[1] == 'd'};
@@ -75,7 +82,7 @@ static void add_table(struct symbols *symbols, const struct pl_arch *arch, Elf *
             !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &section) ||
             !(section.sh_flags & SHF_ALLOC))
             continue;
-        if (name[0] == '$' && GELF_ST_TYPE(entry.st_info) == STT_NOTYPE) {
+        if (is_mapping_symbol(name, &entry)) {
             if (section.sh_flags & SHF_EXECINSTR)
                 add_run(symbols, name, entry.st_value);
             continue;

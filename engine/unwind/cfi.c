@@ -31,6 +31,7 @@ struct column {
  * that are not followed all share the slot of no register. */
 struct cfi_row {
     struct column frame;
+    uint64_t frame_since;
     struct column columns[PL_MAX_REGS];
 };
 
@@ -128,6 +129,7 @@ static bool define_frame(struct interpreter *self, uint8_t opcode)
     }
     *frame = from_register(base, offset);
     frame->recipe.offset = (int32_t)offset;
+    self->row.frame_since = self->location;
     return true;
 }
 
@@ -247,6 +249,7 @@ static bool make_rule(const struct interpreter *self, struct rule *rule)
         .is_signal_frame = self->description->is_signal_frame,
         .lost = register_bit(return_column == arch->pc ? arch->link : return_column),
         .frame = self->row.frame.recipe,
+        .frame_since = self->row.frame_since,
     };
     if (rule->is_outermost)
         return true;

@@ -46,6 +46,7 @@ struct rule {
     uint16_t pushed_arguments; /* bytes that an exception drops from the stack on landing here */
     uint64_t lost;             /* registers without a recipe keep their value, but for these */
     struct recipe frame;
+    uint64_t frame_since; /* in CFI: the address from which the frame has this recipe */
     /* Set by pl_rule_keep() for the usual kind of rule: the frame address is a sum, the second
      * recipe is a sum from it and gives the stack pointer, and the others, the first of which gives
      * the pc, load words from between these offsets. */

@@ -1,6 +1,7 @@
 #include "engine/unwind/thunks.h"
 
 #include "engine/flow/code.h"
+#include "engine/unwind/cfi.h"
 #include "engine/unwind/frame_analysis.h"
 #include "engine/unwind/from_entry.h"
 #include "engine/unwind/from_exit.h"
@@ -11,13 +12,18 @@ static bool ends_in(const struct pl_instruction *instruction, enum pl_op_kind ki
     return transfer && transfer->kind == kind;
 }
 
-static bool is_about_to_jump(struct pl_image *image, const struct pl_instruction *instruction)
+static bool precedes_return(struct pl_image *image, const struct pl_instruction *instruction)
 {
     struct pl_instruction next;
 
-    return replaces_return_address(image->arch, instruction->ops, instruction->op_count) &&
-           pl_image_decode(image, instruction->address + instruction->size, 0, &next) &&
+    return pl_image_decode(image, instruction->address + instruction->size, 0, &next) &&
            ends_in(&next, PL_OP_RETURN);
+}
+
+static bool is_about_to_jump(struct pl_image *image, const struct pl_instruction *instruction)
+{
+    return replaces_return_address(image->arch, instruction->ops, instruction->op_count) &&
+           precedes_return(image, instruction);
 }
 
 /* Where the function that holds address calls into its own body, at most so far before it; or 0. */
@@ -66,17 +72,50 @@ static bool follows_drop(struct pl_image *image, uint64_t address)
     return false;
 }
 
+/* A thunk's frame is a return address, and the word that its own call pushed. */
+static bool is_thunk_frame(const struct pl_arch *arch, const struct rule *table)
+{
+    return table && table->frame.base == arch->sp && table->frame.offset == 2 * arch->word_size;
+}
+
+static bool is_past_thunk(const struct site *site, const struct rule *row)
+{
+    struct pl_image *image = site->image;
+    struct pl_instruction first;
+
+    return is_thunk_frame(image->arch, row) && row->via == PL_VIA_CFI &&
+           pl_image_decode(image, row->frame_since, 0, &first) &&
+           site->address > first.address + first.size && precedes_return(image, &first) &&
+           (drops_word(image->arch, &first) ||
+            replaces_return_address(image->arch, first.ops, first.op_count));
+}
+
+/* gcc describes an inline thunk as if it were a function, and forgets that it did. The code after
+ * it has the row from before it, until the stack pointer next moves. */
+static bool rule_before_thunks(const struct site *site, struct rule *rule)
+{
+    struct frame_description description;
+
+    if (!is_past_thunk(site, site->table) ||
+        !pl_image_frame_description(site->image, site->table->frame_since, &description))
+        return false;
+    for (uint64_t since = site->table->frame_since;
+         since > description.start && pl_cfi_rule(site->image->arch, &description, since - 1, rule);
+         since = rule->frame_since)
+        if (!is_past_thunk(site, rule))
+            return true;
+    return false;
+}
+
 /* A return thunk drops the word that its call pushed, and returns. Its table counts that word to
  * the end, and may take it for a register that was once saved there. */
 static bool return_thunk_rule(const struct site *site, const struct pl_instruction *instruction,
                               struct rule *rule)
 {
     struct pl_image *image = site->image;
-    const struct rule *table = site->table;
     pl_reg unused;
 
-    return table && table->frame.base == image->arch->sp &&
-           table->frame.offset == 2 * image->arch->word_size &&
+    return is_thunk_frame(image->arch, site->table) &&
            (drops_word(image->arch, instruction) ||
             (ends_in(instruction, PL_OP_RETURN) && follows_drop(image, site->address))) &&
            pl_rule_from_straight_exit(image, site->address, false, rule, &unused);
@@ -118,13 +157,15 @@ bool pl_thunk_rule(const struct site *site, struct rule *rule)
     if (image->arch->link)
         return table && is_in_linked_thunk(site) && frameless_rule(image, rule);
     if (site->is_return_address)
-        return site->callee > site->address && site->callee - site->address < MAX_JUMP_DISTANCE &&
-               pl_call_before(image, site->address, &call) &&
-               pl_image_decode(image, call.address, 0, &instruction) &&
-               starts_inline_thunk(image, &instruction) && frameless_rule(image, rule);
+        return (site->callee > site->address && site->callee - site->address < MAX_JUMP_DISTANCE &&
+                pl_call_before(image, site->address, &call) &&
+                pl_image_decode(image, call.address, 0, &instruction) &&
+                starts_inline_thunk(image, &instruction) && frameless_rule(image, rule)) ||
+               rule_before_thunks(site, rule);
     if ((table && table->is_outermost) || !pl_image_decode(image, site->address, 0, &instruction))
         return false;
     return return_thunk_rule(site, &instruction, rule) ||
            ((is_about_to_jump(image, &instruction) || starts_inline_thunk(image, &instruction)) &&
-            frameless_rule(image, rule));
+            frameless_rule(image, rule)) ||
+           rule_before_thunks(site, rule);
 }

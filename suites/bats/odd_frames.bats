@@ -76,6 +76,20 @@ END
     assert_unwinds
 }
 
+@test "arm: mold's thunks have marks that pass for functions, and symbols of the wrong mode" {
+    require ld.mold "$(triplet arm)-g++"
+    mkdir mold
+    ln -s "$(command -v ld.mold)" mold/ld
+    "$(triplet arm)-g++" -Os -Bmold -finstrument-functions -DCALL_DIRECTLY -Wl,-z,now "$raisers" -o program
+    assert_unwinds 99.9
+}
+
+@test "i686: the table of an inline retpoline lasts into the code after it" {
+    compile i686 -O1 -mstackrealign -fno-pie -no-pie -flto -mindirect-branch=thunk-inline \
+        -mfunction-return=thunk-inline -fcf-protection=none -Wl,-z,now "$helpers" -o program
+    assert_unwinds
+}
+
 @test "i686: a function that pops its argument returns through a retpoline" {
     compile i686 -O2 -mfunction-return=thunk-inline -fcf-protection=none -Wl,-z,now "$helpers" -o program
     assert_verified --start main --min-judged 95 -- ./program

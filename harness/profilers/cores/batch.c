@@ -6,6 +6,7 @@
 #include "harness/support/text.h"
 #include "harness/truth/core.h"
 #include "harness/truth/debug_file.h"
+#include "harness/truth/truth.h"
 
 #include <inttypes.h>
 
@@ -13,6 +14,8 @@ enum {
     MAX_BATCH_COUNT = 500,
     MAX_BATCH_SIZE = 32 << 20,
     MAX_FAILURES_IN_A_ROW = 50,
+    SPARE_FRAMES = 128,
+    SPARE_FOR_FRAME = 16,
 };
 
 struct batcher {
@@ -108,13 +111,30 @@ static enum reply read_batches(struct batcher *batcher, SampleReader *reader, Co
     return REPLY_TROUBLE;
 }
 
+static bool find_frame_limit(const struct question *question, unsigned *limit,
+                             struct pl_error *error)
+{
+    g_autofree char *path = question_truth(question);
+    g_autoptr(TruthReader) truth = truth_open(path, error);
+    struct truth_record record;
+    bool read;
+
+    *limit = SPARE_FRAMES;
+    while ((read = truth && truth_next(truth, &record, error)) && record.kind != TRUTH_END)
+        if (record.kind == TRUTH_SAMPLE)
+            *limit = MAX(*limit, SPARE_FRAMES + SPARE_FOR_FRAME * record.frame_count);
+    return read;
+}
+
 enum reply read_as_cores(const struct profiler *profiler, const struct question *question,
                          const char *raw, batch_reader *read, void *data, struct pl_error *error)
 {
     __attribute__((cleanup(output_file_close))) struct output_file file = {0};
     g_autoptr(SampleReader) reader = sample_reader_open(question->recording, question->arch, error);
+    unsigned frame_limit;
 
-    if (!reader || !output_file_open(&file, raw, error))
+    if (!reader || !find_frame_limit(question, &frame_limit, error) ||
+        !output_file_open(&file, raw, error))
         return REPLY_TROUBLE;
     g_autoptr(CoreWriter) writer = core_writer_new(question->arch);
     g_autofree char *folder = question_file(question, ".cores");
@@ -127,6 +147,7 @@ enum reply read_as_cores(const struct profiler *profiler, const struct question 
     struct batcher batcher = {
         .batch = {.profiler = profiler,
                   .folder = folder,
+                  .frame_limit = frame_limit,
                   .output = output,
                   .lines = file.stream,
                   .failures = &failures},

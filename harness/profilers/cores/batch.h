@@ -10,6 +10,8 @@ struct core_batch {
     const char *folder; /* holds nothing else */
     const char *program;
     const char *debug_folders; /* where the mapped files' debug files are, joined by colons */
+    /* More frames than any true stack has, with inlined ones. A walk may go round in circles. */
+    unsigned frame_limit;
     unsigned count;
     const char *const *paths;
     const uint64_t *times;

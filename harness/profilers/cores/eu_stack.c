@@ -21,9 +21,10 @@ static json_t *read_frames(const char *path)
 static enum reply read_batch(const struct core_batch *batch, void *tool, struct pl_error *error)
 {
     g_autofree char *folders = g_strconcat("--debuginfo-path=:.debug:", batch->debug_folders, NULL);
+    g_autofree char *limit = g_strdup_printf("%u", batch->frame_limit);
 
     for (unsigned i = 0; i < batch->count; i++) {
-        const char *argv[] = {tool, "--raw",        "-n",     "8192",          folders,
+        const char *argv[] = {tool, "--raw",        "-n",     limit,           folders,
                               "-e", batch->program, "--core", batch->paths[i], NULL};
         enum reply reply = run_profiler(batch->profiler, argv, batch->output, error);
         if (reply == REPLY_TROUBLE)

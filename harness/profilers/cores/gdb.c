@@ -21,7 +21,6 @@ static const char *const settings[] = {
     "set print frame-arguments none",
     "set print entry-values no",
     "set backtrace past-main on",
-    "set backtrace limit 8192", /* gdb does not notice every walk that goes round in circles */
     "set filename-display absolute",
     "maintenance set internal-error corefile no",
     "maintenance set internal-warning quit no",
@@ -39,9 +38,11 @@ static GStrv command_line(const struct core_batch *batch, const char *gdb, unsig
 {
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     g_autofree char *folders = g_strconcat("set debug-file-directory ", batch->debug_folders, NULL);
+    /* `info frame` takes longer the deeper the frame is. */
+    g_autofree char *limit = g_strdup_printf("set backtrace limit %u", batch->frame_limit);
 
     g_strv_builder_add_many(argv, gdb, "-nx", "-batch", "-se", batch->program, "-iex", folders,
-                            NULL);
+                            "-iex", limit, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         g_strv_builder_add_many(argv, "-iex", settings[i], NULL);
     for (unsigned i = first; i < batch->count; i++) {

@@ -19,8 +19,8 @@ static const struct check *check_at(const struct cell *cell, unsigned index)
 
 static void verdict_init(struct verdict *verdict)
 {
-    *verdict = (struct verdict){STATUS_PASS, g_string_new(NULL), g_string_new(NULL),
-                                g_string_new(NULL), json_object()};
+    *verdict = (struct verdict){STATUS_PASS,        g_string_new(NULL), g_string_new(NULL),
+                                g_string_new(NULL), g_string_new(NULL), json_object()};
 }
 
 static void verdict_clear(struct verdict *verdict)
@@ -28,6 +28,7 @@ static void verdict_clear(struct verdict *verdict)
     g_string_free(verdict->reason, TRUE);
     g_string_free(verdict->details, TRUE);
     g_string_free(verdict->wording, TRUE);
+    g_string_free(verdict->rewording, TRUE);
     json_decref(verdict->figures);
 }
 
@@ -305,6 +306,7 @@ static void conclude_golden(struct cell *cell, unsigned index, const struct chec
         .check = check_at(cell, index),
         .target = &cell->target,
         .text = truth->wording->str,
+        .reworded = truth->rewording->str,
         .loose = !profiler_is_ours(options->profiler),
         .lacking = cell->outcomes[index].lacking,
     };

@@ -111,14 +111,14 @@ static int level_in_force(const struct wording *wording)
 }
 
 /* The toolchain line, if the check has one, and then the wording. */
-static char *golden_text(const struct wording *wording)
+static char *golden_text(const struct wording *wording, const char *text)
 {
     const char *const *parts = section_list(&wording->check->section, "toolchain");
     g_autofree char *toolchain =
         parts ? describe_toolchain(wording->fixture, wording->target, parts) : NULL;
 
-    return toolchain ? g_strconcat(TOOLCHAIN, toolchain, "\n\n", wording->text, NULL)
-                     : g_strconcat("\n", wording->text, NULL);
+    return toolchain ? g_strconcat(TOOLCHAIN, toolchain, "\n\n", text, NULL)
+                     : g_strconcat("\n", text, NULL);
 }
 
 /* Its lines after the header, but for comments. */
@@ -190,12 +190,14 @@ static GStrv loosen(GStrv lines)
     return loose;
 }
 
-static bool matches_loosely(const struct judge *judge, GStrv golden, GStrv given)
+static bool matches_loosely(const struct wording *wording, GStrv golden, const char *answer)
 {
+    g_autofree char *text = golden_text(wording, answer);
+    g_auto(GStrv) given = split_list(text, "\n");
     g_auto(GStrv) loose_golden = loosen(golden);
     g_auto(GStrv) loose_given = loosen(given);
 
-    return match_lines(judge, loose_golden, loose_given) == ACCEPTED;
+    return match_lines(wording->check->judge, loose_golden, loose_given) == ACCEPTED;
 }
 
 static unsigned details_in(const char *golden)
@@ -216,7 +218,7 @@ void golden_compare(const struct wording *wording, struct verdict *verdict)
         g_string_append(verdict->details, wording->text);
         return;
     }
-    g_autofree char *text = golden_text(wording);
+    g_autofree char *text = golden_text(wording, wording->text);
     g_auto(GStrv) given = split_list(text, "\n");
     g_auto(GStrv) golden = read_part(path, given, &error);
     if (!golden) {
@@ -228,7 +230,8 @@ void golden_compare(const struct wording *wording, struct verdict *verdict)
     g_autofree char *expected = g_strjoinv("\n", golden);
     unsigned lacking = wording->lacking & details_in(expected);
     if (match == DIFFERENT && wording->loose &&
-        matches_loosely(wording->check->judge, golden, given))
+        (matches_loosely(wording, golden, wording->text) ||
+         (wording->reworded[0] && matches_loosely(wording, golden, wording->reworded))))
         return;
     if (match == DIFFERENT && lacking) {
         verdict_skip(verdict, "%s, which the golden has", describe_lack(lacking));
@@ -326,7 +329,8 @@ bool golden_update(const struct wording *wordings, unsigned count, GPtrArray *wr
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
 
     for (unsigned i = 0; i < count; i++) {
-        all[i] = (struct candidate){.wording = &wordings[i], .text = golden_text(&wordings[i])};
+        all[i] = (struct candidate){.wording = &wordings[i],
+                                    .text = golden_text(&wordings[i], wordings[i].text)};
         g_ptr_array_add(texts, all[i].text);
         assess(&all[i]);
     }

@@ -13,8 +13,9 @@ struct wording {
     const struct check *check;
     const struct target *target;
     const char *text;
-    bool loose;       /* it is another profiler's, which may spell names in its own way */
-    unsigned lacking; /* the details that the profiler does not give */
+    const char *reworded; /* see struct verdict; only compared if it is loose */
+    bool loose;           /* it is another profiler's, which may spell names in its own way */
+    unsigned lacking;     /* the details that the profiler does not give */
 };
 
 /* Fails if golden/ holds a file that no check of the fixture would read, and suggests its name. */

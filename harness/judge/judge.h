@@ -69,10 +69,11 @@ double trial_number(const struct trial *trial, const char *key, double absent); 
 /* Starts as a pass with everything empty. */
 struct verdict {
     enum status status;
-    GString *reason;  /* one line */
-    GString *details; /* lines that show the true answer beside the given one */
-    GString *wording; /* the answer as a golden's lines: no address, path or control character */
-    json_t *figures;  /* an object of counts, which `check --format json` passes on */
+    GString *reason;    /* one line */
+    GString *details;   /* lines that show the true answer beside the given one */
+    GString *wording;   /* the answer as a golden's lines: no address, path or control character */
+    GString *rewording; /* the same with the source's names in place of their aliases, or empty */
+    json_t *figures;    /* an object of counts, which `check --format json` passes on */
 };
 
 /* Each sets the status and the reason, unless the verdict is already a failure or an error. */

@@ -24,15 +24,14 @@ struct style {
     const char *const *roots;
     char *own_folder; /* NULL: frames from any file are named */
     bool lines, counts;
-    bool at_entry; /* the sampled frame's line then depends on its prologue, and is left out */
+    bool by_source; /* a real frame that is rightly named gets the source's name for it */
+    bool at_entry;  /* the sampled frame's line then depends on its prologue, and is left out */
 };
 
-static void append_frame(GString *text, const json_t *frame, bool with_line)
+static void append_frame(GString *text, const json_t *frame, const char *function, bool with_line)
 {
-    const char *function = member_text(frame, "function"), *file = member_text(frame, "file");
+    const char *file = member_text(frame, "file");
 
-    if (!function)
-        function = member_text(frame, "symbol");
     g_string_append(text, "  ");
     append_printable(text, function && function[0] ? function : "?");
     /* An adapter may have made a frame real again that its profiler labelled as inlined. */
@@ -60,7 +59,10 @@ static char *word_stack(const struct stack_case *stack, const struct style *styl
         if (depth < stack->truth.frame_count)
             place = true_maps_find(stack->maps, stack->truth.pid, stack->truth.frames[depth]);
         if (!style->own_folder || (place.path && g_str_has_prefix(place.path, style->own_folder)))
-            append_frame(text, frame, style->lines && (depth || !style->at_entry));
+            append_frame(text, frame,
+                         style->by_source ? source_name_of_frame(stack, frame, depth)
+                                          : given_name(frame),
+                         style->lines && (depth || !style->at_entry));
         else if (!g_str_has_suffix(text->str, ELSEWHERE))
             g_string_append(text, ELSEWHERE);
         if (frame_is_inlined(frame))
@@ -73,6 +75,16 @@ static char *word_stack(const struct stack_case *stack, const struct style *styl
             break;
     }
     return g_string_free(text, FALSE);
+}
+
+static void count_wording(GHashTable *wordings, const struct stack_case *stack,
+                          const struct style *style)
+{
+    char *wording =
+        stack->score == STACK_UNJUDGED ? g_strdup("  (no truth)\n") : word_stack(stack, style);
+    unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(wordings, wording));
+
+    g_hash_table_insert(wordings, wording, GUINT_TO_POINTER(count + 1));
 }
 
 static void append_wordings(GString *out, GHashTable *wordings, bool with_counts)
@@ -165,10 +177,13 @@ static bool judge_stacks(const struct trial *trial, struct stack_reader *reader,
                          struct pl_error *error)
 {
     g_autoptr(GHashTable) wordings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) rewordings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct style by_source = *style;
     bool has_golden = trial_number(trial, "golden", true), read;
     const struct stack_case *stack;
     struct stack_tally tally = {0};
 
+    by_source.by_source = !profiler_is_ours(trial->profiler);
     for (int score = 0; score < STACK_SCORE_COUNT; score++)
         tally.examples[score] = g_string_new(NULL);
     while ((read = stack_reader_next(reader, &stack, error)) && stack) {
@@ -176,15 +191,14 @@ static bool judge_stacks(const struct trial *trial, struct stack_reader *reader,
         if (hook && stack->line && stack->score != STACK_WRONG && stack->score != STACK_UNJUDGED)
             hook(stack, verdict);
         if (has_golden) {
-            char *wording = stack->score == STACK_UNJUDGED ? g_strdup("  (no truth)\n")
-                                                           : word_stack(stack, style);
-            unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(wordings, wording));
-            g_hash_table_insert(wordings, wording, GUINT_TO_POINTER(count + 1));
+            count_wording(wordings, stack, style);
+            count_wording(rewordings, stack, &by_source);
         }
     }
     if (read) {
         weigh(trial, &tally, verdict);
         append_wordings(verdict->wording, wordings, style->counts);
+        append_wordings(verdict->rewording, rewordings, style->counts);
     }
     for (int score = 0; score < STACK_SCORE_COUNT; score++)
         g_string_free(tally.examples[score], TRUE);

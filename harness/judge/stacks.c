@@ -81,6 +81,24 @@ bool frame_is_inlined(const json_t *frame)
     return json_is_true(json_object_get(frame, "inlined"));
 }
 
+const char *given_name(const json_t *frame)
+{
+    return member_text(frame, "function") ?: member_text(frame, "symbol");
+}
+
+const char *source_name_of_frame(const struct stack_case *stack, const json_t *frame,
+                                 unsigned depth)
+{
+    const char *given = given_name(frame);
+
+    if (!given || frame_is_inlined(frame) || depth >= stack->agreed)
+        return given;
+
+    struct true_place place =
+        true_maps_find(stack->maps, stack->truth.pid, frame_to_name(&stack->truth, depth));
+    return is_stand_in(&place, given) ? given : source_name_of_place(stack->names, &place) ?: given;
+}
+
 /* A signal trampoline, or a return address that no call left, may be named by its own address, or
  * like any caller by the byte before. */
 static bool has_name(const struct stack_case *stack, const char *name)

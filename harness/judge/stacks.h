@@ -66,6 +66,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackReader, stack_reader_close)
 
 bool frame_is_inlined(const json_t *frame);
 
+/* The function or else the symbol that the profiler gives a frame, or NULL. */
+const char *given_name(const json_t *frame);
+
+/* For a real frame that is rightly named, perhaps by an alias, the source's name for it. For any
+ * other, the given name. depth counts the real frames before it. */
+const char *source_name_of_frame(const struct stack_case *stack, const json_t *frame,
+                                 unsigned depth);
+
 /* Such as "0x4011a6 main+0x16 (program)", by the truth's symbols alone. */
 char *describe_address(const struct stack_case *stack, struct true_frame frame);
 

@@ -6,6 +6,9 @@
  * tool's way of saying that it has no name. */
 char *usual_spelling(const char *name);
 
+/* A demangler that takes a Rust symbol for a C++ one leaves its hash as the last part. */
+char *without_rust_hash(const char *name);
+
 /* A golden's line without what tools may differ in: the scopes, parameters and template arguments
  * of its names, and the prefixes of their internal aliases. */
 char *loose_spelling(const char *line);

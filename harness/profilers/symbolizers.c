@@ -14,17 +14,10 @@
 
 #define REMARK " inlined at " /* eu-addr2line's */
 
-struct tool {
-    const char *const *command;
-    /* For one that prefers any symbol of a function, an alias too, to the source's name for it:
-     * the option, in place of -f, that makes it give only the source's. */
-    const char *source_names;
-};
-
 struct session {
     const struct profiler *profiler;
     const struct question *question;
-    struct tool tool;
+    const char *const *command;
     /* By path, a table from each address in that file to the json_t array of its frames. */
     GHashTable *files;
     FILE *out;
@@ -87,23 +80,10 @@ static json_t *named_frame(char *name)
     return json_pack("{so}", "function", json_text(usual));
 }
 
-/* A second answer only renames frames; a C++ name is the better for having its scopes. */
-static void put_frame(json_t *frames, size_t index, json_t *frame)
-{
-    json_t *earlier = json_array_get(frames, index);
-    const char *name = member_text(earlier, "function");
-
-    if (!earlier)
-        json_array_append(frames, frame);
-    else if (member_text(frame, "function") && !(name && strchr(name, '(')))
-        json_object_set(earlier, "function", json_object_get(frame, "function"));
-    json_decref(frame);
-}
-
 /* eu-addr2line names the real function in a remark, and sometimes gives it no frame of its own. */
-static void put_remarked_frame(json_t *frames, unsigned count, char *line)
+static void put_remarked_frame(json_t *frames, char *line)
 {
-    char *place = line && count == 1 ? strstr(line, REMARK) : NULL;
+    char *place = json_array_size(frames) == 1 ? strstr(line, REMARK) : NULL;
     char *name = place ? strstr(place, " in ") : NULL;
 
     if (!name)
@@ -112,7 +92,7 @@ static void put_remarked_frame(json_t *frames, unsigned count, char *line)
 
     json_t *frame = named_frame(name + strlen(" in "));
     set_source(frame, place + strlen(REMARK));
-    put_frame(frames, count, frame);
+    json_array_append_new(frames, frame);
 }
 
 /* Each address is followed by two lines for each of its frames: a name and a place. */
@@ -120,7 +100,7 @@ static bool read_frames(const char *path, GHashTable *addresses, struct pl_error
 {
     g_auto(Lines) lines = {0};
     json_t *frames = NULL;
-    unsigned answered = 0, index = 0;
+    unsigned answered = 0;
     g_autofree char *first = NULL;
     uint64_t address;
 
@@ -128,31 +108,30 @@ static bool read_frames(const char *path, GHashTable *addresses, struct pl_error
         return false;
     while (lines_next(&lines)) {
         if (g_str_has_prefix(lines.text, "0x") && parse_address(lines.text, &address)) {
-            put_remarked_frame(frames, index, first);
+            put_remarked_frame(frames, first);
             frames = g_hash_table_lookup(addresses, &address);
             answered++;
-            index = 0;
         } else if (frames) {
-            if (!index) {
+            if (!json_array_size(frames)) {
                 g_free(first);
                 first = g_strdup(lines.text);
             }
 
             json_t *frame = named_frame(lines.text);
             set_source(frame, lines_next(&lines) ? lines.text : "");
-            put_frame(frames, index++, frame);
+            json_array_append_new(frames, frame);
         } else {
             return pl_fail(error, "%s: an answer for no address that was asked about", path);
         }
     }
-    put_remarked_frame(frames, index, first);
+    put_remarked_frame(frames, first);
     return answered == g_hash_table_size(addresses) ||
            pl_fail(error, "%s: %u answers for %u addresses", path, answered,
                    g_hash_table_size(addresses));
 }
 
 static bool symbolize_file(struct session *session, const char *path, GHashTable *addresses,
-                           const char *option, struct pl_error *error)
+                           struct pl_error *error)
 {
     g_autofree char *input = question_file(session->question, ".addresses");
     g_autofree char *output = question_file(session->question, ".raw");
@@ -166,10 +145,10 @@ static bool symbolize_file(struct session *session, const char *path, GHashTable
     for (g_hash_table_iter_init(&iterator, addresses);
          g_hash_table_iter_next(&iterator, &address, NULL);)
         g_string_append_printf(list, "0x%" PRIx64 "\n", *(const uint64_t *)address);
-    g_strv_builder_addv(builder, (const char **)session->tool.command);
+    g_strv_builder_addv(builder, (const char **)session->command);
     /* Without -i they name the innermost inlined function, and not the one that holds the code. */
-    g_strv_builder_add_many(builder, "-a", option ? option : "-f", "-C", "-i", "-e",
-                            debug_file ? debug_file : path, NULL);
+    g_strv_builder_add_many(builder, "-a", "-f", "-C", "-i", "-e", debug_file ? debug_file : path,
+                            NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     struct process process = {.argv = (const char *const *)argv, .input = input, .output = output};
     if (!write_file(input, list->str, list->len, error))
@@ -202,28 +181,26 @@ static void write_sample(struct session *session, const struct truth_record *sam
                     json_pack("{sI so}", "time", (json_int_t)sample->time, "frames", frames));
 }
 
-static enum reply ask_tool(struct tool tool, const struct profiler *profiler,
+static enum reply ask_tool(const char *const *command, const struct profiler *profiler,
                            const struct question *question, struct pl_error *error)
 {
     __attribute__((cleanup(output_file_close))) struct output_file file = {0};
     g_autoptr(GHashTable) files =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
-    g_autofree char *program = g_find_program_in_path(tool.command[0]);
-    struct session session = {profiler, question, tool, files, NULL};
+    g_autofree char *program = g_find_program_in_path(command[0]);
+    struct session session = {profiler, question, command, files, NULL};
     GHashTableIter iterator;
     void *path, *addresses;
 
     if (!asks_for_stacks(question) || question->max_stack || question->has_jit_code)
         return unable(error, "%s only names addresses in ELF files", profiler->adapter->name);
     if (!program)
-        return unable(error, "%s is not installed", tool.command[0]);
+        return unable(error, "%s is not installed", command[0]);
     if (!visit_samples(&session, collect_addresses, error))
         return REPLY_FAILED;
     for (g_hash_table_iter_init(&iterator, files);
          g_hash_table_iter_next(&iterator, &path, &addresses);)
-        if (!symbolize_file(&session, path, addresses, NULL, error) ||
-            (tool.source_names &&
-             !symbolize_file(&session, path, addresses, tool.source_names, error)))
+        if (!symbolize_file(&session, path, addresses, error))
             return REPLY_FAILED;
     if (!output_file_open(&file, question->output, error))
         return REPLY_FAILED;
@@ -237,7 +214,7 @@ static enum reply ask_llvm(const struct profiler *profiler, const struct questio
                            struct pl_error *error)
 {
     static const char *const command[] = {"llvm-symbolizer", "--output-style=GNU", NULL};
-    return ask_tool((struct tool){command, "--functions=short"}, profiler, question, error);
+    return ask_tool(command, profiler, question, error);
 }
 
 static enum reply ask_binutils(const struct profiler *profiler, const struct question *question,
@@ -245,15 +222,13 @@ static enum reply ask_binutils(const struct profiler *profiler, const struct que
 {
     g_autofree char *name = find_binutil(question->arch, "addr2line");
 
-    return ask_tool((struct tool){.command = (const char *[]){name, NULL}}, profiler, question,
-                    error);
+    return ask_tool((const char *[]){name, NULL}, profiler, question, error);
 }
 
 static enum reply ask_elfutils(const struct profiler *profiler, const struct question *question,
                                struct pl_error *error)
 {
-    return ask_tool((struct tool){.command = (const char *[]){"eu-addr2line", NULL}}, profiler,
-                    question, error);
+    return ask_tool((const char *[]){"eu-addr2line", NULL}, profiler, question, error);
 }
 
 static enum reply ask_users(const struct profiler *profiler, const struct question *question,
@@ -262,7 +237,7 @@ static enum reply ask_users(const struct profiler *profiler, const struct questi
     g_auto(GStrv) argv = NULL;
 
     g_shell_parse_argv(profiler->command, NULL, &argv, NULL);
-    return ask_tool((struct tool){.command = (const char *const *)argv}, profiler, question, error);
+    return ask_tool((const char *const *)argv, profiler, question, error);
 }
 
 static const struct adapter symbolizer = {.name = "symbolizer", .ask = ask_users};

@@ -215,7 +215,7 @@ static void add_source_names(struct true_names *names, const struct true_place *
     }
 }
 
-static bool is_stand_in(const struct true_place *place, const char *name)
+bool is_stand_in(const struct true_place *place, const char *name)
 {
     const char *file = strrchr(place->path, '/');
 
@@ -269,6 +269,15 @@ bool is_name_of_place(struct true_names *names, const struct true_place *place, 
         return false;
     return is_exactly_among(place->file, symbols, name) ||
            is_loosely_among(names, place->file, symbols, name);
+}
+
+const char *source_name_of_place(struct true_names *names, const struct true_place *place)
+{
+    g_autoptr(GPtrArray) symbols = g_ptr_array_new();
+
+    if (place->file)
+        add_source_names(names, place, false, symbols);
+    return symbols->len ? symbols->pdata[0] : place->function ? place->function->name : NULL;
 }
 
 bool is_inlined_at_place(struct true_names *names, const struct true_place *place, const char *name)

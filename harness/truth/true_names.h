@@ -15,9 +15,14 @@ void true_names_free(struct true_names *names);
 struct debug_info *true_names_debug_info(struct true_names *names);
 
 /* Whether name is a symbol of the function that holds the place, an alias of it, or its name in the
- * debug info. Code that is in no file may have any name, and a stand-in such as "[unknown]" or
- * "fun_1a2b" claims nothing. */
+ * debug info. Code that is in no file may have any name, and a stand-in claims nothing. */
 bool is_name_of_place(struct true_names *names, const struct true_place *place, const char *name);
+
+/* Whether name is a tool's way of giving none, such as "[unknown]" or "fun_1a2b". */
+bool is_stand_in(const struct true_place *place, const char *name);
+
+/* The name in the debug info of the function that holds the place, or else its symbol, or NULL. */
+const char *source_name_of_place(struct true_names *names, const struct true_place *place);
 
 /* Whether name is that of a function which the debug info has inlined at the place. */
 bool is_inlined_at_place(struct true_names *names, const struct true_place *place,

@@ -150,6 +150,20 @@ PLUS='def plus($n): .[:-4] + (.[-4:] | explode | map(if . > 96 then . - 87 else 
     spelling '.frames[].file |= if . then sub(".*/"; "./") else . end'
 }
 
+@test "inlines checks: a function may go by any of its symbols, and by no other's" {
+    use_check aliases
+    spelling "$(rename implementation exported)"
+    lie "a name that is not" "$(rename specialized exported)"
+    lie 'differ from the chain' "$(rename implementation '[unknown]')"
+}
+
+@test "inlines checks: a Rust name may keep its hash" {
+    require rustc
+    use_check rust_inlines x86_64 rustc --flags=-Copt-level=2
+    spelling '.frames[] |= if .inlined then .function += "::h0123456789abcdef" else . end'
+    lie 'differ from the chain' '.frames[1].function = "program::twice::h0123456789abcdef"'
+}
+
 @test "histogram checks" {
     use_check asm_counts
     lie 'samples, but' '.instructions[2].samples += 1'

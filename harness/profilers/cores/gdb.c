@@ -1,9 +1,13 @@
 /*
- * gdb, with one process for many cores. `bt` does not say which frames are inlined, or are tail
- * calls that gdb deduced, so each frame is asked for with `info frame`:
+ * gdb, with one process for many cores. Each frame is listed as by `bt`, with its pc after it:
+ *
+ *     #1  0x0000004000001173 in helper (...) at t.c:3
+ *     $2 = 0x4000001173
+ *
+ * Only `info frame` says which frames are inlined, or are tail calls that gdb deduced. It prints
+ * nothing for a frame whose saved registers it cannot all read.
  *
  *     Stack level 1, frame at 0x4002805560:
- *      rip = 0x4000001173 in helper (t.c:3); saved rip = 0x4000001189
  *      inlined into frame 2, caller of frame at 0x4002805550
  */
 #include "harness/profilers/cores/batch.h"
@@ -18,7 +22,7 @@ static const char *const settings[] = {
     "set debuginfod enabled off",
     "set stack-cache off", /* or gdb 16 answers for a core from the stack of the one before */
     "set width 0",
-    "set print frame-arguments none",
+    "set print frame-arguments presence",
     "set print entry-values no",
     "set backtrace past-main on",
     "set filename-display absolute",
@@ -54,28 +58,35 @@ static GStrv command_line(const struct core_batch *batch, const char *gdb, unsig
             add_command(argv, "inferior 2", "");
         }
         add_command(argv, "core-file ", name);
-        /* `info frame` prints nothing for a frame whose saved registers it cannot all read. */
-        add_command(argv, "frame apply all -q -c print/x $pc", "");
+        add_command(argv, "frame apply all -c print/x $pc", "");
         add_command(argv, "frame apply all -q -c info frame", "");
         add_command(argv, "echo \\n" END_MARK "\\n", "");
     }
     return g_strv_builder_end(argv);
 }
 
+static json_t *new_frame(const char *heading, const char *address)
+{
+    json_t *frame = json_pack("{so sb}", "address", json_text(address), "inlined", false);
+    g_auto(GStrv) groups =
+        match_groups(REGEX("^#\\d+ +(?:0x[0-9a-f]+ in )?(.*?) \\((?:\\.\\.\\.)?\\)(?| at "
+                           "(.*:\\d+)|()(?: from .*)?)$"),
+                     heading ?: "");
+
+    if (groups) {
+        json_object_set_new(frame, "function", json_text(groups[1]));
+        set_source(frame, groups[2]);
+    }
+    return frame;
+}
+
 /* Takes in a line of `info frame`. */
 static void describe_frame(json_t *frame, const char *text)
 {
-    g_auto(GStrv) groups =
-        match_groups(REGEX("^ \\w+ = 0x[0-9a-f]+(?: in (.*?))?(?: \\(([^()]*:\\d+)\\))?; "), text);
-
-    if (groups) {
-        json_object_set_new(frame, "function", json_text(groups[1][0] ? groups[1] : NULL));
-        set_source(frame, groups[2]);
-    } else if (g_str_has_prefix(text, " inlined into frame")) {
+    if (g_str_has_prefix(text, " inlined into frame"))
         json_object_set_new(frame, "inlined", json_true());
-    } else if (g_str_has_prefix(text, " tail call frame")) {
+    else if (g_str_has_prefix(text, " tail call frame"))
         json_object_set_new(frame, "deduced", json_true());
-    }
 }
 
 /* A function that ended in a tail call is not on the stack, nor is what was inlined into it. Nor is
@@ -100,6 +111,7 @@ static void drop_deduced(json_t *frames)
 static unsigned translate(const struct core_batch *batch, unsigned index)
 {
     json_t *frames = json_array(), *frame = NULL;
+    g_autofree char *heading = NULL;
     g_auto(Lines) lines = {0};
     struct pl_error ignored;
     bool opened = lines_open(&lines, batch->output, &ignored);
@@ -111,10 +123,11 @@ static unsigned translate(const struct core_batch *batch, unsigned index)
             core_answer(batch, index++, frames);
             frames = json_array();
             frame = NULL;
+        } else if (lines.text[0] == '#') {
+            g_free(heading);
+            heading = g_strdup(lines.text);
         } else if (address) {
-            json_array_append_new(frames,
-                                  json_pack("{so sb}", "address",
-                                            json_text(address + strlen(" = ")), "inlined", false));
+            json_array_append_new(frames, new_frame(heading, address + strlen(" = ")));
         } else if (g_str_has_prefix(lines.text, LEVEL)) {
             frame = json_array_get(frames, g_ascii_strtoull(lines.text + strlen(LEVEL), NULL, 10));
         } else if (frame) {

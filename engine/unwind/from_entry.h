@@ -34,6 +34,7 @@ enum frame_state {
     FRAME_UNKNOWN,
     FRAME_LIVE,
     FRAME_GONE,      /* the stack pointer and the return address are as a callee would want them */
+    FRAME_SWITCHED,  /* the stack pointer was loaded through the first argument, as by setcontext */
     FRAME_ABANDONED, /* longjmp, or a function that never returns, has let the return address go */
 };
 

@@ -157,9 +157,10 @@ static bool find_cross_check(struct site *site, struct rule *rule)
     /* Where a call pushes, compilers describe every instruction, and a table that is off by a word
      * mostly gives an implausible caller. Following the code there would cost more than all else.
      */
-    if (table && !arch->link && !table->is_outermost && !table_looks_elsewhere(site))
-        return precedes_undescribed_fall(site) &&
-               pl_rule_from_entry(site->image, site->address, false, rule);
+    if (table && !arch->link && !table->is_outermost)
+        return (table_looks_elsewhere(site) || precedes_undescribed_fall(site)) &&
+               pl_rule_from_entry(site->image, instruction_byte(site), site->is_return_address,
+                                  rule);
     /* No compiler describes the word that it pushes for such a hook. */
     if (site->callee && pl_site_call_effect(site)->pops_link)
         return pl_rule_from_entry(site->image, instruction_byte(site), true, rule);
@@ -242,6 +243,15 @@ static bool relies_on_link(const struct site *site)
                                            table_looks_elsewhere(site)));
 }
 
+/* After a switch of stacks, only a table can say where the function is bound for. */
+static bool has_lost_frame(const struct site *site)
+{
+    enum frame_state state =
+        relies_on_link(site) ? pl_frame_state(site->image, site->address) : FRAME_UNKNOWN;
+
+    return state == FRAME_ABANDONED || (state == FRAME_SWITCHED && !site->table);
+}
+
 /* A goroutine's first return address is made up, and follows no call. */
 static bool examine_go(struct site *site, bool tables_only)
 {
@@ -283,12 +293,11 @@ static void examine(struct site *site, bool tables_only)
         distrust_saved_sp(site->image->arch, site->table);
         site->is_installing = pl_raiser_is_installing(site);
     }
-    if (!site->is_return_address && site->image->arch->link) {
+    if (!site->is_return_address && (site->image->arch->link || !site->table))
         site->thread_start = pl_thread_start(site->image, site->address | site->mode);
-        if (relies_on_link(site) && pl_frame_state(site->image, site->address) == FRAME_ABANDONED) {
-            g_clear_pointer(&site->table, g_free);
-            site->has_derived = true;
-        }
+    if (!site->is_return_address && site->image->arch->link && has_lost_frame(site)) {
+        g_clear_pointer(&site->table, g_free);
+        site->has_derived = true;
     }
     if (!(site->table && site->table->is_outermost && site->is_return_address) &&
         !site->has_derived && find_cross_check(site, &rule))
@@ -316,6 +325,9 @@ static bool derive(const struct site *site, struct rule *rule)
 
     if (pl_rule_from_entry(image, address, after_call, rule))
         return true;
+    /* Such a function leaves for another frame than its caller's. */
+    if (!image->arch->link && site->table && table_looks_elsewhere(site))
+        return false;
     /* What follows such a call may be another function, and so may the way out that it leads to. */
     if (!image->arch->link && is_never_returned_to(site)) {
         if (pl_rule_from_prologue(image, address, site->mode, after_call, rule))

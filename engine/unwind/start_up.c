@@ -99,6 +99,16 @@ static const struct pl_op *next_transfer(struct pl_image *image, uint64_t *point
     return NULL;
 }
 
+/* The kernel's entry may also be called through a word of the thread's own segment. */
+static bool enters_kernel(const struct pl_instruction *instruction)
+{
+    const struct pl_op *transfer = pl_instruction_transfer(instruction);
+
+    return transfer->kind == PL_OP_SYSCALL ||
+           (transfer->kind == PL_OP_CALL && instruction->ops->kind == PL_OP_LOAD &&
+            instruction->ops->memory.segment);
+}
+
 /* A new thread calls its function through a pointer, and then makes the system call that ends it.
  */
 static bool leads_to_thread_body(struct pl_image *image, uint64_t pointer, unsigned branches)
@@ -109,10 +119,9 @@ static bool leads_to_thread_body(struct pl_image *image, uint64_t pointer, unsig
     struct pl_instruction instruction;
     const struct pl_op *transfer = next_transfer(image, &pointer, LONGEST_RUN, &instruction);
 
-    if (transfer && transfer->kind == PL_OP_CALL && !pl_operand_is_fixed(transfer->a)) {
-        transfer = next_transfer(image, &pointer, LONGEST_RUN / 2, &instruction);
-        return transfer && transfer->kind == PL_OP_SYSCALL;
-    }
+    if (transfer && transfer->kind == PL_OP_CALL && !pl_operand_is_fixed(transfer->a))
+        return next_transfer(image, &pointer, LONGEST_RUN / 2, &instruction) &&
+               enters_kernel(&instruction);
     if (!transfer || !branches || transfer->kind == PL_OP_CALL || transfer->kind > PL_OP_RETURN)
         return false;
     return (pl_operand_is_fixed(transfer->a) &&
@@ -126,13 +135,12 @@ enum thread_start pl_thread_start(struct pl_image *image, uint64_t pointer)
         FARTHEST = 32,
         BRANCHES = 3
     };
+    unsigned step = image->arch->instruction_alignment;
     struct pl_instruction instruction;
 
-    for (unsigned back = 2; back <= FARTHEST; back += 2) {
+    for (unsigned back = step; back <= FARTHEST; back += step) {
         uint64_t at = pointer - back;
-        const struct pl_op *transfer = back % image->arch->instruction_alignment
-                                           ? NULL
-                                           : next_transfer(image, &at, 1, &instruction);
+        const struct pl_op *transfer = next_transfer(image, &at, 1, &instruction);
         if (!transfer || transfer->kind != PL_OP_SYSCALL)
             continue;
         if (leads_to_thread_body(image, pointer, 0))

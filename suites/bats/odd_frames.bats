@@ -84,6 +84,34 @@ END
     assert_unwinds 99.9
 }
 
+@test "setcontext into its own caller gets no false frame" {
+    local arch
+    cat >main.c <<'END'
+#include <ucontext.h>
+static ucontext_t place;
+static volatile int turns;
+__attribute__((noipa)) void again(void) { getcontext(&place); if (turns++ < 2) setcontext(&place); turns++; }
+int main(void) { again(); return 0; }
+END
+    for arch in x86_64 i686 s390x ppc64le; do
+        compile "$arch" -O2 main.c -o program
+        assert_unwinds 99.8
+        plumbline record --context 1 --start main -o out -- ./program
+        run -0 backtraces out
+        refute_line --regexp 'setcontext; (main|_dl_)'
+    done
+}
+
+@test "i686: a new thread has no caller, though its stack is executable" {
+    cat >main.c <<'END'
+#include <pthread.h>
+static void *body(void *result) { return result; }
+int main(void) { pthread_t thread; return pthread_create(&thread, 0, body, 0) || pthread_join(thread, 0); }
+END
+    compile i686 -O2 -Wl,-z,execstack,-z,now main.c -o program
+    assert_unwinds
+}
+
 @test "i686: the table of an inline retpoline lasts into the code after it" {
     compile i686 -O1 -mstackrealign -fno-pie -no-pie -flto -mindirect-branch=thunk-inline \
         -mfunction-return=thunk-inline -fcf-protection=none -Wl,-z,now "$helpers" -o program

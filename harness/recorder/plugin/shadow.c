@@ -309,15 +309,21 @@ bool shadow_step(struct shadow *shadow, struct guest_registers *registers,
     return direct;
 }
 
-bool shadow_has_replaced_link(const struct shadow *shadow, struct guest_registers *registers)
+bool shadow_has_let_go(const struct shadow *shadow, struct guest_registers *registers)
 {
     const struct shadow_frame *top = shadow->stack->top;
     struct state state = {shadow->last.pc, shadow->sp, registers, 0};
 
-    return guest.link && stack_depth(shadow->stack) && top->kind == FRAME_CALL &&
-           top->sp == shadow->sp && !state_holds(&state, top->address) &&
-           distance(state_return_address(&state), state.pc) >= LOCAL_HOP &&
-           seen_holds(RETURN_SITE, state_return_address(&state)) && !is_in_caller_save_area(top);
+    if (!stack_depth(shadow->stack) || top->kind != FRAME_CALL || top->sp != shadow->sp ||
+        state_holds(&state, top->address))
+        return false;
+    if (!guest.link)
+        return true;
+
+    /* The save area may have a copy that the lazy resolver left. */
+    uint64_t link = state_return_address(&state);
+    return distance(link, state.pc) >= LOCAL_HOP && seen_holds(RETURN_SITE, link) &&
+           (!is_in_caller_save_area(top) || jump_enters_caller(state.pc, link, top->address));
 }
 
 static void skip_ended_stacks(struct caller_walk *walk)

@@ -96,9 +96,9 @@ static inline bool shadow_is_settled(const struct shadow *shadow)
            (stack->origin != STACK_CALLED_ON || stack_depth(stack));
 }
 
-/* With the lock held: whether a function with no frame, such as setcontext, has loaded another
- * call's return address into the link register, and kept its own nowhere. */
-bool shadow_has_replaced_link(const struct shadow *shadow, struct guest_registers *registers);
+/* With the lock held: whether a function with no frame, such as setcontext, keeps its return
+ * address nowhere. It has dropped it from the stack, or put another call's in the link register. */
+bool shadow_has_let_go(const struct shadow *shadow, struct guest_registers *registers);
 
 /* Goes through the callers, innermost first, and on into the stacks that they were called from. It
  * needs the channel's lock. */

@@ -174,7 +174,7 @@ void thread_send_sample(struct thread *thread)
     *sample = (struct sample_event){.flags = SAMPLE_UNSETTLED};
     read_registers(thread, false, sample->registers);
     sample->stack_size = copy_stack(shadow, copy);
-    if (shadow_is_settled(shadow) && !shadow_has_replaced_link(shadow, &thread->registers))
+    if (shadow_is_settled(shadow) && !shadow_has_let_go(shadow, &thread->registers))
         add_callers(shadow, copy, sample);
     if (sample->stack_size)
         copy_below(shadow, sample->below);

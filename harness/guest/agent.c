@@ -235,6 +235,13 @@ static void refuse(const char *what, const char *why)
     _exit(127);
 }
 
+/* This runs before the destructors of the unwinder, which was loaded later. The recorder watches
+ * for its first instruction. */
+__attribute__((destructor)) static void stop(void)
+{
+    __asm__ volatile("");
+}
+
 __attribute__((constructor)) static void start(void)
 {
     struct sigaction action = {.sa_sigaction = on_signal,
@@ -258,7 +265,7 @@ __attribute__((constructor)) static void start(void)
     sigdelset(&action.sa_mask, AGENT_SIGNAL);
     sigaction(AGENT_SIGNAL, &action, NULL);
     SAY(AGENT_READY, (uintptr_t)on_signal & CODE_MASK, (uintptr_t)on_fault & CODE_MASK, SYS_futex,
-        SYS_futex_time64, SYS_rt_sigprocmask);
+        SYS_futex_time64, SYS_rt_sigprocmask, (uintptr_t)stop & CODE_MASK);
     /* Many unwinders load or allocate on their first call, so profilers make one in a safe place.
      */
     raise(AGENT_SIGNAL);
@@ -268,10 +275,4 @@ __attribute__((constructor)) static void start(void)
                "it does not get through QEMU's signal frame, which differs from the kernel's");
 #endif
     errno = saved_errno;
-}
-
-/* This runs before the destructors of the unwinder, which was loaded later. */
-__attribute__((destructor)) static void stop(void)
-{
-    SAY(AGENT_LEAVES, 0);
 }

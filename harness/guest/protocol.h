@@ -20,18 +20,18 @@ enum {
 };
 
 enum agent_says {
-    /* The two handlers, and the numbers of futex, futex_time64 and rt_sigprocmask. */
+    /* The two handlers, the numbers of futex, futex_time64 and rt_sigprocmask, and the function
+     * from which on there are to be no samples. */
     AGENT_READY,
     /* The interrupted pc, whether there is only one thread, and a struct agent_orders to fill. */
     AGENT_BEGINS,
     AGENT_ANSWERS, /* the addresses, their count, and an enum unwinder_fate */
     AGENT_RETURNS, /* the next return from a signal goes back to the program */
-    AGENT_LEAVES,
 };
 
 struct agent_message {
     uint64_t says;
-    uint64_t values[5];
+    uint64_t values[6];
 };
 
 /* The plugin writes these. To give up on the unwinder, it sets fate and sends the signal again. */

@@ -173,6 +173,14 @@ END
     done
 }
 
+@test "no sample is taken in the code that takes the unwinder away" {
+    steps_program
+    plumbline verify --profiler glibc --start main --min-exact 0 --max-wrong 100 --keep kept -- ./steps
+    run -0 plumbline script -i kept/perf.data
+    assert_output --partial _dl_fini
+    refute_output --partial plumbline-agent
+}
+
 @test "a library that cannot be used gives no verdict, and says why" {
     steps_program
     echo 'int other;' | compile "$host" -shared -fPIC -x c - -o empty.so

@@ -29,7 +29,7 @@ enum {
 };
 
 static struct {
-    uint64_t on_signal, on_fault;
+    uint64_t on_signal, on_fault, stop;
     int64_t futex, futex_time64, sigprocmask;
     atomic_bool is_ready, is_warm;
     atomic_uint calls;
@@ -116,6 +116,8 @@ bool interrupt_hides_step(uint64_t pc)
     if (own.has_left)
         segment_follow_signal(&this_thread->registers, true);
     own.has_left = false;
+    if (pc == agent.stop)
+        agent.is_ready = false;
 
     /* One of the program's own signals may come first, and then the sample is dropped. */
     bool is_back = own.is_raised && pc == own.last_pc;
@@ -182,6 +184,7 @@ static void welcome(const uint64_t *values)
     agent.futex = (int64_t)values[2];
     agent.futex_time64 = (int64_t)values[3];
     agent.sigprocmask = (int64_t)values[4];
+    agent.stop = values[5];
     agent.process = getpid();
     agent.is_ready = true;
 }
@@ -242,8 +245,6 @@ static void listen_to(uint64_t address)
     case AGENT_RETURNS:
         own.stage = RETURNING;
         break;
-    default:
-        agent.is_ready = false;
     }
 }
 

@@ -154,7 +154,7 @@ PLUS='def plus($n): .[:-4] + (.[-4:] | explode | map(if . > 96 then . - 87 else 
     use_check aliases
     spelling "$(rename implementation exported)"
     lie "a name that is not" "$(rename specialized exported)"
-    lie 'differ from the chain' "$(rename implementation '[unknown]')"
+    lie 'differ from the chain' "$(rename implementation fun_1a2b)"
 }
 
 @test "inlines checks: a Rust name may keep its hash" {

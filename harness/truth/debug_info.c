@@ -83,6 +83,7 @@ static struct source_frame frame_of(Dwarf_Die *die)
         .name = die_text(die, DW_AT_name),
         .linkage_name = die_text(die, DW_AT_linkage_name) ?: die_text(die, DW_AT_MIPS_linkage_name),
         .is_artificial = die_flag(die, DW_AT_artificial),
+        .die = *die,
     };
 }
 
@@ -335,4 +336,33 @@ const struct source_place *debug_info_at(struct debug_info *info, const char *pa
     }
     g_mutex_unlock(&info->lock);
     return place;
+}
+
+/* A DIE lies under the last child that starts at or before it. */
+static bool descend_towards(Dwarf_Die *scope, Dwarf_Off offset)
+{
+    Dwarf_Die parent = *scope;
+    bool found = false;
+
+    FOR_EACH_CHILD (child, &parent) {
+        if (dwarf_dieoffset(child) > offset)
+            break;
+        *scope = *child;
+        found = true;
+    }
+    return found && dwarf_dieoffset(scope) != offset;
+}
+
+void debug_info_scopes(struct debug_info *info, const struct source_frame *frame, GString *names)
+{
+    Dwarf_Die declared = frame->die, scope;
+
+    g_mutex_lock(&info->lock);
+    die_reference(&declared, DW_AT_abstract_origin, &declared);
+    die_reference(&declared, DW_AT_specification, &declared);
+    if (dwarf_diecu(&declared, &scope, NULL, NULL))
+        for (unsigned depth = 0;
+             depth < MAX_DIE_DEPTH && descend_towards(&scope, dwarf_dieoffset(&declared)); depth++)
+            g_string_append_printf(names, " %s", die_text(&scope, DW_AT_name) ?: "");
+    g_mutex_unlock(&info->lock);
 }

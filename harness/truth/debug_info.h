@@ -3,6 +3,7 @@
 #ifndef PLUMBLINE_HARNESS_TRUTH_DEBUG_INFO_H
 #define PLUMBLINE_HARNESS_TRUTH_DEBUG_INFO_H
 
+#include <elfutils/libdw.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,6 +18,7 @@ struct source_frame {
     const char *linkage_name; /* mangled; may be NULL */
     bool is_artificial;       /* made by the compiler, or marked to be shown as its caller */
     struct source_line at;
+    Dwarf_Die die;
 };
 
 struct source_place {
@@ -43,6 +45,10 @@ void debug_info_free(struct debug_info *info);
  * as info, and the same address gives the same pointer. */
 const struct source_place *debug_info_at(struct debug_info *info, const char *path,
                                          uint64_t address);
+
+/* Appends the names of the namespaces, types and functions in which a frame's function is declared,
+ * with a space before each. */
+void debug_info_scopes(struct debug_info *info, const struct source_frame *frame, GString *names);
 
 typedef struct debug_info DebugInfo;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DebugInfo, debug_info_free)

@@ -114,8 +114,21 @@ static bool has_last_part(const char *symbol, GStrv parts)
     return strcmp(own[g_strv_length(own) - 1], parts[g_strv_length(parts) - 1]) == 0;
 }
 
-/* A symbol that is not mangled does not say what scopes its function is in. */
-static bool has_scopes(const GPtrArray *symbols, GStrv parts)
+static bool has_words(const char *known, GStrv parts)
+{
+    for (; parts[1]; parts++) {
+        g_autofree char *word = g_strdup_printf("\\b%s\\b", *parts);
+        if (g_regex_match(REGEX("^[A-Za-z]\\w*$"), *parts, 0, NULL) &&
+            !g_regex_match_simple(word, known, G_REGEX_RAW, 0))
+            return false;
+    }
+    return true;
+}
+
+/* A symbol that is not mangled does not say what scopes its function is in. A debugger takes them
+ * from the debug info, where Rust has others than in its symbols. */
+static bool has_scopes(struct true_names *names, const struct true_place *place,
+                       const GPtrArray *symbols, GStrv parts)
 {
     g_autoptr(GString) known = g_string_new(NULL);
 
@@ -124,13 +137,15 @@ static bool has_scopes(const GPtrArray *symbols, GStrv parts)
         if (strcmp(readable, symbols->pdata[i]) != 0)
             g_string_append_printf(known, " %s ", readable);
     }
-    for (; known->len && parts[1]; parts++) {
-        g_autofree char *word = g_strdup_printf("\\b%s\\b", *parts);
-        if (g_regex_match(REGEX("^[A-Za-z]\\w*$"), *parts, 0, NULL) &&
-            !g_regex_match_simple(word, known->str, G_REGEX_RAW, 0))
-            return false;
-    }
-    return true;
+    if (!known->len || has_words(known->str, parts))
+        return true;
+
+    const struct source_place *source =
+        debug_info_at(names->debug_info, place->path, place->address);
+    for (unsigned i = 0; source && i < source->frame_count; i++)
+        if (g_ptr_array_find((GPtrArray *)symbols, source->frames[i].name, NULL))
+            debug_info_scopes(names->debug_info, &source->frames[i], known);
+    return has_words(known->str, parts);
 }
 
 /* Only a mangled symbol says what parameters its function has. */
@@ -181,7 +196,7 @@ static bool is_exactly_among(const struct elf_file *file, const GPtrArray *symbo
 }
 
 /* With no symbols at all, only another function's name is refused. */
-static bool is_loosely_among(struct true_names *names, struct elf_file *file,
+static bool is_loosely_among(struct true_names *names, const struct true_place *place,
                              const GPtrArray *symbols, const char *name)
 {
     g_autofree char *bare = without_suffixes(name);
@@ -192,8 +207,8 @@ static bool is_loosely_among(struct true_names *names, struct elf_file *file,
 
     for (unsigned i = 0; i < symbols->len; i++)
         is_alike |= has_last_part(symbols->pdata[i], parts);
-    return is_alike && has_scopes(symbols, parts) && has_parameters(symbols, readable) &&
-           !is_any_function(names, file, spelling);
+    return is_alike && has_scopes(names, place, symbols, parts) &&
+           has_parameters(symbols, readable) && !is_any_function(names, place->file, spelling);
 }
 
 /* Adds the debug info's names for the outermost function at a place, or for those inlined in it. */
@@ -268,7 +283,7 @@ bool is_name_of_place(struct true_names *names, const struct true_place *place, 
     if (!symbols->len && !place->file->is_go && !place->file->has_packed_symbols)
         return false;
     return is_exactly_among(place->file, symbols, name) ||
-           is_loosely_among(names, place->file, symbols, name);
+           is_loosely_among(names, place, symbols, name);
 }
 
 const char *source_name_of_place(struct true_names *names, const struct true_place *place)
@@ -287,7 +302,7 @@ bool is_inlined_at_place(struct true_names *names, const struct true_place *plac
     if (place->file)
         add_source_names(names, place, true, symbols);
     return symbols->len && (is_exactly_among(place->file, symbols, name) ||
-                            is_loosely_among(names, place->file, symbols, name));
+                            is_loosely_among(names, place, symbols, name));
 }
 
 bool is_name_of_frame(struct true_names *names, const struct true_place *place,
@@ -304,7 +319,7 @@ bool is_name_of_frame(struct true_names *names, const struct true_place *place,
     if (is_exactly_among(place->file, symbols, name))
         return true;
     if (frame->linkage_name)
-        return is_loosely_among(names, place->file, symbols, name);
+        return is_loosely_among(names, place, symbols, name);
 
     /* With no linkage name, it cannot be told from the file's other functions of that name. */
     g_autofree char *bare = without_suffixes(name);

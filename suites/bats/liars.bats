@@ -89,6 +89,7 @@ PLUS='def plus($n): .[:-4] + (.[-4:] | explode | map(if . > 96 then . - 87 else 
     lie "$reason" "$(rename 'left::work(long)' _ZN4left4workEm)"
     lie "$reason" "$(rename getpid@plt no_such_function@plt)"
     lie "$reason" "$(rename 'left::work(int)' 'nowhere::work')"
+    lie "$reason" "$(rename 'linked::moved(int)' left::moved)"
     lie "$reason" "$(rename 'right::box<char>::operator<(int) const' 'right::box<short>::operator<')"
     lie "$reason" "$(rename 'right::box<char>::operator<(int) const' 'right::box<char>::operator>')"
 }
@@ -105,6 +106,7 @@ PLUS='def plus($n): .[:-4] + (.[-4:] | explode | map(if . > 96 then . - 87 else 
     spelling "$(rename 'left::work(int)' work)"
     spelling "$(rename 'left::work(long)' 'left::work(const std::int64_t)')"
     spelling "$(rename 'left::work(int)' 'left::work(...)')"
+    spelling "$(rename 'linked::moved(int)' declared::moved)"
     spelling "$(rename getpid@plt .plt)"
     spelling "$(rename 'right::box<char>::operator<(int) const' 'box::operator <(int)')"
 }

@@ -42,9 +42,20 @@ extern "C" OPAQUE int plain(int n)
 
 extern "C" int other_name(int n) __attribute__((alias("plain")));
 
+// As in Rust, its symbol has other scopes than its debug info.
+namespace declared
+{
+int moved(int n) __asm__("_ZN6linked5movedEi");
+
+OPAQUE int moved(int n)
+{
+    return plain(n) + 1;
+}
+} // namespace declared
+
 int main(int argc, char ** /*argv*/)
 {
-    int sum = plain(argc) + getpid();
+    int sum = declared::moved(argc) + getpid();
 
     HIDE(sum);
     return 0;

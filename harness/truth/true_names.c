@@ -244,8 +244,9 @@ bool is_stand_in(const struct true_place *place, const char *name)
 /* Stubs seldom have symbols, and each tool makes up its own names for them. */
 static bool is_stub_name(const char *name)
 {
-    return g_regex_match(REGEX("(^|[^A-Za-z])plt(got)?($|[^A-Za-z])|^_PROCEDURE_LINKAGE_TABLE_$"),
-                         name, 0, NULL);
+    return g_regex_match(
+        REGEX("(?i)(^|[^a-z])plt(got|resolve)?($|[^a-z])|^_PROCEDURE_LINKAGE_TABLE_$"), name, 0,
+        NULL);
 }
 
 /* Which stub leads where is not declared, but a file has none for a function that it never names.

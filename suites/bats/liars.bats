@@ -108,6 +108,7 @@ PLUS='def plus($n): .[:-4] + (.[-4:] | explode | map(if . > 96 then . - 87 else 
     spelling "$(rename 'left::work(int)' 'left::work(...)')"
     spelling "$(rename 'linked::moved(int)' declared::moved)"
     spelling "$(rename getpid@plt .plt)"
+    spelling "$(rename getpid@plt __glink_PLTresolve)"
     spelling "$(rename 'right::box<char>::operator<(int) const' 'box::operator <(int)')"
 }
 

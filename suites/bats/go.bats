@@ -92,7 +92,7 @@ stacks() {
     local flags address expected
     for flags in "" "-s -w" "-s -w -linkmode=external"; do
         build -ldflags="$flags"
-        read -r address expected < <(./app 2>&1)
+        read -r address expected <<<"$(./app 2>&1)"
         assert_regex "$expected" '^main.\(\*counter\).inner@.* main.middle@.* main.outer@'
         assert_equal "$(chain "$address")" "$expected"
     done
@@ -101,7 +101,7 @@ stacks() {
 @test "so they are in a stripped PIE, whose table has no section" {
     local address expected
     build -buildmode=pie -ldflags=-linkmode=external
-    read -r _ expected < <(./app 2>&1)
+    read -r _ expected <<<"$(./app 2>&1)"
     strip app
     address=$(plumbline annotate -e app --json main.outer |
         jq -r '.instructions[] | select(.reference == "main.report").address')

@@ -1,26 +1,37 @@
 /*
- * gdb, with one process for many cores. Each frame is listed as by `bt`, with its pc after it:
+ * gdb, with one process for many cores. Each frame is listed as by `bt`, and then its pc and its
+ * stack pointer:
  *
  *     #1  0x0000004000001173 in helper (...) at t.c:3
- *     $2 = 0x4000001173
+ *     plumbline: frame 0x4000001173 0x4002805550
  *
- * Only `info frame` says which frames are inlined, or are tail calls that gdb deduced. It prints
- * nothing for a frame whose saved registers it cannot all read.
- *
- *     Stack level 1, frame at 0x4002805560:
- *      inlined into frame 2, caller of frame at 0x4002805550
+ * A frame that has both in common with the next is inlined into it.
  */
 #include "harness/profilers/cores/batch.h"
 #include "harness/profilers/lines.h"
 #include "harness/support/installation.h"
+#include "harness/support/output_file.h"
 
 #define END_MARK "plumbline: end of core"
+#define FRAME_MARK "plumbline: frame "
 #define LEVEL "Stack level "
+
+/* Only `info frame` says which frames are tail calls that gdb deduced. It takes longer the deeper
+ * the frame is, so it is left out where a walk repeats itself. */
+static const char script[] = "define describe-frame\n"
+                             "  if $run_pc != (unsigned long)$pc\n"
+                             "    set $run_pc = (unsigned long)$pc, $run_sp = (unsigned long)$sp\n"
+                             "  end\n"
+                             "  if $run_sp == (unsigned long)$sp\n"
+                             "    info frame\n"
+                             "  end\n"
+                             "end\n";
 
 static const char *const settings[] = {
     "set auto-load off",
     "set debuginfod enabled off",
     "set stack-cache off", /* or gdb 16 answers for a core from the stack of the one before */
+    "set language c",
     "set width 0",
     "set print frame-arguments presence",
     "set print entry-values no",
@@ -38,15 +49,15 @@ static void add_command(GStrvBuilder *argv, const char *verb, const char *operan
 }
 
 /* The cores are named from their own folder, as gdb's releases differ in how they read quotes. */
-static GStrv command_line(const struct core_batch *batch, const char *gdb, unsigned first)
+static GStrv command_line(const struct core_batch *batch, const char *gdb, const char *script_path,
+                          unsigned first)
 {
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     g_autofree char *folders = g_strconcat("set debug-file-directory ", batch->debug_folders, NULL);
-    /* `info frame` takes longer the deeper the frame is. */
     g_autofree char *limit = g_strdup_printf("set backtrace limit %u", batch->frame_limit);
 
     g_strv_builder_add_many(argv, gdb, "-nx", "-batch", "-se", batch->program, "-iex", folders,
-                            "-iex", limit, NULL);
+                            "-iex", limit, "-ix", script_path, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         g_strv_builder_add_many(argv, "-iex", settings[i], NULL);
     for (unsigned i = first; i < batch->count; i++) {
@@ -58,15 +69,18 @@ static GStrv command_line(const struct core_batch *batch, const char *gdb, unsig
             add_command(argv, "inferior 2", "");
         }
         add_command(argv, "core-file ", name);
-        add_command(argv, "frame apply all -c print/x $pc", "");
-        add_command(argv, "frame apply all -q -c info frame", "");
+        add_command(argv, "frame apply all -c printf \"" FRAME_MARK "0x%llx 0x%llx\\n\", ",
+                    "(unsigned long)$pc, (unsigned long)$sp");
+        add_command(argv, "set $run_pc = -1", "");
+        add_command(argv, "frame apply all -q -c describe-frame", "");
         add_command(argv, "echo \\n" END_MARK "\\n", "");
     }
     return g_strv_builder_end(argv);
 }
 
-static json_t *new_frame(const char *heading, const char *address)
+static json_t *new_frame(const char *heading, const char *registers)
 {
+    g_autofree char *address = g_strndup(registers, strcspn(registers, " "));
     json_t *frame = json_pack("{so sb}", "address", json_text(address), "inlined", false);
     g_auto(GStrv) groups =
         match_groups(REGEX("^#\\d+ +(?:0x[0-9a-f]+ in )?(.*?) \\((?:\\.\\.\\.)?\\)(?| at "
@@ -78,15 +92,6 @@ static json_t *new_frame(const char *heading, const char *address)
         set_source(frame, groups[2]);
     }
     return frame;
-}
-
-/* Takes in a line of `info frame`. */
-static void describe_frame(json_t *frame, const char *text)
-{
-    if (g_str_has_prefix(text, " inlined into frame"))
-        json_object_set_new(frame, "inlined", json_true());
-    else if (g_str_has_prefix(text, " tail call frame"))
-        json_object_set_new(frame, "deduced", json_true());
 }
 
 /* A function that ended in a tail call is not on the stack, nor is what was inlined into it. Nor is
@@ -111,13 +116,12 @@ static void drop_deduced(json_t *frames)
 static unsigned translate(const struct core_batch *batch, unsigned index)
 {
     json_t *frames = json_array(), *frame = NULL;
-    g_autofree char *heading = NULL;
+    g_autofree char *heading = NULL, *registers = NULL;
     g_auto(Lines) lines = {0};
     struct pl_error ignored;
     bool opened = lines_open(&lines, batch->output, &ignored);
 
     while (opened && index < batch->count && lines_next(&lines)) {
-        const char *address = lines.text[0] == '$' ? strstr(lines.text, " = 0x") : NULL;
         if (strcmp(lines.text, END_MARK) == 0) {
             drop_deduced(frames);
             core_answer(batch, index++, frames);
@@ -126,12 +130,17 @@ static unsigned translate(const struct core_batch *batch, unsigned index)
         } else if (lines.text[0] == '#') {
             g_free(heading);
             heading = g_strdup(lines.text);
-        } else if (address) {
-            json_array_append_new(frames, new_frame(heading, address + strlen(" = ")));
+        } else if (g_str_has_prefix(lines.text, FRAME_MARK)) {
+            if (g_strcmp0(registers, lines.text) == 0)
+                json_object_set_new(frame, "inlined", json_true());
+            g_free(registers);
+            registers = g_strdup(lines.text);
+            frame = new_frame(heading, registers + strlen(FRAME_MARK));
+            json_array_append_new(frames, frame);
         } else if (g_str_has_prefix(lines.text, LEVEL)) {
             frame = json_array_get(frames, g_ascii_strtoull(lines.text + strlen(LEVEL), NULL, 10));
-        } else if (frame) {
-            describe_frame(frame, lines.text);
+        } else if (g_str_has_prefix(lines.text, " tail call frame")) {
+            json_object_set_new(frame, "deduced", json_true());
         }
     }
     json_decref(frames);
@@ -140,8 +149,13 @@ static unsigned translate(const struct core_batch *batch, unsigned index)
 
 static enum reply read_batch(const struct core_batch *batch, void *gdb, struct pl_error *error)
 {
+    g_autofree char *beside = g_strconcat(batch->output, ".gdb", NULL);
+    g_autofree char *script_path = g_canonicalize_filename(beside, NULL);
+
+    if (!write_file(script_path, script, strlen(script), error))
+        return REPLY_TROUBLE;
     for (unsigned next = 0; next < batch->count;) {
-        g_auto(GStrv) argv = command_line(batch, gdb, next);
+        g_auto(GStrv) argv = command_line(batch, gdb, script_path, next);
         struct process process = {
             .argv = (const char *const *)argv, .folder = batch->folder, .output = batch->output};
         enum reply reply = run_profiler_with(batch->profiler, process, error);

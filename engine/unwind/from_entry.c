@@ -181,11 +181,11 @@ enum frame_state pl_frame_state(struct pl_image *image, uint64_t address)
     if (arch->link && overwritten && tracked_is_near(sp, arch->sp) &&
         state.slot_count < MAX_SLOTS && !pl_rule_from_state(&state, &rule))
         return FRAME_ABANDONED;
-                if (sp.loads && sp.root && sp.root == arch->arguments[0])
-                    return FRAME_SWITCHED;
-                /* The lazy resolver pops what the PLT pushed, the return address among it. */
-                bool has_link = !arch->link || tracked_equal(link, tracked_start(arch->link)) ||
-                                (link.root == arch->sp && link.loads == 1);
-                return tracked_is_near(sp, arch->sp) && sp.offsets[0] >= 0 && has_link ? FRAME_GONE
-                                                                                       : FRAME_LIVE;
+    if (sp.loads && sp.root && sp.root == arch->arguments[0])
+        return FRAME_SWITCHED;
+    /* The lazy resolver pops what the PLT pushed, the return address among it. */
+    bool has_link = !arch->link || tracked_equal(link, tracked_start(arch->link)) ||
+                    (link.root == arch->sp && link.loads == 1);
+    return tracked_is_near(sp, arch->sp) && sp.offsets[0] >= 0 && has_link ? FRAME_GONE
+                                                                           : FRAME_LIVE;
 }

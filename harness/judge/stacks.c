@@ -96,7 +96,9 @@ const char *source_name_of_frame(const struct stack_case *stack, const json_t *f
 
     struct true_place place =
         true_maps_find(stack->maps, stack->truth.pid, frame_to_name(&stack->truth, depth));
-    return is_stand_in(&place, given) ? given : source_name_of_place(stack->names, &place) ?: given;
+    if (!place.file || is_stand_in(&place, given))
+        return given;
+    return source_name_of_place(stack->names, &place) ?: given;
 }
 
 /* A signal trampoline, or a return address that no call left, may be named by its own address, or

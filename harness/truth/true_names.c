@@ -291,8 +291,7 @@ const char *source_name_of_place(struct true_names *names, const struct true_pla
 {
     g_autoptr(GPtrArray) symbols = g_ptr_array_new();
 
-    if (place->file)
-        add_source_names(names, place, false, symbols);
+    add_source_names(names, place, false, symbols);
     return symbols->len ? symbols->pdata[0] : place->function ? place->function->name : NULL;
 }
 

@@ -21,7 +21,8 @@ bool is_name_of_place(struct true_names *names, const struct true_place *place, 
 /* Whether name is a tool's way of giving none, such as "[unknown]" or "fun_1a2b". */
 bool is_stand_in(const struct true_place *place, const char *name);
 
-/* The name in the debug info of the function that holds the place, or else its symbol, or NULL. */
+/* The name in the debug info of the function that holds a place in a file, or else its symbol, or
+ * NULL. */
 const char *source_name_of_place(struct true_names *names, const struct true_place *place);
 
 /* Whether name is that of a function which the debug info has inlined at the place. */

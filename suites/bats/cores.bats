@@ -61,6 +61,26 @@ END
     grep -q 'tail call frame' kept/perf.data.answer.txt
 }
 
+@test "gdb's walk is not cut where inlined frames far outnumber real ones" {
+    require gdb
+    local level
+    {
+        echo 'static volatile int sink; __attribute__((noipa)) void f0(void) { sink++; }'
+        for level in {1..60}; do
+            echo "static inline __attribute__((always_inline)) void f$level(void) { f$((level - 1))(); }"
+        done
+        echo 'int main(void) { f60(); return 0; }'
+    } >nested.c
+    compile "$(host_architecture)" -O1 nested.c -o nested
+    run -0 plumbline verify --profiler gdb --start f0 --max-samples 3 --min-exact 100 -- ./nested
+}
+
+@test "gdb names a frame whose saved registers are on another stack" {
+    require gdb-multiarch
+    ARCH=x86_64 run judge fibers_by_hand --profiler gdb
+    assert_all_pass
+}
+
 @test "the manual's reader of cores works" {
     require eu-stack s390x-linux-gnu-gcc
     run -0 follow_how_to core-stack

@@ -14,8 +14,7 @@ enum {
     MAX_BATCH_COUNT = 500,
     MAX_BATCH_SIZE = 32 << 20,
     MAX_FAILURES_IN_A_ROW = 50,
-    SPARE_FRAMES = 128,
-    SPARE_FOR_FRAME = 16,
+    SPARE_FRAMES = 16,
 };
 
 struct batcher {
@@ -122,7 +121,7 @@ static bool find_frame_limit(const struct question *question, unsigned *limit,
     *limit = SPARE_FRAMES;
     while ((read = truth && truth_next(truth, &record, error)) && record.kind != TRUTH_END)
         if (record.kind == TRUTH_SAMPLE)
-            *limit = MAX(*limit, SPARE_FRAMES + SPARE_FOR_FRAME * record.frame_count);
+            *limit = MAX(*limit, SPARE_FRAMES + record.frame_count);
     return read;
 }
 
@@ -147,7 +146,8 @@ enum reply read_as_cores(const struct profiler *profiler, const struct question 
     struct batcher batcher = {
         .batch = {.profiler = profiler,
                   .folder = folder,
-                  .frame_limit = frame_limit,
+                  .too_deep = frame_limit,
+                  .frame_limit = &frame_limit,
                   .output = output,
                   .lines = file.stream,
                   .failures = &failures},

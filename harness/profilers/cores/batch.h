@@ -10,8 +10,11 @@ struct core_batch {
     const char *folder; /* holds nothing else */
     const char *program;
     const char *debug_folders; /* where the mapped files' debug files are, joined by colons */
-    /* More frames than any true stack has, with inlined ones. A walk may go round in circles. */
-    unsigned frame_limit;
+    /* A walk may go round in circles. One with so many real frames is longer than any true stack.
+     */
+    unsigned too_deep;
+    unsigned
+        *frame_limit; /* starts as too_deep; a reader that counts inlined frames may raise it */
     unsigned count;
     const char *const *paths;
     const uint64_t *times;

@@ -21,7 +21,7 @@ static json_t *read_frames(const char *path)
 static enum reply read_batch(const struct core_batch *batch, void *tool, struct pl_error *error)
 {
     g_autofree char *folders = g_strconcat("--debuginfo-path=:.debug:", batch->debug_folders, NULL);
-    g_autofree char *limit = g_strdup_printf("%u", batch->frame_limit);
+    g_autofree char *limit = g_strdup_printf("%u", batch->too_deep);
 
     for (unsigned i = 0; i < batch->count; i++) {
         const char *argv[] = {tool, "--raw",        "-n",     limit,           folders,

@@ -54,7 +54,7 @@ static GStrv command_line(const struct core_batch *batch, const char *gdb, const
 {
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     g_autofree char *folders = g_strconcat("set debug-file-directory ", batch->debug_folders, NULL);
-    g_autofree char *limit = g_strdup_printf("set backtrace limit %u", batch->frame_limit);
+    g_autofree char *limit = g_strdup_printf("set backtrace limit %u", *batch->frame_limit);
 
     g_strv_builder_add_many(argv, gdb, "-nx", "-batch", "-se", batch->program, "-iex", folders,
                             "-iex", limit, "-ix", script_path, NULL);
@@ -112,8 +112,18 @@ static void drop_deduced(json_t *frames)
     }
 }
 
-/* Returns the index of the first core that has no whole answer. */
-static unsigned translate(const struct core_batch *batch, unsigned index)
+static unsigned count_real(const json_t *frames)
+{
+    unsigned count = 0;
+
+    for (size_t i = 0; i < json_array_size(frames); i++)
+        count += !json_is_true(json_object_get(json_array_get(frames, i), "inlined"));
+    return count;
+}
+
+/* Returns the index of the first core that has no whole answer. *was_cut says that gdb's limit,
+ * which counts inlined and deduced frames too, stopped a walk that may be true. */
+static unsigned translate(const struct core_batch *batch, unsigned index, bool *was_cut)
 {
     json_t *frames = json_array(), *frame = NULL;
     g_autofree char *heading = NULL, *registers = NULL;
@@ -123,7 +133,10 @@ static unsigned translate(const struct core_batch *batch, unsigned index)
 
     while (opened && index < batch->count && lines_next(&lines)) {
         if (strcmp(lines.text, END_MARK) == 0) {
+            bool is_at_limit = json_array_size(frames) >= *batch->frame_limit;
             drop_deduced(frames);
+            if ((*was_cut = is_at_limit && count_real(frames) < batch->too_deep))
+                break;
             core_answer(batch, index++, frames);
             frames = json_array();
             frame = NULL;
@@ -161,7 +174,12 @@ static enum reply read_batch(const struct core_batch *batch, void *gdb, struct p
         enum reply reply = run_profiler_with(batch->profiler, process, error);
         if (reply == REPLY_TROUBLE)
             return reply;
-        next = translate(batch, next);
+        bool was_cut = false;
+        next = translate(batch, next, &was_cut);
+        if (was_cut) {
+            *batch->frame_limit *= 2;
+            continue;
+        }
         if (next < batch->count && reply == REPLY_ANSWERED)
             pl_fail(error, "gdb stopped without an answer");
         if (next < batch->count && !core_failure(batch, next++, error))

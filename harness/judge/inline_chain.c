@@ -1,5 +1,6 @@
 #include "harness/judge/inline_chain.h"
 
+#include "harness/judge/stacks.h"
 #include "harness/profilers/answer.h"
 #include "harness/support/text.h"
 
@@ -192,8 +193,7 @@ char *describe_given_chain(const json_t *frames)
 
     for (size_t i = 0; i < json_array_size(frames); i++) {
         const json_t *frame = json_array_get(frames, i);
-        append_frame(text, member_text(frame, "function") ?: member_text(frame, "symbol"),
-                     member_text(frame, "file"), given_line(frame));
+        append_frame(text, given_name(frame), member_text(frame, "file"), given_line(frame));
     }
     return g_string_free(text, FALSE);
 }

@@ -183,17 +183,17 @@ static bool judge_stacks(const struct trial *trial, struct stack_reader *reader,
     const struct stack_case *stack;
     struct stack_tally tally = {0};
 
-    by_source.by_source = !profiler_is_ours(trial->profiler);
+    by_source.by_source = true;
     for (int score = 0; score < STACK_SCORE_COUNT; score++)
         tally.examples[score] = g_string_new(NULL);
     while ((read = stack_reader_next(reader, &stack, error)) && stack) {
         count_stack(&tally, stack);
         if (hook && stack->line && stack->score != STACK_WRONG && stack->score != STACK_UNJUDGED)
             hook(stack, verdict);
-        if (has_golden) {
+        if (has_golden)
             count_wording(wordings, stack, style);
+        if (has_golden && !profiler_is_ours(trial->profiler))
             count_wording(rewordings, stack, &by_source);
-        }
     }
     if (read) {
         weigh(trial, &tally, verdict);
